@@ -1,0 +1,117 @@
+//! The fits of one learner to many samples of one data set.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::diagnostics::Diagnostics;
+use crate::error::Result;
+use crate::features::{BLOCK, Dataset, Sample};
+use crate::linalg::{self, Matrix};
+use crate::model::{Fit, Learner};
+use crate::parallel;
+use crate::rows::Rows;
+
+pub struct Refitter {
+    pub learner: Arc<dyn Learner>,
+    pub data: Dataset,
+    /// The fit to all rows, if there is one to start from.
+    pub whole: Option<Fit>,
+    remarks: Mutex<Remarks>,
+}
+
+/// Sorted, so that the order in which fits finish does not show.
+#[derive(Default)]
+struct Remarks {
+    caveats: BTreeSet<String>,
+    unfit: BTreeMap<usize, BTreeSet<String>>,
+}
+
+impl Refitter {
+    pub fn new(learner: &Arc<dyn Learner>, data: &Dataset) -> Result<Self> {
+        let mut refitter = Self::plain(learner, data);
+        refitter.whole = Some(refitter.fit(data)?);
+        Ok(refitter)
+    }
+
+    /// One that takes no shortcut.
+    pub fn plain(learner: &Arc<dyn Learner>, data: &Dataset) -> Self {
+        Self { learner: learner.clone(), data: data.clone(), whole: None, remarks: Mutex::default() }
+    }
+
+    pub fn whole(&self) -> &Fit {
+        self.whole.as_ref().expect("this refitter began with all rows")
+    }
+
+    /// The plain fit.
+    pub fn fit(&self, training: &Dataset) -> Result<Fit> {
+        self.learner.fit(training).inspect(|fit| self.remark(fit))
+    }
+
+    fn remark(&self, fit: &Fit) {
+        if fit.caveats.is_empty() && fit.unfit.iter().all(Option::is_none) {
+            return;
+        }
+        let mut remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
+        remarks.caveats.extend(fit.caveats.iter().map(ToString::to_string));
+        for (candidate, reason) in
+            fit.unfit.iter().enumerate().filter_map(|(candidate, reason)| Some((candidate, reason.as_ref()?)))
+        {
+            remarks.unfit.entry(candidate).or_default().insert(reason.to_string());
+        }
+    }
+
+    /// The fits that the shortcut can give.
+    pub(super) fn quick_fits(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
+        let shortcut = self.whole.as_ref().and_then(|whole| whole.shortcut.as_ref());
+        let fits = shortcut.map_or_else(|| vec![None; samples.len()], |shortcut| shortcut.refit(samples));
+        fits.iter().flatten().for_each(|fit| self.remark(fit));
+        fits
+    }
+
+    /// Applies `work` to the fit to each sample. A plain fit may hold a copy of its rows, so each is dropped at once.
+    pub fn map<T: Send>(
+        &self,
+        samples: &[&Sample],
+        work: impl Fn(usize, &Fit) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
+        let quick = self.quick_fits(samples);
+        parallel::try_map(samples.len(), |index| match &quick[index] {
+            Some(fit) => work(index, fit),
+            None => work(index, &self.fit(&self.data.sample(samples[index]))?),
+        })
+    }
+
+    /// How many samples to take at once, when `numbers` are held for each. It never depends on the threads.
+    pub fn batch(&self, numbers: usize) -> usize {
+        ((1 << 22) / numbers.max(1)).clamp(8, if self.learner.is_external() { 4096 } else { 256 })
+    }
+
+    /// For each candidate, why some fit of it failed.
+    pub fn unfit(&self) -> Vec<Option<String>> {
+        let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
+        (0..self.learner.candidates()).map(|candidate| remarks.unfit.get(&candidate)?.first().cloned()).collect()
+    }
+
+    pub fn warn(&self, diagnostics: &mut Diagnostics) {
+        let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
+        remarks.caveats.iter().take(10).for_each(|caveat| diagnostics.warn(caveat));
+        if remarks.caveats.len() > 10 {
+            diagnostics.warn(format!("{} more warnings about the fits are not shown", remarks.caveats.len() - 10));
+        }
+    }
+}
+
+/// How many rows a fit should be asked to predict at once.
+pub(super) fn block_for(fit: &Fit) -> usize {
+    if fit.rule.predicts_in_bulk() { usize::MAX / 2 } else { BLOCK }
+}
+
+/// The predictions for some rows, made in parallel.
+pub fn predict(fit: &Fit, data: &Dataset, rows: Rows) -> Result<Matrix> {
+    if rows.is_empty() {
+        return Ok(linalg::zeros(0, fit.unfit.len() * data.target.outputs()));
+    }
+    let blocks: Vec<_> = parallel::blocks(rows.len(), block_for(fit)).collect();
+    parallel::try_map(blocks.len(), |index| fit.rule.predict(data, rows.slice(blocks[index].clone())))
+        .map(linalg::stack)
+}

@@ -1,0 +1,127 @@
+//! The per-row value of an expression, a whole column at a time.
+
+use super::syntax::{Expr, Function, Operator};
+use crate::diagnostics::{listed, nearest, quoted};
+use crate::error::{Error, Result};
+use crate::input::{Column, Frame, Names, Reading, folded};
+use crate::rows::Shared;
+
+/// Where an expression finds its names. A missing value is NaN.
+pub trait Columns {
+    fn height(&self) -> usize;
+
+    fn numbers(&mut self, name: &str) -> Result<Shared<f64>>;
+
+    /// Each row's value of `name operator 'text'`.
+    fn compare(&mut self, name: &str, _: Operator, text: &str) -> Result<Shared<f64>> {
+        Err(Error::usage(
+            format!("{} holds numbers, and is compared with the text {}", quoted(name), quoted(text)),
+            "compare it with a number",
+        ))
+    }
+
+    /// The value of a call that is not a per-row function.
+    fn call(&mut self, name: &str, _: &[Expr]) -> Result<Shared<f64>> {
+        let functions = Function::NAMED.map(|(name, _)| name);
+        let remedy = nearest(name, functions).map_or_else(
+            || format!("the per-row functions are {}", listed(functions)),
+            |near| format!("did you mean {near}()?"),
+        );
+        Err(Error::usage(format!("{} is not a per-row function", quoted(name)), remedy))
+    }
+}
+
+pub fn evaluate(expr: &Expr, columns: &mut dyn Columns) -> Result<Shared<f64>> {
+    Ok(match expr {
+        Expr::Number(value) => vec![*value; columns.height()].into(),
+        Expr::Name(name) => columns.numbers(name)?,
+        Expr::Text(text) => {
+            return Err(Error::usage(
+                format!("the text {} is used as a number", quoted(text)),
+                "compare it with a column, or put a column's name in `backticks`",
+            ));
+        }
+        Expr::Unary(function, inner) => evaluate(inner, columns)?.iter().map(|&value| function.apply(value)).collect(),
+        Expr::Call(name, arguments) if name == "I" && arguments.len() == 1 => evaluate(&arguments[0], columns)?,
+        Expr::Call(name, arguments) => columns.call(name, arguments)?,
+        Expr::Binary(operator, left, right) => {
+            match (&**left, &**right, operator.precedence() == Operator::COMPARISON_PRECEDENCE) {
+                (Expr::Name(name), Expr::Text(text), true) => columns.compare(name, *operator, text)?,
+                (Expr::Text(text), Expr::Name(name), true) => columns.compare(name, mirrored(*operator), text)?,
+                (_, &Expr::Number(b), _) => evaluate(left, columns)?.iter().map(|&a| operator.apply(a, b)).collect(),
+                _ => {
+                    let (left, right) = (evaluate(left, columns)?, evaluate(right, columns)?);
+                    left.iter().zip(right.iter()).map(|(&a, &b)| operator.apply(a, b)).collect()
+                }
+            }
+        }
+    })
+}
+
+fn mirrored(operator: Operator) -> Operator {
+    match operator {
+        Operator::Less => Operator::Greater,
+        Operator::Greater => Operator::Less,
+        Operator::AtMost => Operator::AtLeast,
+        Operator::AtLeast => Operator::AtMost,
+        symmetric => symmetric,
+    }
+}
+
+impl Columns for Frame {
+    fn height(&self) -> usize {
+        Frame::height(self)
+    }
+
+    fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
+        Frame::numbers(self, self.names().find(name)?)
+    }
+
+    fn compare(&mut self, name: &str, operator: Operator, text: &str) -> Result<Shared<f64>> {
+        let column = self.names().find(name)?;
+        if !matches!(operator, Operator::Equal | Operator::Unequal) {
+            let bound = crate::input::iso_days(text).ok_or_else(|| {
+                Error::usage(
+                    format!("{} has no order", quoted(text)),
+                    "compare text with == or !=, and write a date as 2024-12-31",
+                )
+            })?;
+            return Ok(self.dates(column)?.iter().map(|&days| operator.apply(days, bound)).collect());
+        }
+        let factor = match self.peek(column, Reading::Typed) {
+            Ok(Column::Levels(factor)) => factor,
+            _ => self.factor(column)?,
+        };
+        let wanted = folded(text);
+        let matches: Vec<bool> = factor.levels.iter().map(|level| folded(level) == wanted).collect();
+        if !matches.contains(&true) {
+            let hint = nearest(text, factor.levels.iter().map(String::as_str))
+                .map_or(String::new(), |near| format!("; did you mean {}?", quoted(near)));
+            self.diagnostics.warn(format!("no row in use has {} in column {}{hint}", quoted(text), quoted(name)));
+        }
+        Ok(factor
+            .codes
+            .iter()
+            .map(|&code| matches.get(code as usize).map_or(f64::NAN, |&same| operator.apply(f64::from(same), 1.0)))
+            .collect())
+    }
+}
+
+/// Columns of numbers that were drawn rather than read.
+pub struct NamedColumns<'a> {
+    pub names: &'a Names,
+    pub values: Vec<Shared<f64>>,
+    pub height: usize,
+}
+
+impl Columns for NamedColumns<'_> {
+    fn height(&self) -> usize {
+        self.height
+    }
+
+    fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
+        let drawn = self.values.get(self.names.find(name)?).cloned();
+        drawn
+            .ok_or_else(|| Error::usage(format!("{} is used before it is drawn", quoted(name)), "put its --draw first"))
+    }
+}

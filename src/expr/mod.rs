@@ -1,0 +1,9 @@
+//! The expression language of `-y`, `-x`, `--where`, `--stat`, `--truth` and `--draw`.
+
+mod evaluate;
+mod parse;
+mod syntax;
+
+pub use evaluate::{Columns, NamedColumns, evaluate};
+pub use parse::{parse, parse_item, split_name};
+pub use syntax::{Expr, Function, Operator};

@@ -1,0 +1,178 @@
+//! The rows that a model learns from or predicts.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use crate::input::RawRows;
+use crate::parallel;
+use crate::rows::{Count, Factor, Rows, Shared, complement, expand};
+
+#[derive(Clone)]
+pub enum Values {
+    Numbers(Shared<f64>),
+    /// A code past the levels is a level that the learning rows never had.
+    Levels(Factor),
+}
+
+#[derive(Clone)]
+pub struct Variable {
+    pub name: Arc<str>,
+    pub values: Values,
+    /// Whether it may have missing cells, which each fit fills from its own training rows.
+    pub has_gaps: bool,
+}
+
+#[derive(Clone)]
+pub enum Target {
+    Numbers(Shared<f64>),
+    /// Of two classes, the second is the positive one.
+    Classes(Factor),
+}
+
+/// What decides how rows may be split or resampled.
+#[derive(Clone, Default)]
+pub struct Keys {
+    pub strata: Option<Shared<u32>>,
+    pub groups: Option<Factor>,
+    pub times: Option<Shared<f64>>,
+    pub folds: Option<Factor>,
+}
+
+#[derive(Clone)]
+pub struct Dataset {
+    pub variables: Arc<[Variable]>,
+    pub target: Target,
+    pub keys: Keys,
+    /// Each row's place among its file's rows. A resample repeats them.
+    pub origins: Shared<u32>,
+    /// The file's cells, where a user's program is to see them.
+    pub cells: Option<Arc<RawRows>>,
+}
+
+/// A training set, as a selection over a data set.
+#[derive(Clone)]
+pub enum Sample {
+    /// All rows but these, which ascend.
+    Without(Vec<u32>),
+    Rows(Vec<u32>),
+    Counts(Vec<Count>),
+    /// All rows, with another target.
+    Target(Target),
+}
+
+impl Values {
+    fn take(&self, rows: Rows) -> Self {
+        match self {
+            Self::Numbers(values) => Self::Numbers(rows.gather(values).into()),
+            Self::Levels(factor) => Self::Levels(factor.take(rows)),
+        }
+    }
+}
+
+impl Target {
+    pub fn take(&self, rows: Rows) -> Self {
+        match self {
+            Self::Numbers(values) => Self::Numbers(rows.gather(values).into()),
+            Self::Classes(factor) => Self::Classes(factor.take(rows)),
+        }
+    }
+
+    pub fn numbers(&self) -> Option<&[f64]> {
+        match self {
+            Self::Numbers(values) => Some(values),
+            Self::Classes(_) => None,
+        }
+    }
+
+    pub fn classes(&self) -> Option<&Factor> {
+        match self {
+            Self::Numbers(_) => None,
+            Self::Classes(factor) => Some(factor),
+        }
+    }
+
+    /// How many numbers one prediction has: one, or a probability for each class.
+    pub fn outputs(&self) -> usize {
+        self.classes().map_or(1, |classes| classes.levels.len())
+    }
+
+    /// What a perfect prediction would give for `output`: the target itself, or whether it is that class.
+    pub fn output(&self, output: usize, rows: Rows) -> Vec<f64> {
+        match self {
+            Self::Numbers(values) => rows.gather(values),
+            Self::Classes(factor) => {
+                rows.gather(&factor.codes).into_iter().map(|code| f64::from(code as usize == output)).collect()
+            }
+        }
+    }
+}
+
+impl Keys {
+    pub fn take(&self, rows: Rows) -> Self {
+        Self {
+            strata: self.strata.as_ref().map(|strata| rows.gather(strata).into()),
+            groups: self.groups.as_ref().map(|groups| groups.take(rows).without_unused_levels()),
+            times: self.times.as_ref().map(|times| rows.gather(times).into()),
+            folds: self.folds.as_ref().map(|folds| folds.take(rows).without_unused_levels()),
+        }
+    }
+}
+
+impl Dataset {
+    pub fn height(&self) -> usize {
+        self.origins.len()
+    }
+
+    pub fn all_rows(&self) -> Rows<'static> {
+        Rows::all(self.height())
+    }
+
+    /// A copy of some rows. A fit that is given the copy has no way to see the others.
+    #[must_use]
+    pub fn take(&self, rows: Rows) -> Self {
+        let take = |index: usize| {
+            let Variable { name, values, has_gaps } = &self.variables[index];
+            Variable { name: name.clone(), values: values.take(rows), has_gaps: *has_gaps }
+        };
+        Self {
+            variables: parallel::map_if_costly(rows.len() * self.variables.len(), self.variables.len(), take).into(),
+            target: self.target.take(rows),
+            keys: self.keys.take(rows),
+            origins: rows.gather(&self.origins).into(),
+            cells: self.cells.clone(),
+        }
+    }
+
+    #[must_use]
+    pub fn sample(&self, sample: &Sample) -> Self {
+        match sample {
+            Sample::Without(rows) => self.take(Rows::List(&complement(rows, self.height()))),
+            Sample::Rows(rows) => self.take(Rows::List(rows)),
+            Sample::Counts(counts) => self.take(Rows::List(&expand(counts))),
+            // The file's cells hold the old target.
+            Sample::Target(target) => Self { target: target.clone(), cells: None, ..self.clone() },
+        }
+    }
+
+    /// The number of rows that differ in the target or in `variables`, counted no further than `enough`.
+    pub fn distinct_rows(&self, variables: &[usize], enough: usize) -> usize {
+        let mut seen = HashSet::default();
+        for row in 0..self.height() {
+            let number = |values: &[f64]| (values[row] + 0.0).to_bits();
+            let cells = variables.iter().map(|&variable| match &self.variables[variable].values {
+                Values::Numbers(values) => number(values),
+                Values::Levels(factor) => factor.codes[row].into(),
+            });
+            let target = match &self.target {
+                Target::Numbers(values) => number(values),
+                Target::Classes(factor) => factor.codes[row].into(),
+            };
+            seen.insert(cells.chain([target]).collect::<Vec<u64>>());
+            if seen.len() >= enough {
+                break;
+            }
+        }
+        seen.len()
+    }
+}

@@ -1,0 +1,170 @@
+//! Which columns count as features when the user names none.
+
+use foldhash::HashSet;
+
+use super::dataset::{Target, Values, Variable};
+use crate::diagnostics::{listed, quoted};
+use crate::error::Result;
+use crate::input::{Column, Frame, Reading, is_date};
+use crate::rows::{Factor, NO_LEVEL};
+
+/// A name's words in lower case: `PassengerId` and `passenger_id` both give `passenger`, `id`.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_lower = false;
+    for c in name.chars() {
+        if after_lower && c.is_uppercase() {
+            spaced.push(' ');
+        }
+        after_lower = c.is_lowercase();
+        spaced.extend(c.to_lowercase());
+    }
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
+}
+
+/// Whether a column only labels the rows: it has no name, or a name like `id` and no value twice.
+pub fn is_row_label(frame: &mut Frame, column: usize) -> bool {
+    let name = frame.name(column);
+    if name.is_empty() {
+        return true;
+    }
+    let words = words(name);
+    let named_so = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] | ["unnamed", ..] | [.., "id" | "uuid"] | ["id", _] => true,
+        [only] => {
+            [
+                "index",
+                "idx",
+                "row",
+                "rowid",
+                "rownames",
+                "rowname",
+                "rownum",
+                "obs",
+                "no",
+                "nr",
+                "key",
+                "subject",
+                "patient",
+                "participant",
+            ]
+            .contains(&only)
+                || name.starts_with("...")
+        }
+        [
+            "row" | "record" | "serial" | "sample" | "case" | "obs",
+            "number" | "no" | "num" | "names" | "name" | "index",
+        ]
+        | ["level", "0"] => true,
+        _ => false,
+    };
+    // R calls unnamed row numbers X when it reads them back.
+    let row_numbers = name == "X" && column == 0;
+    if !named_so && !row_numbers {
+        return false;
+    }
+    match frame.peek(column, Reading::Typed).or_else(|_| frame.peek(column, Reading::Text)) {
+        Ok(Column::Numbers(values)) if row_numbers => {
+            values.iter().zip(1..).all(|(&value, row)| value == f64::from(row)) && frame.names().all().len() > 2
+        }
+        Ok(Column::Numbers(values)) => {
+            let mut seen = HashSet::default();
+            values
+                .iter()
+                .filter(|value| !value.is_nan())
+                .all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
+        }
+        Ok(Column::Levels(factor)) => named_so && factor.counts().iter().all(|&count| count == 1),
+        Err(_) => false,
+    }
+}
+
+/// The columns that are fit to be features.
+pub struct DefaultColumns(pub Vec<usize>);
+
+impl DefaultColumns {
+    /// All of `columns` but labels, empty ones, dates and free text. A note names those.
+    pub fn among(frame: &mut Frame, columns: impl IntoIterator<Item = usize>) -> Result<Self> {
+        let (mut kept, mut left_out) = (Vec::new(), Vec::new());
+        for column in columns {
+            let reason = match frame.peek(column, Reading::Typed) {
+                Ok(_) if frame.missing_count(column, Reading::Typed)? == frame.height() => "empty",
+                _ if is_row_label(frame, column) => "row labels",
+                Ok(Column::Levels(factor)) if factor.levels.iter().take(100).all(|level| is_date(level)) => "dates",
+                Ok(Column::Levels(factor)) if is_mostly_distinct(&factor) => "text that is mostly distinct",
+                Ok(_) => "",
+                // Free text stays unused even if its bytes cannot be decoded.
+                Err(_) if frame.is_free_text(column) => "text that is mostly distinct",
+                Err(fault) => return Err(fault),
+            };
+            match (reason, frame.name(column)) {
+                ("", _) => kept.push(column),
+                // A trailing separator makes such a column, which the user does not know of.
+                ("empty", "") => {}
+                (_, "") => left_out.push(format!("column {} (it has no name)", column + 1)),
+                (_, name) => left_out.push(format!("{} ({reason})", quoted(name))),
+            }
+        }
+        for some in left_out.chunks(12) {
+            frame.diagnostics.note(format!("left out {}", listed(some)));
+        }
+        Ok(Self(kept))
+    }
+}
+
+fn is_mostly_distinct(factor: &Factor) -> bool {
+    factor.levels.len() > 3 && 2 * factor.levels.len() > factor.codes.iter().filter(|&&code| code != NO_LEVEL).count()
+}
+
+/// Whether one variable alone all but determines the target: the sign of a column that was derived from it.
+pub fn gives_away(variable: &Variable, target: &Target) -> bool {
+    // A leak that is near perfect shows in any few thousand rows.
+    let height =
+        target.numbers().map_or_else(|| target.classes().map_or(0, |classes| classes.codes.len()), <[f64]>::len);
+    let rows = (0..height).step_by(height / 2000 + 1);
+    let value = |row: usize| match &variable.values {
+        Values::Numbers(values) => values[row],
+        Values::Levels(factor) if factor.codes[row] == NO_LEVEL => f64::NAN,
+        Values::Levels(factor) => factor.codes[row].into(),
+    };
+    let outcome = |row: usize| match target {
+        Target::Numbers(values) => values[row],
+        Target::Classes(classes) => classes.codes[row].into(),
+    };
+    let mut pairs: Vec<(f64, f64)> = rows.map(|row| (value(row), outcome(row))).filter(|(x, _)| !x.is_nan()).collect();
+    let count = pairs.len() as f64;
+    if pairs.len() < 20 {
+        return false;
+    }
+    let mean = |part: fn(&(f64, f64)) -> f64| pairs.iter().map(part).sum::<f64>() / count;
+    let (x_mean, y_mean) = (mean(|pair| pair.0), mean(|pair| pair.1));
+    let sum = |term: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(x, y)| term(x - x_mean, y - y_mean)).sum::<f64>();
+    let (xx, xy, yy) = (sum(&|x, _| x * x), sum(&|x, y| x * y), sum(&|_, y| y * y));
+    let is_numeric = matches!(variable.values, Values::Numbers(_));
+    if yy == 0.0 || is_numeric && target.outputs() <= 2 && xy * xy < 0.1 * xx * yy {
+        return false;
+    }
+    if is_numeric && xy * xy > 0.995 * xx * yy {
+        return true;
+    }
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let ties = || pairs.chunk_by(|a, b| a.0 == b.0);
+    match target {
+        // A monotone copy, such as the target's logarithm.
+        Target::Numbers(_) if is_numeric => {
+            ties().count() * 2 > pairs.len()
+                && (pairs.is_sorted_by_key(|pair| pair.1) || pairs.is_sorted_by_key(|pair| -pair.1))
+        }
+        Target::Numbers(_) => {
+            4 * ties().count() < pairs.len() && ties().all(|tie| tie.iter().all(|pair| pair.1 == tie[0].1))
+        }
+        Target::Classes(_) => {
+            let pure = ties().all(|tie| tie.iter().all(|pair| pair.1 == tie[0].1));
+            pure && if is_numeric {
+                pairs.chunk_by(|a, b| a.1 == b.1).count() <= target.outputs()
+            } else {
+                4 * ties().count() < pairs.len()
+            }
+        }
+    }
+}

@@ -1,0 +1,360 @@
+//! Turns rows into the numbers of a design, using only what it learned from a training set.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+
+use super::dataset::{Dataset, Values, Variable};
+use super::terms::{Monomial, Part};
+use crate::linalg::vector::{dot, extremes, normaliser, sum_of, vectorised};
+use crate::linalg::{self, Matrix, Vector, view};
+use crate::parallel;
+use crate::rows::{NO_LEVEL, Rows, median};
+
+/// Rows that are encoded at a time, so that a block stays in cache.
+pub const BLOCK: usize = 1024;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Powers {
+    /// The powers themselves, up to scale and shift, for fits that depend on the basis.
+    Literal,
+    /// Any polynomials that span the same nested spaces. Raw powers lose all digits by degree 10.
+    Spanning,
+}
+
+/// Power k of a variable stands as the product of its first k steps, each (x · `scale` − node) · factor:
+/// Newton's basis. With all nodes at zero it is the literal power.
+struct Steps {
+    scale: f64,
+    steps: Vec<(f64, f64)>,
+    fill: f64,
+}
+
+struct Indicators {
+    /// A level that training lacks takes these as its indicators, and so gets the mean of the levels' effects.
+    shares: Vec<f64>,
+    /// The level that stands in as baseline when training lacks the first.
+    stand_in: Option<u32>,
+    fill: u32,
+}
+
+enum Coding {
+    Steps(Steps),
+    Indicators(Indicators),
+}
+
+/// How a variable is used among the columns.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    highest_power: usize,
+    /// Some column with it is not preceded by the one with a power less, so a shift would change the model.
+    anchored: bool,
+    in_product: bool,
+    has_first_level: bool,
+}
+
+struct Columns {
+    monomials: Vec<Monomial>,
+    /// An earlier column that needs only one more step or indicator to become this one.
+    parents: Vec<Option<usize>>,
+    codings: HashMap<usize, Coding>,
+    imputes: bool,
+    /// Each column as a sum of literal ones; number 0 is the intercept.
+    in_literal_terms: OnceLock<Vec<Vec<(usize, f64)>>>,
+}
+
+#[derive(Clone)]
+pub struct Encoder {
+    columns: Arc<Columns>,
+    /// The columns are finally replaced by (columns − centre) · matrix.
+    rotation: Option<Arc<(Vector, Matrix)>>,
+}
+
+impl Encoder {
+    pub fn learn(data: &Dataset, monomials: &[Monomial], powers: Powers) -> Self {
+        let mut places: HashMap<&Monomial, usize> = HashMap::default();
+        let mut usages: HashMap<usize, Usage> = HashMap::default();
+        let mut parents = Vec::with_capacity(monomials.len());
+        for (place, monomial) in monomials.iter().enumerate() {
+            let mut parent = None;
+            for (index, &part) in monomial.0.iter().enumerate() {
+                let lowered = monomial.lowered(index);
+                parent = places.get(&lowered).copied();
+                let usage = usages.entry(part.variable()).or_default();
+                usage.anchored |= parent.is_none() && !lowered.0.is_empty();
+                usage.in_product |= !lowered.0.is_empty();
+                match part {
+                    Part::Power { power, .. } => usage.highest_power = usage.highest_power.max(power),
+                    Part::Level { level, .. } => usage.has_first_level |= level == 0,
+                }
+            }
+            parents.push(parent);
+            places.insert(monomial, place);
+        }
+        let used = Monomial::variables(monomials);
+        let learn =
+            |index: usize| (used[index], Coding::learn(&data.variables[used[index]], usages[&used[index]], powers));
+        let codings = parallel::map_if_costly(data.height() * monomials.len(), used.len(), learn).into_iter().collect();
+        let imputes = used.iter().any(|&variable| data.variables[variable].has_gaps);
+        Self {
+            columns: Arc::new(Columns {
+                monomials: monomials.to_vec(),
+                parents,
+                codings,
+                imputes,
+                in_literal_terms: OnceLock::new(),
+            }),
+            rotation: None,
+        }
+    }
+
+    /// An encoder whose columns are (these − `centre`) · `matrix`. Only the first rotation has a centre:
+    /// later ones start from centred columns.
+    #[must_use]
+    pub fn rotated(&self, centre: &[f64], matrix: Matrix) -> Self {
+        let rotation = match self.rotation.as_deref() {
+            None => (Vector::from_column_slice(centre), matrix),
+            Some((centre, first)) => (centre.clone(), linalg::product(view(first), view(&matrix))),
+        };
+        Self { columns: self.columns.clone(), rotation: Some(Arc::new(rotation)) }
+    }
+
+    pub fn monomials(&self) -> &[Monomial] {
+        &self.columns.monomials
+    }
+
+    pub fn width(&self) -> usize {
+        self.rotation.as_ref().map_or(self.monomials().len(), |rotation| rotation.1.ncols())
+    }
+
+    /// Whether it fills missing cells. If not, all that it learned is a change of basis, which no fit depends on.
+    pub fn imputes(&self) -> bool {
+        self.columns.imputes
+    }
+
+    pub fn encode(&self, data: &Dataset, rows: Rows) -> Matrix {
+        self.encode_with_room(data, rows, 0)
+    }
+
+    /// The design, followed by `room` columns of zeros.
+    pub fn encode_with_room(&self, data: &Dataset, rows: Rows, room: usize) -> Matrix {
+        let mut design =
+            linalg::zeros(rows.len(), self.monomials().len() + if self.rotation.is_some() { 0 } else { room });
+        vectorised(
+            #[inline(always)]
+            || self.columns.fill(data, rows, design.as_mut_slice()),
+        );
+        let Some((centre, matrix)) = self.rotation.as_deref() else { return design };
+        linalg::columns_mut(&mut design)
+            .zip(centre.iter())
+            .for_each(|(column, centre)| column.iter_mut().for_each(|value| *value -= centre));
+        linalg::product(view(&design), view(matrix)).resize_horizontally(self.width() + room, 0.0)
+    }
+
+    /// All rows at once.
+    pub fn matrix(&self, data: &Dataset) -> Matrix {
+        linalg::stack(parallel::map_blocks(data.height(), 8 * BLOCK, |rows| self.encode(data, rows.into())))
+    }
+
+    /// For literal columns, what one unit of each is in the data's own units.
+    pub fn units(&self) -> Vec<f64> {
+        let leading = |part: &Part| match (*part, &self.columns.codings[&part.variable()]) {
+            (Part::Power { power, .. }, Coding::Steps(steps)) => steps.polynomial(power)[power],
+            _ => 1.0,
+        };
+        self.monomials().iter().map(|monomial| monomial.0.iter().map(leading).product::<f64>().recip()).collect()
+    }
+
+    /// A rule on the encoded columns as an intercept and a coefficient for each monomial, in the data's own units.
+    /// What a stand-in baseline has redefined is NaN.
+    pub fn coefficients(&self, intercept: f64, weights: &[f64]) -> Vec<f64> {
+        let mut coefficients = vec![0.0; self.monomials().len() + 1];
+        let unrotated = self.rotation.as_ref().map(|rotation| &rotation.1 * Vector::from_column_slice(weights));
+        let weights = unrotated.as_ref().map_or(weights, Vector::as_slice);
+        coefficients[0] =
+            intercept - self.rotation.as_ref().map_or(0.0, |rotation| dot(rotation.0.as_slice(), weights));
+        for (terms, &weight) in
+            self.columns.in_literal_terms.get_or_init(|| self.columns.literal_terms()).iter().zip(weights)
+        {
+            for &(literal, factor) in terms.iter().filter(|(_, factor)| weight != 0.0 || factor.is_nan()) {
+                coefficients[literal] += weight * factor;
+            }
+        }
+        coefficients
+    }
+}
+
+impl Columns {
+    #[inline(always)]
+    fn fill(&self, data: &Dataset, rows: Rows, design: &mut [f64]) {
+        let height = rows.len();
+        let mut factor = Vec::new();
+        for (place, (monomial, parent)) in self.monomials.iter().zip(&self.parents).enumerate() {
+            let (earlier, rest) = design.split_at_mut(place * height);
+            let out = &mut rest[..height];
+            // The last step comes first, then either the parent or every other step.
+            let steps = monomial.0.iter().rev().flat_map(|&part| {
+                (0..if let Part::Power { power, .. } = part { power } else { 1 }).rev().map(move |step| (part, step))
+            });
+            for (index, (part, step)) in steps.enumerate() {
+                if index == 0 {
+                    self.step(data, part, step, rows, out);
+                    continue;
+                }
+                let others = match parent {
+                    Some(parent) => &earlier[parent * height..][..height],
+                    None => {
+                        factor.resize(height, 0.0);
+                        self.step(data, part, step, rows, &mut factor);
+                        &factor
+                    }
+                };
+                out.iter_mut().zip(others).for_each(|(out, other)| *out *= other);
+                if parent.is_some() {
+                    break;
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn step(&self, data: &Dataset, part: Part, step: usize, rows: Rows, out: &mut [f64]) {
+        match (part, &self.codings[&part.variable()], &data.variables[part.variable()].values) {
+            (_, Coding::Steps(Steps { scale, steps, fill }), Values::Numbers(values)) => {
+                let ((node, factor), scale, fill) = (steps[step], *scale, *fill);
+                rows.map_into(values, out, |value| (if value.is_nan() { fill } else { value } * scale - node) * factor);
+            }
+            (Part::Level { level, .. }, Coding::Indicators(coding), Values::Levels(factor)) => {
+                let share = coding.shares[level as usize];
+                if coding.stand_in == Some(level) || share == 0.0 {
+                    return out.fill(0.0);
+                }
+                rows.map_into(&factor.codes, out, |code| {
+                    let code = if code == NO_LEVEL { coding.fill } else { code };
+                    if coding.shares.get(code as usize).is_some_and(|&share| share > 0.0) {
+                        f64::from(code == level)
+                    } else {
+                        share
+                    }
+                });
+            }
+            _ => unreachable!("a variable has one type in every data set"),
+        }
+    }
+
+    fn literal_terms(&self) -> Vec<Vec<(usize, f64)>> {
+        let places: HashMap<&[Part], usize> = self
+            .monomials
+            .iter()
+            .zip(1..)
+            .map(|(monomial, place)| (&monomial.0[..], place))
+            .chain([(&[][..], 0)])
+            .collect();
+        let expand = |monomial: &Monomial| {
+            let mut sum = vec![(Vec::new(), 1.0)];
+            for &part in &monomial.0 {
+                let terms: Vec<(Option<Part>, f64)> = match (part, &self.codings[&part.variable()]) {
+                    (Part::Power { variable, power }, Coding::Steps(steps)) => {
+                        let terms =
+                            steps.polynomial(power).into_iter().enumerate().filter(|&(_, factor)| factor != 0.0);
+                        terms
+                            .map(|(power, factor)| ((power > 0).then_some(Part::Power { variable, power }), factor))
+                            .collect()
+                    }
+                    (_, Coding::Indicators(Indicators { stand_in: Some(_), .. })) => {
+                        vec![(Some(part), f64::NAN), (None, f64::NAN)]
+                    }
+                    _ => vec![(Some(part), 1.0)],
+                };
+                sum = sum
+                    .iter()
+                    .flat_map(|(parts, a): &(Vec<Part>, f64)| {
+                        terms.iter().map(move |(part, b)| ([&parts[..], part.as_slice()].concat(), a * b))
+                    })
+                    .collect();
+            }
+            sum.into_iter().filter_map(|(parts, factor)| Some((*places.get(&parts[..])?, factor))).collect()
+        };
+        self.monomials.iter().map(expand).collect()
+    }
+}
+
+/// The median of the cells that are there.
+pub fn number_filling(values: &[f64]) -> f64 {
+    let mut present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+    if present.is_empty() { 0.0 } else { median(&mut present) }
+}
+
+/// The commonest level, from each one's count; of equally common levels, the first.
+pub fn level_filling(counts: &[usize]) -> usize {
+    (0..counts.len()).rev().max_by_key(|&level| counts[level]).unwrap_or(0)
+}
+
+impl Coding {
+    fn learn(variable: &Variable, usage: Usage, powers: Powers) -> Self {
+        match &variable.values {
+            Values::Numbers(values) => {
+                let movable = if powers == Powers::Spanning { !usage.anchored } else { !usage.in_product };
+                if !variable.has_gaps {
+                    return Self::Steps(Steps::learn(values, usage.highest_power, movable, f64::NAN));
+                }
+                let fill = number_filling(values);
+                let filled: Vec<f64> = values.iter().map(|&value| if value.is_nan() { fill } else { value }).collect();
+                Self::Steps(Steps::learn(&filled, usage.highest_power, movable, fill))
+            }
+            Values::Levels(factor) => {
+                let mut counts = factor.counts();
+                let fill = level_filling(&counts);
+                counts[fill] += factor.codes.len() - counts.iter().sum::<usize>();
+                let first =
+                    counts.iter().position(|&count| count > 0).filter(|&first| first > 0 && !usage.has_first_level);
+                let shares = counts.iter().map(|&count| count as f64 / factor.codes.len() as f64).collect();
+                Self::Indicators(Indicators { shares, stand_in: first.map(|level| level as u32), fill: fill as u32 })
+            }
+        }
+    }
+}
+
+impl Steps {
+    /// Movable nodes are the mean and then Leja's: each is the value at which the polynomial so far is largest.
+    fn learn(values: &[f64], degree: usize, movable: bool, fill: f64) -> Self {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (least, greatest) = extremes(values);
+                let scale = normaliser(greatest.max(-least));
+                if !movable {
+                    return Self { scale, steps: vec![(0.0, 1.0); degree], fill };
+                }
+                let mean = (sum_of(values, |value| value * scale) / values.len() as f64)
+                    .clamp(least * scale, greatest * scale);
+                let mut steps = vec![(mean, normaliser((greatest - least).min(f64::MAX) * scale))];
+                let mut sizes = if degree > 1 { vec![1.0; values.len()] } else { Vec::new() };
+                while steps.len() < degree {
+                    let (node, factor) = steps[steps.len() - 1];
+                    sizes
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(size, value)| *size *= ((value * scale - node) * factor).abs());
+                    let largest = extremes(&sizes).1;
+                    let at = sizes.iter().position(|&size| size == largest).unwrap_or(0);
+                    steps.push((values[at] * scale, steps[0].1 * normaliser(largest)));
+                }
+                Self { scale, steps, fill }
+            },
+        )
+    }
+
+    /// The coefficients of 1, x, x², … in the product of the first `power` steps.
+    fn polynomial(&self, power: usize) -> Vec<f64> {
+        let mut coefficients = vec![0.0; power + 1];
+        coefficients[0] = 1.0;
+        for &(node, factor) in &self.steps[..power] {
+            for k in (0..=power).rev() {
+                let raised = if k > 0 { coefficients[k - 1] * self.scale } else { 0.0 };
+                coefficients[k] = (raised - if node == 0.0 { 0.0 } else { node * coefficients[k] }) * factor;
+            }
+        }
+        coefficients
+    }
+}

@@ -1,0 +1,153 @@
+//! `-x`, read as the right side of an R formula.
+
+use foldhash::{HashMap, HashSet};
+
+use super::variables::Definition;
+use crate::diagnostics::quoted;
+use crate::error::{Error, Result};
+use crate::expr::{Expr, Operator, parse_item};
+use crate::input::Names;
+use crate::limits;
+
+/// A product of variables, each with its power, in the order of the variables' numbers.
+pub type Term = Vec<(usize, usize)>;
+
+/// The variables that one or more feature sets use.
+#[derive(Default)]
+pub struct Formula {
+    pub definitions: Vec<Definition>,
+    numbers: HashMap<(String, bool), usize>,
+}
+
+impl Formula {
+    /// The term that is this variable alone.
+    pub fn variable(&mut self, definition: Definition) -> Term {
+        let key = (definition.name(), matches!(definition, Definition::Factor(_)));
+        let number = *self.numbers.entry(key).or_insert_with(|| {
+            self.definitions.push(definition);
+            self.definitions.len() - 1
+        });
+        vec![(number, 1)]
+    }
+
+    /// The terms of the given `-x` values, each once.
+    pub fn terms(&mut self, values: &[String], names: &Names) -> Result<Vec<Term>> {
+        let mut terms = Vec::new();
+        for item in values.iter().flat_map(|value| items(value, names)) {
+            terms.extend(self.terms_of(parse_item(item, names)?, names)?);
+            require_few(terms.len())?;
+        }
+        Ok(distinct(terms))
+    }
+
+    fn terms_of(&mut self, expr: Expr, names: &Names) -> Result<Vec<Term>> {
+        let shown = |expr: &Expr| quoted(&expr.to_string());
+        match expr {
+            Expr::Number(1.0) => Ok(Vec::new()),
+            Expr::Binary(operator @ (Operator::Add | Operator::Multiply | Operator::Interact), left, right)
+                if left.constant().or(right.constant()).is_none() =>
+            {
+                let (left, right) = (self.terms_of(*left, names)?, self.terms_of(*right, names)?);
+                let mut terms =
+                    if operator == Operator::Interact { Vec::new() } else { [&left[..], &right[..]].concat() };
+                if operator != Operator::Add {
+                    require_few(left.len() * right.len())?;
+                    terms.extend(left.iter().flat_map(|a| right.iter().map(|b| multiply(a, b, usize::max))));
+                }
+                Ok(distinct(terms))
+            }
+            Expr::Binary(Operator::Power, base, power)
+                if !matches!(*base, Expr::Binary(..)) && whole_power(&power).is_some() =>
+            {
+                let powers = self.powers(*base, &power, names)?;
+                Ok(powers.into_iter().last().into_iter().collect())
+            }
+            Expr::Call(function, arguments) if function == "poly" => match &arguments[..] {
+                [base, degree] => self.powers(base.clone(), degree, names),
+                _ => Err(Error::usage("poly() takes a column and a degree", "write it as poly(x, 3)")),
+            },
+            Expr::Binary(operator, ..) if operator.precedence() > Operator::COMPARISON_PRECEDENCE => Err(Error::usage(
+                format!("{} is arithmetic, but -x reads as a formula", shown(&expr)),
+                format!("write I({expr}), or leave a column out with --exclude"),
+            )),
+            _ if expr.names().is_empty() => Err(Error::usage(
+                format!("the feature {} uses no column", shown(&expr)),
+                "name a column, in `backticks` if it looks like a number",
+            )),
+            _ => Ok(vec![self.variable(Definition::of(expr)?.respelled(names)?)]),
+        }
+    }
+
+    fn powers(&mut self, base: Expr, degree: &Expr, names: &Names) -> Result<Vec<Term>> {
+        let degree = whole_power(degree).ok_or_else(|| {
+            Error::usage(
+                format!("{} is not a degree", quoted(&degree.to_string())),
+                format!("give a whole number from 1 to {}", limits::DEGREE),
+            )
+        })?;
+        let variable = self.variable(Definition::of(base)?.respelled(names)?)[0].0;
+        Ok((1..=degree).map(|power| vec![(variable, power)]).collect())
+    }
+}
+
+fn whole_power(expr: &Expr) -> Option<usize> {
+    expr.constant()
+        .filter(|power| power.fract() == 0.0 && (1.0..=limits::DEGREE as f64).contains(power))
+        .map(|power| power as usize)
+}
+
+/// The product of two terms. `combine` gives the power of a variable that is in both.
+pub fn multiply(a: &Term, b: &Term, combine: fn(usize, usize) -> usize) -> Term {
+    let mut product = a.clone();
+    for &(variable, power) in b {
+        match product.binary_search_by_key(&variable, |&(variable, _)| variable) {
+            Ok(at) => product[at].1 = combine(product[at].1, power),
+            Err(at) => product.insert(at, (variable, power)),
+        }
+    }
+    product
+}
+
+fn distinct(mut terms: Vec<Term>) -> Vec<Term> {
+    let mut seen = HashSet::default();
+    terms.retain(|term| seen.insert(term.clone()));
+    terms
+}
+
+pub fn require_few(features: usize) -> Result<()> {
+    if features <= limits::FEATURES {
+        return Ok(());
+    }
+    Err(Error::usage(
+        format!("the features expand to more than the limit of {} columns", limits::FEATURES),
+        "lower --degree, drop --interactions, or name fewer features with -x",
+    ))
+}
+
+/// Cuts a list at its commas, but not inside brackets, quotes or a column's name.
+pub fn items<'a>(mut list: &'a str, names: &Names) -> Vec<&'a str> {
+    let mut items = Vec::new();
+    while !list.trim().is_empty() {
+        let ends = list.match_indices(',').map(|(at, _)| at).chain([list.len()]);
+        let named = ends.take(20).filter(|&end| names.contains(&list[..end])).last();
+        let end = named.unwrap_or_else(|| free_comma(list));
+        items.push(&list[..end]);
+        list = list.get(end + 1..).unwrap_or("");
+    }
+    items
+}
+
+fn free_comma(list: &str) -> usize {
+    let (mut depth, mut quote) = (0, None);
+    for (at, c) in list.char_indices() {
+        match (c, quote) {
+            (_, Some(open)) => quote = (c != open).then_some(open),
+            ('`' | '\'' | '"', None) => quote = Some(c),
+            ('(', None) => depth += 1,
+            (')', None) => depth -= 1,
+            (',', None) if depth <= 0 => return at,
+            _ => {}
+        }
+    }
+    list.len()
+}

@@ -1,0 +1,97 @@
+//! Which rows are used: `--where`, and the policy for missing cells.
+
+use serde::Serialize;
+
+use crate::diagnostics::{counted, listed, quoted};
+use crate::error::{Error, Result};
+use crate::expr::{Expr, evaluate};
+use crate::input::{Frame, Reading};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Missing {
+    /// Leave out rows that lack a used cell
+    #[default]
+    Drop,
+    /// Stop at the first
+    Error,
+    /// Fill features with the training rows' median or commonest level
+    Impute,
+}
+
+pub fn keep_where(frame: &mut Frame, condition: &Expr, missing: Missing) -> Result<()> {
+    let values = evaluate(condition, frame)?;
+    let shown = quoted(&condition.to_string());
+    if let Some(first) = values.iter().position(|value| value.is_nan()) {
+        if missing == Missing::Error {
+            return Err(Error::data(
+                format!("line {}: --where {shown} needs a missing cell", frame.line(first)),
+                "fill it in, or pass --missing drop",
+            ));
+        }
+        let count = values.iter().filter(|value| value.is_nan()).count();
+        frame
+            .diagnostics
+            .warn(format!("dropped {} for which --where {shown} is missing or undefined", counted(count, "row")));
+    }
+    frame.filter(&values.iter().map(|value| value.abs() > 0.0).collect::<Vec<_>>());
+    match frame.height() {
+        0 => Err(Error::data(format!("no rows satisfy --where {shown}"), "loosen the condition")),
+        _ => Ok(()),
+    }
+}
+
+/// Whether each row has all of `columns`, or None if every row does. It warns, or refuses, as `missing` says.
+/// `purpose` is empty, or says what loses the rows.
+pub fn complete_rows(
+    frame: &mut Frame,
+    columns: &[(usize, Reading)],
+    missing: Missing,
+    purpose: &str,
+) -> Result<Option<Vec<bool>>> {
+    let mut complete: Option<Vec<bool>> = None;
+    let mut gaps: Vec<(usize, usize)> = Vec::new();
+    for &(column, reading) in columns {
+        let count = frame.missing_count(column, reading)?;
+        if count == 0 || gaps.contains(&(column, count)) {
+            continue;
+        }
+        let present = frame.present(column, reading)?;
+        if missing == Missing::Error {
+            let line = frame.line(present.iter().position(|present| !present).unwrap_or(0));
+            return Err(Error::data(
+                format!("line {line}, column {}: the cell is missing", quoted(frame.name(column))),
+                "fill it in, or pass --missing drop",
+            ));
+        }
+        complete
+            .get_or_insert_with(|| present.clone())
+            .iter_mut()
+            .zip(present)
+            .for_each(|(complete, present)| *complete &= present);
+        gaps.push((column, count));
+    }
+    if let Some(complete) = &complete {
+        gaps.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let by_column =
+            listed(gaps.iter().map(|&(column, count)| format!("{count} in {}", quoted(frame.name(column)))));
+        let dropped = complete.iter().filter(|complete| !**complete).count();
+        if dropped == complete.len() {
+            return Err(Error::data(
+                format!("no rows are left{purpose}, since each has a missing cell ({by_column})"),
+                "leave out the emptiest columns, or for a model pass --missing impute",
+            ));
+        }
+        frame
+            .diagnostics
+            .warn(format!("dropped {dropped} of {} rows with missing cells{purpose}: {by_column}", complete.len()));
+    }
+    Ok(complete)
+}
+
+pub fn drop_incomplete(frame: &mut Frame, columns: &[(usize, Reading)], missing: Missing) -> Result<()> {
+    if let Some(complete) = complete_rows(frame, columns, missing, "")? {
+        frame.filter(&complete);
+    }
+    Ok(())
+}

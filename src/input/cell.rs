@@ -1,0 +1,169 @@
+//! What one cell can mean: nothing, a truth value, or a number in any of its spellings.
+
+use serde::Serialize;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum DecimalMark {
+    #[serde(rename = ".")]
+    Point,
+    #[serde(rename = ",")]
+    Comma,
+}
+
+const MISSING: [&str; 11] = ["", "NA", "N/A", "NaN", "-NaN", "null", "?", ".", "<NA>", "NaT", "\\N"];
+
+/// Excel's and LibreOffice's error values: the English ones, then those of other languages that lack a final ! or ?.
+const SPREADSHEET_ERRORS: [&str; 9] =
+    ["#N/A", "#NA", "#N/A N/A", "#GETTING_DATA", "#NV", "#N/D", "#N/B", "#Н/Д", "#SAKNAS"];
+
+pub fn is_missing(cell: &str, further: &[String]) -> bool {
+    let is = |token: &str| cell.eq_ignore_ascii_case(token);
+    let spreadsheet_error = cell.strip_prefix('#').is_some_and(|name| {
+        let shouts = name.len() > 2 && name.ends_with(['!', '?']) && !name.contains(char::is_lowercase);
+        shouts || SPREADSHEET_ERRORS.into_iter().any(is)
+    });
+    let calc_error = cell.strip_prefix("Err:").is_some_and(|code| code.parse::<u16>().is_ok());
+    MISSING.into_iter().any(is) || spreadsheet_error || calc_error || further.iter().any(|token| is(token))
+}
+
+pub fn truth_value(cell: &str) -> Option<bool> {
+    match cell.to_lowercase().as_str() {
+        "true" | "t" | "yes" | "y" => Some(true),
+        "false" | "f" | "no" | "n" => Some(false),
+        _ => None,
+    }
+}
+
+/// A cell that is a number under at least one decimal mark.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Spelling<'a> {
+    with_point: Option<f64>,
+    with_comma: Option<f64>,
+    /// A currency, `%` or a unit of measure; or empty.
+    pub unit: &'a str,
+}
+
+const CURRENCY_SIGNS: &str = "$€£¥₹₽₩₪₺₫₴₦₱฿¢￥";
+const CURRENCY_NAMES: [&str; 24] = [
+    "US$", "R$", "A$", "C$", "NZ$", "HK$", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "SEK", "NOK",
+    "DKK", "PLN", "kr.", "kr", "zł", "Kč", "円",
+];
+const MEASURES: [&str; 25] = [
+    "%", "％", "‰", "°C", "°F", "°", "kg", "mg", "g", "lbs", "lb", "oz", "km", "cm", "mm", "ms", "m", "m²", "ft", "ml",
+    "mL", "L", "s", "min", "h",
+];
+
+impl<'a> Spelling<'a> {
+    pub fn of(cell: &'a str) -> Option<Self> {
+        let (mut negative, mut rest) = match cell.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')) {
+            Some(inner) => (true, inner.trim()),
+            None => (false, cell),
+        };
+        // A sign may stand on either side of a currency, or after the digits.
+        let mut signs = usize::from(negative);
+        let mut take_sign = |text: &'a str| {
+            let minus = text
+                .strip_prefix(['-', '−', '–'])
+                .or_else(|| text.strip_suffix('-'))
+                .or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
+            negative |= minus.is_some();
+            let unsigned = minus.or_else(|| text.strip_prefix('+'));
+            signs += usize::from(unsigned.is_some());
+            unsigned.unwrap_or(text).trim()
+        };
+        rest = take_sign(rest);
+        let (unit, bare) = split_unit(rest);
+        rest = if unit.is_empty() { bare } else { take_sign(bare) };
+        let read = |mark| unsigned(rest, mark).map(|value| if negative { -value } else { value });
+        let spelling = Self { with_point: read(DecimalMark::Point), with_comma: read(DecimalMark::Comma), unit };
+        (signs < 2 && spelling.with_point.or(spelling.with_comma).is_some()).then_some(spelling)
+    }
+
+    pub fn value(self, mark: DecimalMark) -> Option<f64> {
+        match mark {
+            DecimalMark::Point => self.with_point,
+            DecimalMark::Comma => self.with_comma,
+        }
+    }
+
+    /// The decimal mark that this cell proves, if it reads under only one.
+    pub fn evidence(self) -> Option<DecimalMark> {
+        match (self.with_point, self.with_comma) {
+            (Some(_), None) => Some(DecimalMark::Point),
+            (None, Some(_)) => Some(DecimalMark::Comma),
+            _ => None,
+        }
+    }
+
+    /// Whether the two marks give two different numbers, as for `1,234`.
+    pub fn is_ambiguous(self) -> bool {
+        self.evidence().is_none() && self.with_point != self.with_comma
+    }
+
+    pub fn is_currency(self) -> bool {
+        !self.unit.is_empty() && !MEASURES.contains(&self.unit)
+    }
+}
+
+fn split_unit(text: &str) -> (&str, &str) {
+    let is_digit = |c: char| c.is_ascii_digit();
+    if text.starts_with(is_digit) && text.ends_with(is_digit) {
+        return ("", text);
+    }
+    let signs = CURRENCY_SIGNS.char_indices().map(|(at, sign)| &CURRENCY_SIGNS[at..at + sign.len_utf8()]);
+    let currencies = || CURRENCY_NAMES.into_iter().chain(signs.clone());
+    let before = currencies().chain(["%"]).find_map(|unit| Some((unit, text.strip_prefix(unit)?.trim_start())));
+    let after = || currencies().chain(MEASURES).find_map(|unit| Some((unit, text.strip_suffix(unit)?.trim_end())));
+    before.or_else(after).unwrap_or(("", text))
+}
+
+fn unsigned(text: &str, mark: DecimalMark) -> Option<f64> {
+    if ["inf", "infinity", "∞"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
+        return Some(f64::INFINITY);
+    }
+    let (decimal, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
+    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let mut plain = String::with_capacity(text.len() + 4);
+    match whole.chars().find(|c| !c.is_ascii_digit()) {
+        None => plain.push_str(whole),
+        Some(separator)
+            if (separator == other || " '’\u{a0}\u{202f}\u{2009}".contains(separator))
+                && mantissa.len() == text.len() =>
+        {
+            let groups: Vec<&str> = whole.split(separator).collect();
+            let (first, middle, last) = (groups[0], &groups[1..groups.len() - 1], groups[groups.len() - 1]);
+            // India groups in twos above the thousands: 12,34,567.
+            let regular =
+                |size: usize| (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size);
+            if first.starts_with('0') || last.len() != 3 || !(regular(3) || separator == ',' && regular(2)) {
+                return None;
+            }
+            plain.extend(groups);
+        }
+        Some(_) => return None,
+    }
+    if !digits(&plain) || !digits(fraction) || plain.len() + fraction.len() == 0 {
+        return None;
+    }
+    plain.extend([".", fraction, "e", &exponent.replace('−', "-")]);
+    fast_float2::parse(plain).ok()
+}
+
+/// A finite number with no sign of a locale but, at most, the given decimal mark.
+#[inline]
+pub fn plain_number(bytes: &[u8], mark: Option<DecimalMark>) -> Option<f64> {
+    let value: f64 = match mark {
+        Some(DecimalMark::Point) => fast_float2::parse(bytes).ok()?,
+        _ if bytes.contains(&b'.') => return None,
+        None => fast_float2::parse(bytes).ok()?,
+        Some(DecimalMark::Comma) => {
+            let mut buffer = [0; 32];
+            let respelled = buffer.get_mut(..bytes.len())?;
+            respelled.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = if byte == b',' { b'.' } else { byte });
+            fast_float2::parse(respelled).ok()?
+        }
+    };
+    value.is_finite().then_some(value)
+}

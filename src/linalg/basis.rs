@@ -1,0 +1,100 @@
+//! Gram-Schmidt from cross-products: the inverse of a Cholesky factor, built column by column so that
+//! a column that depends on earlier ones is the one left out.
+
+use super::vector::{add_scaled, dot, vectorised};
+use super::{Matrix, column, zeros};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Standing {
+    Kept,
+    /// Zero, or proven to be a combination of earlier columns.
+    Dropped,
+    /// So near a combination of earlier columns that cross-products cannot tell. The rows can.
+    Doubtful,
+}
+
+#[derive(Debug, Clone)]
+pub struct Basis {
+    /// Upper triangular T. The kept columns of XT are orthonormal, and the first j span what the first j of X do.
+    /// A dropped column is zero; a doubtful one gives what is left of it after the kept ones.
+    pub transform: Matrix,
+    pub standing: Vec<Standing>,
+    /// Roughly the condition number of the kept columns' scaled cross-products: rounding errors grow by this much.
+    /// Infinite if a column is doubtful.
+    pub inflation: f64,
+}
+
+impl Basis {
+    /// For the first `size` columns of XᵀX; only those that are zero are dropped. Time is `size`³.
+    pub fn new(gram: &Matrix, size: usize) -> Self {
+        Self::with_floors(gram, &vec![0.0; size])
+    }
+
+    /// Column j is dropped when the sum of squares that is left of it is surely below `floors[j]`.
+    pub fn with_floors(gram: &Matrix, floors: &[f64]) -> Self {
+        let size = floors.len();
+        let mut basis = Self { transform: zeros(size, size), standing: Vec::with_capacity(size), inflation: 1.0 };
+        vectorised(
+            #[inline(always)]
+            || {
+                for (j, &floor) in floors.iter().enumerate() {
+                    basis.append(gram, j, floor);
+                }
+            },
+        );
+        basis
+    }
+
+    #[inline(always)]
+    fn append(&mut self, gram: &Matrix, j: usize, floor: f64) {
+        let size = self.transform.nrows();
+        let (earlier, new) = self.transform.as_mut_slice().split_at_mut(j * size);
+        let (new, products) = (&mut new[..=j], column(gram, j));
+        let mut left = products[j];
+        new[j] = 1.0;
+        for k in (0..j).filter(|&k| self.standing[k] == Standing::Kept) {
+            let direction = &earlier[k * size..][..=k];
+            let along = dot(direction, products);
+            add_scaled(new, -along, direction);
+            left -= along * along;
+        }
+        let involved: f64 = new.iter().enumerate().map(|(k, weight)| weight * weight * gram[(k, k)]).sum();
+        let standing = if products[j] <= 0.0 || left.max(0.0) + 1e-13 * involved <= floor {
+            new.fill(0.0);
+            Standing::Dropped
+        } else if left > 1e-11 * involved {
+            let scale = left.sqrt().recip();
+            new.iter_mut().for_each(|weight| *weight *= scale);
+            self.inflation = self.inflation.max(involved / left);
+            Standing::Kept
+        } else {
+            self.inflation = f64::INFINITY;
+            Standing::Doubtful
+        };
+        self.standing.push(standing);
+    }
+
+    pub fn kept(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.standing.len()).filter(|&j| self.standing[j] == Standing::Kept)
+    }
+
+    /// The part of T's column `j` that is not zero.
+    #[inline(always)]
+    pub fn direction(&self, j: usize) -> &[f64] {
+        &column(&self.transform, j)[..=j]
+    }
+
+    /// The solution of XᵀX b = `right` over the kept columns, with 0 for the rest.
+    pub fn solve(&self, right: &[f64]) -> Vec<f64> {
+        let mut solution = vec![0.0; self.standing.len()];
+        vectorised(
+            #[inline(always)]
+            || {
+                for j in self.kept() {
+                    add_scaled(&mut solution, dot(self.direction(j), right), self.direction(j));
+                }
+            },
+        );
+        solution
+    }
+}

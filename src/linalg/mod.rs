@@ -1,0 +1,173 @@
+//! Dense linear algebra. Matrices are nalgebra's; large products and decompositions run in faer, on views of them.
+//! Nothing here starts a thread, so callers decide how work is cut.
+
+mod basis;
+mod moments;
+pub mod vector;
+
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, MatMut, Par, Side};
+
+pub use basis::{Basis, Standing};
+pub use moments::Moments;
+
+pub type Matrix = nalgebra::DMatrix<f64>;
+pub type Vector = nalgebra::DVector<f64>;
+pub type View<'a> = faer::MatRef<'a, f64>;
+
+pub fn view(matrix: &Matrix) -> View<'_> {
+    view_of(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+}
+
+/// Numbers that stand column after column, as a matrix.
+pub fn view_of(values: &[f64], rows: usize, columns: usize) -> View<'_> {
+    View::from_column_major_slice(&values[..rows * columns], rows, columns)
+}
+
+fn view_mut(matrix: &mut Matrix) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}
+
+pub fn owned(view: View) -> Matrix {
+    Matrix::from_fn(view.nrows(), view.ncols(), |row, column| view[(row, column)])
+}
+
+pub fn zeros(rows: usize, columns: usize) -> Matrix {
+    Matrix::from_vec(rows, columns, vec![0.0; rows * columns])
+}
+
+#[inline(always)]
+pub fn column(matrix: &Matrix, index: usize) -> &[f64] {
+    &matrix.as_slice()[index * matrix.nrows()..][..matrix.nrows()]
+}
+
+#[inline(always)]
+pub fn column_mut(matrix: &mut Matrix, index: usize) -> &mut [f64] {
+    let rows = matrix.nrows();
+    &mut matrix.as_mut_slice()[index * rows..][..rows]
+}
+
+#[inline(always)]
+pub fn columns_mut(matrix: &mut Matrix) -> std::slice::ChunksExactMut<'_, f64> {
+    let rows = matrix.nrows().max(1);
+    matrix.as_mut_slice().chunks_exact_mut(rows)
+}
+
+/// Blocks of rows, one below the other.
+pub fn stack(mut blocks: Vec<Matrix>) -> Matrix {
+    if blocks.len() == 1 {
+        return blocks.remove(0);
+    }
+    let (rows, columns) = (blocks.iter().map(Matrix::nrows).sum(), blocks.first().map_or(0, Matrix::ncols));
+    let mut values = Vec::with_capacity(rows * columns);
+    for index in 0..columns {
+        blocks.iter().for_each(|block| values.extend_from_slice(column(block, index)));
+    }
+    Matrix::from_vec(rows, columns, values)
+}
+
+/// Blocks of columns, side by side.
+pub fn beside(blocks: Vec<Matrix>) -> Matrix {
+    let (rows, columns) = (blocks.first().map_or(0, Matrix::nrows), blocks.iter().map(Matrix::ncols).sum());
+    Matrix::from_vec(rows, columns, blocks.iter().map(Matrix::as_slice).collect::<Vec<_>>().concat())
+}
+
+pub fn product(left: View, right: View) -> Matrix {
+    let mut result = zeros(left.nrows(), right.ncols());
+    faer::linalg::matmul::matmul(view_mut(&mut result), Accum::Replace, left, right, 1.0, Par::Seq);
+    result
+}
+
+pub fn add_product(sum: &mut Matrix, left: View, right: View) {
+    faer::linalg::matmul::matmul(view_mut(sum), Accum::Add, left, right, 1.0, Par::Seq);
+}
+
+/// `left`ᵀ `right`, for tall matrices.
+pub fn cross(left: View, right: View) -> Matrix {
+    product(left.transpose(), right)
+}
+
+/// `tall`ᵀ `tall`.
+pub fn gram(tall: View) -> Matrix {
+    use BlockStructure::{Rectangular, TriangularLower};
+    let mut result = zeros(tall.ncols(), tall.ncols());
+    triangular::matmul(
+        view_mut(&mut result),
+        TriangularLower,
+        Accum::Replace,
+        tall.transpose(),
+        Rectangular,
+        tall,
+        Rectangular,
+        1.0,
+        Par::Seq,
+    );
+    result.fill_upper_triangle_with_lower_triangle();
+    result
+}
+
+/// The pairs i ≤ j below `size`, in the order of [`pair_products`].
+pub fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..size).flat_map(|j| (0..=j).map(move |i| (i, j)))
+}
+
+/// The product of every pair of columns.
+pub fn pair_products(matrix: &Matrix) -> Matrix {
+    let size = matrix.ncols();
+    let mut products = zeros(matrix.nrows(), size * (size + 1) / 2);
+    vector::vectorised(
+        #[inline(always)]
+        || {
+            for (out, (i, j)) in columns_mut(&mut products).zip(pairs(size)) {
+                out.iter_mut()
+                    .zip(column(matrix, i).iter().zip(column(matrix, j)))
+                    .for_each(|(out, (a, b))| *out = a * b);
+            }
+        },
+    );
+    products
+}
+
+/// The directions in which XᵀX is not zero, and its eigenvalues there.
+pub struct Spectrum {
+    pub vectors: Matrix,
+    pub values: Vec<f64>,
+}
+
+impl Spectrum {
+    /// From X itself, which resolves twice the digits that XᵀX does. None if X is not finite.
+    pub fn of_rows(rows: &Matrix) -> Option<Self> {
+        if rows.is_empty() {
+            return Some(Self { vectors: zeros(rows.ncols(), 0), values: Vec::new() });
+        }
+        let svd = view(rows).thin_svd().ok()?;
+        let singular = svd.S().column_vector();
+        let floor = singular[0] * f64::EPSILON * rows.nrows().max(rows.ncols()) as f64;
+        let values: Vec<f64> = singular.iter().take_while(|&&value| value > floor).map(|value| value * value).collect();
+        Some(Self { vectors: owned(svd.V().subcols(0, values.len())), values })
+    }
+
+    pub fn of_gram(gram: &Matrix) -> Option<Self> {
+        if gram.is_empty() {
+            return Self::of_rows(gram);
+        }
+        let eigen = view(gram).self_adjoint_eigen(Side::Lower).ok()?;
+        let ascending = eigen.S().column_vector();
+        let floor = ascending[gram.nrows() - 1] * 1e-14;
+        let values: Vec<f64> = ascending.iter().copied().filter(|&value| value > floor).collect();
+        Some(Self { vectors: owned(eigen.U().subcols(gram.nrows() - values.len(), values.len())), values })
+    }
+}
+
+/// Singular values below 1e-12 of the largest count as zero. All NaN if the matrix is not finite.
+pub fn first_row_of_pseudo_inverse(matrix: &Matrix) -> Vec<f64> {
+    let Some(svd) = matrix.iter().all(|value| value.is_finite()).then(|| view(matrix).thin_svd().ok()).flatten() else {
+        return vec![f64::NAN; matrix.nrows()];
+    };
+    let singular = svd.S().column_vector();
+    let weights: Vec<f64> = (0..singular.nrows())
+        .map(|k| if singular[k] > 1e-12 * singular[0] { svd.V()[(0, k)] / singular[k] } else { 0.0 })
+        .collect();
+    product(svd.U(), view_of(&weights, weights.len(), 1)).data.into()
+}

@@ -1,0 +1,110 @@
+//! How predictions are scored. A [`Measure`] is computed from rows; a [`Metric`] is what is reported of one.
+
+mod auc;
+mod loss;
+
+use std::fmt;
+
+use serde::Serialize;
+
+pub use auc::{auc, auc_by_row};
+pub use loss::{likeliest, losses, mean_loss_without_information, total_loss};
+
+use crate::features::Task;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Measure {
+    Squared,
+    Absolute,
+    Error,
+    LogLoss,
+    Brier,
+    /// The one that is no mean of the rows' losses.
+    Auc,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Metric {
+    /// Mean squared error
+    Mse,
+    /// Its square root
+    Rmse,
+    /// Mean absolute error
+    Mae,
+    /// Share of the held-out variance explained
+    R2,
+    /// Share of rows misclassified
+    Error,
+    /// Share of rows classified correctly
+    Accuracy,
+    /// Mean negative log probability of the true class
+    Logloss,
+    /// Mean squared error of the probabilities
+    Brier,
+    /// Area under the ROC curve
+    Auc,
+}
+
+impl Metric {
+    pub fn measure(self) -> Measure {
+        match self {
+            Self::Mse | Self::Rmse | Self::R2 => Measure::Squared,
+            Self::Mae => Measure::Absolute,
+            Self::Error | Self::Accuracy => Measure::Error,
+            Self::Logloss => Measure::LogLoss,
+            Self::Brier => Measure::Brier,
+            Self::Auc => Measure::Auc,
+        }
+    }
+
+    pub fn task(self) -> Task {
+        if matches!(self.measure(), Measure::Squared | Measure::Absolute) {
+            Task::Regression
+        } else {
+            Task::Classification
+        }
+    }
+
+    pub fn higher_is_better(self) -> bool {
+        matches!(self, Self::R2 | Self::Accuracy | Self::Auc)
+    }
+
+    /// The metric from its measure's value. `variance` is that of the targets that were scored.
+    pub fn of(self, value: f64, variance: f64) -> f64 {
+        match self {
+            Self::Rmse => value.sqrt(),
+            Self::R2 if variance > 0.0 => 1.0 - value / variance,
+            Self::R2 => f64::NAN,
+            Self::Accuracy => 1.0 - value,
+            _ => value,
+        }
+    }
+
+    /// How much the metric changes for each unit of its measure, between two values of that.
+    pub fn slope(self, from: f64, to: f64, variance: f64) -> f64 {
+        match self {
+            Self::Rmse if from + to == 0.0 => 0.0,
+            Self::Rmse => 1.0 / (from.sqrt() + to.sqrt()),
+            Self::R2 if variance > 0.0 => -1.0 / variance,
+            _ => self.of(1.0, variance) - self.of(0.0, variance),
+        }
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Measure {
+    /// The greatest value that it can take with this many outputs; the least is 0.
+    pub fn ceiling(self, outputs: usize) -> f64 {
+        match self {
+            Self::Brier if outputs > 2 => 2.0,
+            Self::Error | Self::Brier | Self::Auc => 1.0,
+            Self::Squared | Self::Absolute | Self::LogLoss => f64::INFINITY,
+        }
+    }
+}

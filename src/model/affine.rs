@@ -1,0 +1,157 @@
+//! The rule of every model that weighs its features and adds them up.
+
+use super::fit::Rule;
+use crate::error::Result;
+use crate::features::{BLOCK, Dataset, Encoder, Monomial};
+use crate::linalg::vector::{dot, exp, vectorised};
+use crate::linalg::{self, Matrix, column, view};
+use crate::parallel;
+use crate::rows::Rows;
+
+pub struct Affine {
+    pub encoder: Encoder,
+    /// A column for each candidate and output. With several outputs, they are scores that a softmax makes probabilities.
+    pub weights: Matrix,
+    pub intercepts: Vec<f64>,
+    pub outputs: usize,
+    /// What each candidate can say about itself; empty for a model without coefficients.
+    pub details: Vec<Details>,
+    pub smoother: Option<Smoother>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Details {
+    /// How many of the encoder's monomials the candidate has.
+    pub terms: usize,
+    pub degrees_of_freedom: Option<f64>,
+    /// With a penalty, a coefficient of 0 is an estimate; without, the mark of a column that was left out.
+    pub penalised: bool,
+}
+
+/// S = 1/n + U diag(shrinkage) Uᵀ, where U = (design − centre) · directions is orthonormal.
+pub struct Smoother {
+    pub centre: Vec<f64>,
+    pub directions: Matrix,
+    /// A column for each candidate.
+    pub shrinkage: Matrix,
+}
+
+impl Affine {
+    /// The rule whose value at `centre` is `levels`.
+    pub fn through(
+        encoder: &Encoder,
+        centre: &[f64],
+        levels: impl IntoIterator<Item = f64>,
+        weights: Matrix,
+        outputs: usize,
+    ) -> Self {
+        let intercepts = (0..weights.ncols())
+            .zip(levels)
+            .map(|(index, level)| level - dot(column(&weights, index), centre))
+            .collect();
+        Self { encoder: encoder.clone(), weights, intercepts, outputs, details: Vec::new(), smoother: None }
+    }
+}
+
+impl Rule for Affine {
+    fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+        let mut scores = linalg::product(view(&self.encoder.encode(data, rows)), view(&self.weights));
+        for (scores, intercept) in linalg::columns_mut(&mut scores).zip(&self.intercepts) {
+            scores.iter_mut().for_each(|score| *score += intercept);
+        }
+        if self.outputs > 1 {
+            scores
+                .as_mut_slice()
+                .chunks_exact_mut((rows.len() * self.outputs).max(1))
+                .for_each(|scores| softmax(scores, rows.len()));
+        }
+        Ok(scores)
+    }
+
+    fn coefficients(&self, candidate: usize) -> Option<Vec<f64>> {
+        let details = self.details.get(candidate)?;
+        let of_output = |output: usize| {
+            let index = candidate * self.outputs + output;
+            let mut values = self.encoder.coefficients(self.intercepts[index], column(&self.weights, index));
+            values.truncate(details.terms + 1);
+            values
+        };
+        let first = of_output(0);
+        let against_first = |output: usize| {
+            of_output(output).into_iter().zip(&first).map(|(value, first)| value - first).collect::<Vec<_>>()
+        };
+        let mut values =
+            if self.outputs == 1 { first.clone() } else { (1..self.outputs).flat_map(against_first).collect() };
+        let is_used = |term: usize| {
+            self.smoother
+                .as_ref()
+                .is_some_and(|smoother| smoother.directions.get((term, term)).is_some_and(|&weight| weight != 0.0))
+        };
+        for (index, value) in values.iter_mut().enumerate() {
+            let left_out = *value == 0.0
+                && !details.penalised
+                && (index % (details.terms + 1)).checked_sub(1).is_some_and(|term| !is_used(term));
+            if left_out || !value.is_finite() {
+                *value = f64::NAN;
+            }
+        }
+        Some(values)
+    }
+
+    fn terms(&self, candidate: usize) -> &[Monomial] {
+        &self.encoder.monomials()[..self.details.get(candidate).map_or(0, |details| details.terms)]
+    }
+
+    fn degrees_of_freedom(&self, candidate: usize) -> Option<f64> {
+        self.details.get(candidate)?.degrees_of_freedom
+    }
+
+    fn noise_gain(&self, candidate: usize, training: &Dataset) -> Option<Vec<f64>> {
+        self.smoother_diagonal(candidate, training, 2.0)
+    }
+
+    fn leverages(&self, candidate: usize, training: &Dataset) -> Option<Vec<f64>> {
+        self.smoother_diagonal(candidate, training, 1.0)
+    }
+}
+
+impl Affine {
+    /// The diagonal of the smoother raised to `power`.
+    fn smoother_diagonal(&self, candidate: usize, training: &Dataset, power: f64) -> Option<Vec<f64>> {
+        let Smoother { centre, directions, shrinkage } = self.smoother.as_ref()?;
+        let shrunk = self.encoder.rotated(
+            centre,
+            directions * Matrix::from_diagonal(&shrinkage.column(candidate).map(|share| share.powf(power / 2.0))),
+        );
+        let gains = |rows: std::ops::Range<usize>| {
+            let block = shrunk.encode(training, rows.into());
+            block.row_iter().map(|row| row.norm_squared() + 1.0 / training.height() as f64).collect::<Vec<_>>()
+        };
+        Some(parallel::map_blocks(training.height(), BLOCK, gains).concat())
+    }
+}
+
+/// Turns scores into probabilities. `scores` holds one run of `rows` for each class.
+pub fn softmax(scores: &mut [f64], rows: usize) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let (mut largest, mut total) = (vec![f64::NEG_INFINITY; rows], vec![0.0; rows]);
+            for class in scores.chunks_exact(rows) {
+                largest
+                    .iter_mut()
+                    .zip(class)
+                    .for_each(|(largest, &score)| *largest = if score > *largest { score } else { *largest });
+            }
+            for class in scores.chunks_exact_mut(rows) {
+                for ((score, largest), total) in class.iter_mut().zip(&largest).zip(&mut total) {
+                    *score = exp(*score - largest);
+                    *total += *score;
+                }
+            }
+            for class in scores.chunks_exact_mut(rows) {
+                class.iter_mut().zip(&total).for_each(|(score, total)| *score /= total);
+            }
+        },
+    );
+}

@@ -1,0 +1,62 @@
+//! What a model has to beat.
+
+use super::fit::{Fit, Fitter, Learner, Rule};
+use super::least_squares::LeastSquares;
+use crate::error::Result;
+use crate::features::{Dataset, Target};
+use crate::linalg::Matrix;
+use crate::rows::Rows;
+
+/// Predicts the training mean, or all rows' class shares. A training set's own shares would do worse than chance
+/// when one row is left out, since they always lean away from it.
+#[derive(Clone)]
+pub struct Baseline {
+    shares: Option<Vec<f64>>,
+}
+
+impl Baseline {
+    pub fn new(target: &Target) -> Self {
+        Self {
+            shares: target.classes().map(|classes| {
+                classes.counts().into_iter().map(|count| count as f64 / classes.codes.len() as f64).collect()
+            }),
+        }
+    }
+}
+
+impl Learner for Baseline {
+    fn candidates(&self) -> usize {
+        1
+    }
+
+    fn fit(&self, training: &Dataset) -> Result<Fit> {
+        let Some(shares) = self.shares.clone() else { return LeastSquares.fit(training, &[]) };
+        let fixed = Fixed(shares);
+        Ok(Fit { shortcut: Some(std::sync::Arc::new(fixed.clone())), ..Fit::new(fixed, 1) })
+    }
+}
+
+#[derive(Clone)]
+struct Fixed(Vec<f64>);
+
+impl Fixed {
+    fn repeated(&self, rows: usize) -> Matrix {
+        Matrix::from_fn(rows, self.0.len(), |_, class| self.0[class])
+    }
+}
+
+impl Rule for Fixed {
+    fn predict(&self, _: &Dataset, rows: Rows) -> Result<Matrix> {
+        Ok(self.repeated(rows.len()))
+    }
+}
+
+impl super::Shortcut for Fixed {
+    fn refit(&self, samples: &[&crate::features::Sample]) -> Vec<Option<Fit>> {
+        vec![Some(Fit::new(self.clone(), 1)); samples.len()]
+    }
+
+    fn leave_one_out(&self, rows: std::ops::Range<usize>) -> Option<Matrix> {
+        Some(self.repeated(rows.len()))
+    }
+}

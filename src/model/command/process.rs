@@ -1,0 +1,75 @@
+//! Runs a command through the shell, and ends it with all its children when its time is up.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use crate::cleanup::{self, Leftover};
+use crate::diagnostics::printable;
+use crate::error::{Error, Result};
+
+pub const OUTPUT: &str = "predictions.txt";
+const ERRORS: &str = "stderr.txt";
+
+/// Its output and its errors go to files in `folder`, which unlike pipes cannot fill up and stall it.
+pub fn run(command: &str, environment: &[(String, String)], timeout: Option<Duration>, folder: &Path) -> Result<()> {
+    let start = || {
+        shell(command)
+            .envs(environment.iter().cloned())
+            .stdin(Stdio::null())
+            .stdout(File::create(folder.join(OUTPUT))?)
+            .stderr(File::create(folder.join(ERRORS))?)
+            .spawn()
+    };
+    let finish = |(mut child, _watch)| wait(&mut child, timeout);
+    match cleanup::watch(start, |child| Leftover::Program(child.id())).and_then(finish) {
+        Err(source) => Err(Error::io("run the --command", &source)),
+        Ok(None) => Err(failure(&format!("outlasted --timeout {}", timeout.unwrap_or_default().as_secs_f64()), folder)),
+        Ok(Some(status)) if status.success() => Ok(()),
+        Ok(Some(status)) => Err(failure(&format!("failed ({status})"), folder)),
+    }
+}
+
+#[cfg(unix)]
+fn shell(command: &str) -> Command {
+    use std::os::unix::process::CommandExt;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", command]).process_group(0);
+    shell
+}
+
+#[cfg(windows)]
+fn shell(command: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+    let mut shell = Command::new("cmd");
+    shell.arg("/C").raw_arg(command);
+    shell
+}
+
+/// None if its time ran out.
+fn wait(child: &mut Child, timeout: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+    let Some(timeout) = timeout else { return child.wait().map(Some) };
+    let start = Instant::now();
+    while start.elapsed() < timeout {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+    }
+    cleanup::kill(child.id());
+    child.wait().map(|_| None)
+}
+
+/// `fault` completes "the program …".
+pub fn failure(fault: &str, folder: &Path) -> Error {
+    let errors = fs::read(folder.join(ERRORS)).unwrap_or_default();
+    let errors = String::from_utf8_lossy(&errors[errors.len().saturating_sub(600)..]);
+    let lines: Vec<&str> = errors.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let ending = match &lines[lines.len().saturating_sub(4)..] {
+        [] => String::new(),
+        last => format!(", and its standard error ends: {}", printable(&last.join(" | "))),
+    };
+    Error::data(format!("the program {fault}{ending}"), "check the program; --work-dir keeps its files")
+}

@@ -1,0 +1,295 @@
+//! What every model is: a learner, the rule that it fits, and perhaps a shortcut to the rules of other samples.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::diagnostics::quoted;
+use crate::error::Result;
+use crate::features::{Dataset, Monomial, Sample};
+use crate::linalg::{self, Matrix};
+use crate::rows::Rows;
+
+/// Fits a whole path of candidates at once.
+pub trait Learner: Send + Sync {
+    fn candidates(&self) -> usize;
+
+    fn fit(&self, training: &Dataset) -> Result<Fit>;
+
+    /// Whether each prediction runs a user's program, so that none is made unless it is needed.
+    fn is_external(&self) -> bool {
+        false
+    }
+}
+
+/// The last step of a learner: fits each of its settings to given columns.
+pub trait Fitter: Send + Sync {
+    fn settings(&self) -> usize {
+        1
+    }
+
+    fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit>;
+
+    /// The fits to the first `size` columns, for each of `sizes`.
+    fn fit_nested(&self, training: &Dataset, columns: &[Monomial], sizes: &[usize]) -> Result<Fit> {
+        fit_each(self, training, columns, sizes)
+    }
+}
+
+pub fn fit_each(
+    fitter: &(impl Fitter + ?Sized),
+    training: &Dataset,
+    columns: &[Monomial],
+    sizes: &[usize],
+) -> Result<Fit> {
+    Ok(Fit::joined(sizes.iter().map(|&size| fitter.fit(training, &columns[..size])).collect::<Result<_>>()?))
+}
+
+/// A candidate's coefficients.
+pub struct Coefficients {
+    pub terms: Vec<Monomial>,
+    /// The intercept, then one for each term; NaN where there is none. For classes, that for each class but the
+    /// first, as log odds against the first.
+    pub values: Vec<f64>,
+}
+
+pub trait Rule: Send + Sync {
+    /// A row for each of `rows`, and for each candidate in turn its outputs: a number, or the classes' probabilities.
+    /// A candidate that could not be fitted gives NaN.
+    fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix>;
+
+    /// Whether a call to `predict` has a cost of its own, so that all rows should come in one.
+    fn predicts_in_bulk(&self) -> bool {
+        false
+    }
+
+    fn coefficients(&self, _candidate: usize) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// The columns that the coefficients after the intercept belong to.
+    fn terms(&self, _candidate: usize) -> &[Monomial] {
+        &[]
+    }
+
+    /// The trace of a linear smoother, or the number of free parameters.
+    fn degrees_of_freedom(&self, _candidate: usize) -> Option<f64> {
+        None
+    }
+
+    /// What information criteria charge for: the degrees of freedom, as if the columns had been given.
+    fn parameters(&self, candidate: usize) -> Option<f64> {
+        self.degrees_of_freedom(candidate)
+    }
+
+    /// For a linear smoother S, each training row's Σⱼ Sᵢⱼ²: its prediction's variance for noise of variance 1.
+    fn noise_gain(&self, _candidate: usize, _training: &Dataset) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// For least squares and ridge, each training row's Sᵢᵢ.
+    fn leverages(&self, _candidate: usize, _training: &Dataset) -> Option<Vec<f64>> {
+        None
+    }
+}
+
+/// Gets from a fit to all rows to what plain refits would give, to 1e-8, or declines.
+pub trait Shortcut: Send + Sync {
+    /// The fit to each sample.
+    fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
+        vec![None; samples.len()]
+    }
+
+    /// Each row's prediction by the fit without it; NaN declines a row.
+    fn leave_one_out(&self, _rows: Range<usize>) -> Option<Matrix> {
+        None
+    }
+}
+
+/// Why a candidate could not be fitted.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Unfit {
+    #[error("there are at least as many features as distinct training rows; use fewer, or --screen")]
+    TooManyFeatures,
+    #[error("a combination of the features does not vary within the classes; use fewer features, or -m ridge")]
+    SingularWithinClasses,
+    #[error("class {} has too few rows or too little variation for a covariance of its own; use fewer features, or -m lda", quoted(.0))]
+    SingularClass(String),
+    #[error("a training set has fewer rows than --neighbors; ask for fewer")]
+    TooFewRows,
+    #[error("the span holds fewer rows than the local polynomial has coefficients; raise --span")]
+    SpanTooSmall,
+    #[error("the numbers are too large or too small to compute with; rescale the features")]
+    OutOfRange,
+    #[error("no candidate could be fitted inside a training set; use fewer folds, or simpler candidates")]
+    NoCandidate,
+}
+
+/// Something about a fit that its user should know.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Caveat {
+    Collinear(String),
+    Separated,
+    MinimumNorm,
+    NotConverged,
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Collinear(name) => write!(
+                out,
+                "{} is a combination of earlier features in some or all training sets, and is left out of those fits",
+                quoted(name)
+            ),
+            Self::Separated => write!(
+                out,
+                "the classes are separated in some or all training sets, so logistic probabilities are extreme and coefficients arbitrary; -m ridge keeps them finite"
+            ),
+            Self::MinimumNorm => write!(
+                out,
+                "some or all training sets have no more distinct rows than features, so the minimum-norm fit is used"
+            ),
+            Self::NotConverged => {
+                write!(out, "a penalised fit stopped before it converged; a larger --lambda is better determined")
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Fit {
+    pub rule: Arc<dyn Rule>,
+    pub shortcut: Option<Arc<dyn Shortcut>>,
+    /// For each candidate, why it could not be fitted.
+    pub unfit: Vec<Option<Unfit>>,
+    pub caveats: Vec<Caveat>,
+}
+
+impl Fit {
+    pub fn new(rule: impl Rule + 'static, candidates: usize) -> Self {
+        Self { rule: Arc::new(rule), shortcut: None, unfit: vec![None; candidates], caveats: Vec::new() }
+    }
+
+    pub fn failed(reason: Unfit, candidates: usize) -> Self {
+        Self { unfit: vec![Some(reason); candidates], ..Self::new(NoRule { candidates }, candidates) }
+    }
+
+    pub fn coefficients(&self, candidate: usize) -> Option<Coefficients> {
+        Some(Coefficients { values: self.rule.coefficients(candidate)?, terms: self.rule.terms(candidate).to_vec() })
+    }
+
+    /// One candidate's predictions alone.
+    #[must_use]
+    pub fn only(&self, candidate: usize) -> Self {
+        Self { unfit: vec![self.unfit[candidate].clone()], ..Self::new(Only(self.rule.clone(), candidate), 1) }
+    }
+
+    /// The candidates of several fits, one after another.
+    pub fn joined(mut parts: Vec<Self>) -> Self {
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let unfit = parts.iter().flat_map(|part| part.unfit.clone()).collect();
+        let caveats = parts.iter().flat_map(|part| part.caveats.clone()).collect();
+        let has_shortcut = parts.iter().all(|part| part.shortcut.is_some());
+        let joined = Arc::new(Joined(parts));
+        Self { shortcut: has_shortcut.then(|| joined.clone() as _), rule: joined, unfit, caveats }
+    }
+}
+
+struct NoRule {
+    candidates: usize,
+}
+
+impl Rule for NoRule {
+    fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+        Ok(Matrix::from_element(rows.len(), self.candidates * data.target.outputs(), f64::NAN))
+    }
+}
+
+struct Only(Arc<dyn Rule>, usize);
+
+impl Rule for Only {
+    fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+        let outputs = data.target.outputs();
+        Ok(self.0.predict(data, rows)?.columns(self.1 * outputs, outputs).into_owned())
+    }
+
+    fn predicts_in_bulk(&self) -> bool {
+        self.0.predicts_in_bulk()
+    }
+}
+
+struct Joined(Vec<Fit>);
+
+impl Joined {
+    fn locate(&self, mut candidate: usize) -> (&dyn Rule, usize) {
+        for part in &self.0 {
+            if candidate < part.unfit.len() {
+                return (&*part.rule, candidate);
+            }
+            candidate -= part.unfit.len();
+        }
+        unreachable!("every candidate is in one part")
+    }
+
+    fn shortcuts(&self) -> impl Iterator<Item = &Arc<dyn Shortcut>> {
+        self.0.iter().flat_map(|part| &part.shortcut)
+    }
+}
+
+impl Rule for Joined {
+    fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+        Ok(linalg::beside(self.0.iter().map(|part| part.rule.predict(data, rows)).collect::<Result<_>>()?))
+    }
+
+    fn predicts_in_bulk(&self) -> bool {
+        self.0.iter().any(|part| part.rule.predicts_in_bulk())
+    }
+
+    fn coefficients(&self, candidate: usize) -> Option<Vec<f64>> {
+        let (rule, candidate) = self.locate(candidate);
+        rule.coefficients(candidate)
+    }
+
+    fn terms(&self, candidate: usize) -> &[Monomial] {
+        let (rule, candidate) = self.locate(candidate);
+        rule.terms(candidate)
+    }
+
+    fn degrees_of_freedom(&self, candidate: usize) -> Option<f64> {
+        let (rule, candidate) = self.locate(candidate);
+        rule.degrees_of_freedom(candidate)
+    }
+
+    fn parameters(&self, candidate: usize) -> Option<f64> {
+        let (rule, candidate) = self.locate(candidate);
+        rule.parameters(candidate)
+    }
+
+    fn noise_gain(&self, candidate: usize, training: &Dataset) -> Option<Vec<f64>> {
+        let (rule, candidate) = self.locate(candidate);
+        rule.noise_gain(candidate, training)
+    }
+}
+
+impl Shortcut for Joined {
+    fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
+        let mut by_part: Vec<_> = self.shortcuts().map(|shortcut| shortcut.refit(samples).into_iter()).collect();
+        let next = |_| {
+            by_part
+                .iter_mut()
+                .map(|fits| fits.next().flatten())
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect::<Option<_>>()
+                .map(Fit::joined)
+        };
+        samples.iter().map(next).collect()
+    }
+
+    fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
+        self.shortcuts().map(|shortcut| shortcut.leave_one_out(rows.clone())).collect::<Option<_>>().map(linalg::beside)
+    }
+}

@@ -1,0 +1,308 @@
+//! k nearest neighbours, for every k from one search. Rows tied at the k-th distance share the weight that is left.
+
+mod tree;
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::conditioning::{Standardised, require_room};
+use super::fit::{Fit, Fitter, Rule, Shortcut, Unfit};
+use crate::error::Result;
+use crate::features::{Dataset, Monomial, Target};
+use crate::linalg::vector::add_scaled;
+use crate::linalg::{self, Matrix};
+use crate::parallel;
+use crate::rows::Rows;
+use tree::{Nearest, Tree};
+
+/// Distances tie to 1e-9, and so their squares to twice that.
+const TIE: f64 = 1.0 + 2e-9;
+const QUERIES: usize = 64;
+
+pub struct Neighbors {
+    pub counts: Vec<usize>,
+    pub scale: bool,
+}
+
+impl Fitter for Neighbors {
+    fn settings(&self) -> usize {
+        self.counts.len()
+    }
+
+    fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
+        require_room(training, columns.len(), true)?;
+        let mut design = Standardised::new(training, columns, self.scale);
+        if !design.rows.iter().all(|value| value.abs() < 1e150) {
+            return Ok(Fit::failed(Unfit::OutOfRange, self.settings()));
+        }
+        // The tree needs a dimension, even if all rows are one point.
+        design.rows.resize_horizontally_mut(columns.len().max(1), 0.0);
+        let (firsts, point_of) = distinct_points(&design.rows);
+        let outputs = training.target.outputs();
+        let mut totals = linalg::zeros(outputs + 1, firsts.len());
+        for (row, &point) in point_of.iter().enumerate() {
+            tally(linalg::column_mut(&mut totals, point as usize), &training.target, row, 1.0);
+        }
+        let tree = Tree::new(&design.rows, &firsts);
+        let rule = Arc::new(Votes {
+            counts: self.counts.clone(),
+            scale: self.scale,
+            design,
+            tree,
+            firsts,
+            point_of,
+            totals,
+            target: training.target.clone(),
+        });
+        Ok(Fit {
+            shortcut: (!rule.design.encoder.imputes()).then(|| rule.clone() as _),
+            unfit: self.counts.iter().map(|&count| (count > training.height()).then_some(Unfit::TooFewRows)).collect(),
+            caveats: Vec::new(),
+            rule,
+        })
+    }
+}
+
+/// Adds a row to a point's totals: its outputs, then its weight.
+fn tally(totals: &mut [f64], target: &Target, row: usize, weight: f64) {
+    match target {
+        Target::Numbers(values) => totals[0] += weight * values[row],
+        Target::Classes(classes) => totals[classes.codes[row] as usize] += weight,
+    }
+    totals[totals.len() - 1] += weight;
+}
+
+/// The first row at each distinct point, and each row's point. Without this, heavy ties would make searches linear.
+fn distinct_points(design: &Matrix) -> (Vec<u32>, Vec<u32>) {
+    struct Row<'a>(&'a Matrix, usize, u64);
+    impl Hash for Row<'_> {
+        fn hash<H: Hasher>(&self, state: &mut H) {
+            state.write_u64(self.2);
+        }
+    }
+    impl PartialEq for Row<'_> {
+        fn eq(&self, other: &Self) -> bool {
+            self.2 == other.2 && self.0.row(self.1) == other.0.row(other.1)
+        }
+    }
+    impl Eq for Row<'_> {}
+
+    let hasher = foldhash::fast::FixedState::default();
+    let mut hashes = vec![0; design.nrows()];
+    for axis in 0..design.ncols() {
+        hashes
+            .iter_mut()
+            .zip(linalg::column(design, axis))
+            .for_each(|(hash, value)| *hash = hasher.hash_one((*hash, (value + 0.0).to_bits())));
+    }
+    let mut points = HashMap::with_capacity_and_hasher(design.nrows(), Default::default());
+    let mut firsts = Vec::new();
+    let point_of = hashes.into_iter().enumerate().map(|(row, hash)| {
+        *points.entry(Row(design, row, hash)).or_insert_with(|| {
+            firsts.push(row as u32);
+            firsts.len() as u32 - 1
+        })
+    });
+    let point_of = point_of.collect();
+    (firsts, point_of)
+}
+
+struct Votes {
+    counts: Vec<usize>,
+    scale: bool,
+    design: Standardised,
+    tree: Tree,
+    firsts: Vec<u32>,
+    point_of: Vec<u32>,
+    /// A column for each point, as [`tally`] leaves it.
+    totals: Matrix,
+    target: Target,
+}
+
+/// One query's neighbours from the nearest on, with running totals.
+#[derive(Default)]
+struct Poll {
+    distances: Vec<f64>,
+    /// `size` numbers before each neighbour, and after the last.
+    running: Vec<f64>,
+    size: usize,
+}
+
+impl Poll {
+    fn weight(&self, place: usize) -> f64 {
+        self.running[(place + 1) * self.size - 1]
+    }
+
+    /// The neighbours that tie at the k-th distance.
+    fn tied(&self, k: usize) -> Option<Range<usize>> {
+        let mut last = k.min(self.distances.len()).checked_sub(1)?;
+        while self.weight(last) >= k as f64 {
+            last -= 1;
+        }
+        let (distance, mut tied) = (self.distances[last], last..last + 1);
+        while tied.start > 0 && self.distances[tied.start - 1] * TIE >= distance {
+            tied.start -= 1;
+        }
+        while self.distances.get(tied.end).is_some_and(|&next| next <= distance * TIE) {
+            tied.end += 1;
+        }
+        (self.weight(last + 1) >= k as f64).then_some(tied)
+    }
+
+    /// The weight of each tied row, where a nearer one has 1.
+    fn share(&self, k: usize, tied: &Range<usize>) -> f64 {
+        (k as f64 - self.weight(tied.start)) / (self.weight(tied.end) - self.weight(tied.start))
+    }
+}
+
+impl Votes {
+    fn most(&self) -> usize {
+        self.counts.iter().copied().filter(|&count| count <= self.point_of.len()).max().unwrap_or(1)
+    }
+
+    /// `without` is a training row that has no vote.
+    fn poll(&self, found: &mut [(f64, u32)], without: Option<usize>, poll: &mut Poll) {
+        found.sort_unstable_by_key(|&(distance, point)| u128::from(distance.to_bits()) << 32 | u128::from(point));
+        let size = self.totals.nrows();
+        poll.size = size;
+        poll.distances.clear();
+        poll.running.clear();
+        poll.running.resize(size, 0.0);
+        for &(distance, point) in found.iter().filter(|found| found.0.is_finite()) {
+            let own = without.filter(|&row| self.point_of[row] == point);
+            if own.is_some() && self.totals[(size - 1, point as usize)] == 1.0 {
+                continue;
+            }
+            let start = poll.running.len();
+            poll.running.extend_from_slice(linalg::column(&self.totals, point as usize));
+            let (before, totals) = poll.running.split_at_mut(start);
+            own.inspect(|&row| tally(totals, &self.target, row, -1.0));
+            add_scaled(totals, 1.0, &before[start - size..]);
+            poll.distances.push(distance);
+        }
+    }
+
+    fn vote(&self, poll: &Poll, row: usize, predictions: &mut Matrix) {
+        let outputs = poll.size - 1;
+        for (candidate, &k) in self.counts.iter().enumerate() {
+            let Some(tied) = poll.tied(k) else { continue };
+            let share = poll.share(k, &tied);
+            for output in 0..outputs {
+                let (nearer, all) =
+                    (poll.running[tied.start * poll.size + output], poll.running[tied.end * poll.size + output]);
+                predictions[(row, candidate * outputs + output)] = (nearer + share * (all - nearer)) / k as f64;
+            }
+        }
+    }
+
+    fn blank(&self, rows: usize) -> Matrix {
+        Matrix::from_element(rows, self.counts.len() * (self.totals.nrows() - 1), f64::NAN)
+    }
+
+    /// Calls `visit` with each of `rows`' place and poll.
+    fn poll_rows(&self, data: &Dataset, rows: Rows, wanted: usize, mut visit: impl FnMut(usize, &Poll)) {
+        let Standardised { encoder, centre, factors, .. } = &self.design;
+        let mut poll = Poll::default();
+        for some in parallel::blocks(rows.len(), QUERIES) {
+            let encoded = encoder.encode(data, rows.slice(some.clone()));
+            let queries = Matrix::from_fn(self.design.rows.ncols(), some.len(), |axis, row| {
+                factors.get(axis).map_or(0.0, |factor| (encoded[(row, axis)] - centre[axis]) * factor)
+            });
+            let mut nearest: Vec<Nearest> = some.clone().map(|_| Nearest::new(wanted, TIE)).collect();
+            self.tree.search(&queries, &mut nearest);
+            for (place, nearest) in some.zip(&mut nearest) {
+                self.poll(&mut nearest.found, None, &mut poll);
+                visit(place, &poll);
+            }
+        }
+    }
+
+    /// How much each axis's squared gaps grow when the scales are learned without `row`; None if one loses its scale.
+    fn stretches(&self, row: usize) -> Option<Vec<f64>> {
+        let count = self.point_of.len() as f64;
+        let stretch = |&value: &f64| {
+            let kept = if self.scale { 1.0 - value * value / (count - 1.0) } else { 1.0 };
+            (kept > 1e-3).then(|| kept.recip())
+        };
+        self.design.rows.row(row).iter().map(stretch).collect()
+    }
+}
+
+impl Rule for Votes {
+    fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+        let mut predictions = self.blank(rows.len());
+        self.poll_rows(data, rows, self.most(), |row, poll| self.vote(poll, row, &mut predictions));
+        Ok(predictions)
+    }
+
+    /// A row's weight on itself is 1/k, or less where more than k rows coincide.
+    fn degrees_of_freedom(&self, candidate: usize) -> Option<f64> {
+        let k = self.counts[candidate];
+        (k <= self.point_of.len()).then(|| {
+            self.totals
+                .row(self.totals.nrows() - 1)
+                .iter()
+                .map(|weight| weight / weight.max(k as f64) * k as f64)
+                .sum::<f64>()
+                / k as f64
+        })
+    }
+
+    fn noise_gain(&self, candidate: usize, training: &Dataset) -> Option<Vec<f64>> {
+        let k = self.counts[candidate];
+        let gain = |poll: &Poll| {
+            poll.tied(k).map_or(f64::NAN, |tied| {
+                (poll.weight(tied.start) + poll.share(k, &tied) * (k as f64 - poll.weight(tied.start))) / (k * k) as f64
+            })
+        };
+        let mut gains = Vec::new();
+        self.poll_rows(training, training.all_rows(), k.min(self.point_of.len()), |_, poll| gains.push(gain(poll)));
+        Some(gains)
+    }
+}
+
+impl Shortcut for Votes {
+    /// Without a row the scales change a little. A search that reaches as much further finds every possible
+    /// neighbour, and their distances are then measured on the row's own scales.
+    fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
+        let design = &self.design.rows;
+        let mut predictions = self.blank(rows.len());
+        let mut poll = Poll::default();
+        // Where a feature is constant without the row, it is left out even if it is not scaled.
+        let is_alone = |row: usize| !self.scale && (0..design.ncols()).any(|axis| self.is_only_variation(row, axis));
+        let served: Vec<(usize, Vec<f64>)> =
+            rows.clone().filter(|&row| !is_alone(row)).filter_map(|row| Some((row, self.stretches(row)?))).collect();
+        for some in served.chunks(QUERIES) {
+            let queries = Matrix::from_fn(design.ncols(), some.len(), |axis, place| design[(some[place].0, axis)]);
+            let reaching = |(_, stretches): &(usize, Vec<f64>)| {
+                Nearest::new(self.most() + 1, TIE * TIE * stretches.iter().copied().fold(1.0, f64::max))
+            };
+            let mut nearest: Vec<Nearest> = some.iter().map(reaching).collect();
+            self.tree.search(&queries, &mut nearest);
+            for ((row, stretches), Nearest { found, .. }) in some.iter().zip(&mut nearest) {
+                for (distance, point) in found.iter_mut() {
+                    let other = self.firsts[*point as usize] as usize;
+                    *distance = stretches
+                        .iter()
+                        .enumerate()
+                        .map(|(axis, stretch)| stretch * (design[(other, axis)] - design[(*row, axis)]).powi(2))
+                        .sum();
+                }
+                self.poll(found, Some(*row), &mut poll);
+                self.vote(&poll, row - rows.start, &mut predictions);
+            }
+        }
+        Some(predictions)
+    }
+}
+
+impl Votes {
+    fn is_only_variation(&self, row: usize, axis: usize) -> bool {
+        let values = linalg::column(&self.design.rows, axis);
+        let other = values[(row + 1) % values.len()];
+        values[row] != other && (values[row] + other * (values.len() - 1) as f64).abs() < 1e-6 * values[row].abs()
+    }
+}

@@ -1,0 +1,135 @@
+//! Least squares. Nested sets of columns, such as all degrees of a polynomial, share one factorisation.
+
+use std::ops::Range;
+
+use super::affine::{Affine, Details, Smoother};
+use super::conditioning::{self, Conditioned};
+use super::fit::{Fit, Fitter, fit_each};
+use super::summary::{FromMoments, Summarised, Summary, fit_with_shortcut};
+use crate::error::Result;
+use crate::features::{Dataset, Encoder, Monomial};
+use crate::linalg::vector::{add_scaled, dot, vectorised};
+use crate::linalg::{self, Basis, Matrix, Standing, column, view};
+
+pub struct LeastSquares;
+
+impl Fitter for LeastSquares {
+    fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
+        if !conditioning::is_wide(training, columns)? {
+            return Ok(fit_narrow(training, columns, &[columns.len()]));
+        }
+        Ok(match conditioning::wide(training, columns) {
+            Err(reason) => Fit::failed(reason, 1),
+            Ok(Conditioned { training, basis, caveats }) => {
+                // The directions come from these very rows, so they serve no other sample.
+                let solver = Nested { sizes: vec![training.encoder.width()], terms: vec![columns.len()], basis };
+                Fit { caveats, ..solver.solve(&training.encoder, &training.summary).0 }
+            }
+        })
+    }
+
+    fn fit_nested(&self, training: &Dataset, columns: &[Monomial], sizes: &[usize]) -> Result<Fit> {
+        let columns = &columns[..sizes.iter().copied().max().unwrap_or(0)];
+        if conditioning::is_wide(training, columns)? {
+            fit_each(self, training, columns, sizes)
+        } else {
+            Ok(fit_narrow(training, columns, sizes))
+        }
+    }
+}
+
+fn fit_narrow(training: &Dataset, columns: &[Monomial], sizes: &[usize]) -> Fit {
+    let Conditioned { training, basis, caveats } = conditioning::narrow(training, columns);
+    Fit { caveats, ..fit_with_shortcut(Nested { sizes: sizes.to_vec(), terms: sizes.to_vec(), basis }, training) }
+}
+
+struct Nested {
+    /// How many encoded columns, and how many monomials, each candidate has.
+    sizes: Vec<usize>,
+    terms: Vec<usize>,
+    /// That of all rows.
+    basis: Basis,
+}
+
+impl Nested {
+    /// The candidates that have exactly `size` columns.
+    fn of_size(&self, size: usize) -> impl Iterator<Item = usize> {
+        (0..self.sizes.len()).filter(move |&candidate| self.sizes[candidate] == size)
+    }
+}
+
+impl FromMoments for Nested {
+    fn solve(&self, encoder: &Encoder, summary: &Summary) -> (Fit, f64) {
+        let (moments, width) = (&summary.0[0], encoder.width());
+        let basis = Basis::new(&moments.scatter, width);
+        let mut weights = linalg::zeros(width, self.sizes.len());
+        let mut so_far = vec![0.0; width];
+        for j in 0..width {
+            if basis.standing[j] == Standing::Kept {
+                add_scaled(&mut so_far, dot(basis.direction(j), column(&moments.scatter, width)), basis.direction(j));
+            }
+            self.of_size(j + 1)
+                .for_each(|candidate| linalg::column_mut(&mut weights, candidate).copy_from_slice(&so_far));
+        }
+        let shrinkage = Matrix::from_fn(width, self.sizes.len(), |j, candidate| {
+            f64::from(j < self.sizes[candidate] && basis.standing[j] == Standing::Kept)
+        });
+        let details = |(candidate, &terms): (usize, &usize)| Details {
+            terms,
+            degrees_of_freedom: Some(1.0 + shrinkage.column(candidate).sum()),
+            penalised: false,
+        };
+        let centre = &moments.mean.as_slice()[..width];
+        let rule = Affine {
+            details: self.terms.iter().enumerate().map(details).collect(),
+            smoother: Some(Smoother { centre: centre.to_vec(), directions: basis.transform, shrinkage }),
+            ..Affine::through(encoder, centre, std::iter::repeat(moments.mean[width]), weights, 1)
+        };
+        (Fit::new(rule, self.sizes.len()), basis.inflation)
+    }
+
+    /// Leaving a row out divides its residual by 1 − leverage.
+    fn leave_one_out(&self, whole: &Summarised, rows: Range<usize>) -> Option<Matrix> {
+        let (moments, width) = (&whole.summary.0[0], whole.encoder.width());
+        let target = &whole.data.target.numbers()?[rows.clone()];
+        let mut design = whole.encoder.encode(&whole.data, rows.clone().into());
+        let mut predictions = linalg::zeros(rows.len(), self.sizes.len());
+        let mut residuals: Vec<f64> = target.iter().map(|value| value - moments.mean[width]).collect();
+        // A target that dwarfs the rest would leave its trace in the rounding errors.
+        let dwarfs = |residual: &f64| residual * residual > 0.5 * moments.scatter[(width, width)];
+        let mut slack: Vec<f64> =
+            residuals.iter().map(|residual| if dwarfs(residual) { 0.0 } else { 1.0 - 1.0 / moments.count }).collect();
+        let least_slack = (self.basis.inflation * 1e-6).max(1e-4);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (column, centre) in linalg::columns_mut(&mut design).zip(moments.mean.as_slice()) {
+                    column.iter_mut().for_each(|value| *value -= centre);
+                }
+                let orthonormal = linalg::product(view(&design), view(&self.basis.transform));
+                for size in 0..=width {
+                    if let Some(j) = size.checked_sub(1) {
+                        let values = column(&orthonormal, j);
+                        add_scaled(
+                            &mut residuals,
+                            -dot(self.basis.direction(j), column(&moments.scatter, width)),
+                            values,
+                        );
+                        slack.iter_mut().zip(values).for_each(|(slack, value)| *slack -= value * value);
+                    }
+                    for candidate in self.of_size(size) {
+                        for (((out, actual), residual), &slack) in linalg::column_mut(&mut predictions, candidate)
+                            .iter_mut()
+                            .zip(target)
+                            .zip(&residuals)
+                            .zip(&slack)
+                        {
+                            *out = if slack > least_slack { actual - residual / slack } else { f64::NAN };
+                        }
+                    }
+                }
+            },
+        );
+        Some(predictions)
+    }
+}

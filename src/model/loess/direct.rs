@@ -1,0 +1,151 @@
+//! The definition of one local fit: weighted least squares on the nearest rows.
+
+use std::ops::Range;
+
+use crate::linalg::vector::{dot, vectorised};
+use crate::linalg::{self, Basis, Matrix, column, column_mut, view, view_of};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Window {
+    pub neighbors: usize,
+    /// A span above 1 widens the window beyond the furthest row.
+    pub widening: f64,
+    pub degree: usize,
+}
+
+pub fn coefficients(dimensions: usize, degree: usize) -> usize {
+    [1, 1 + dimensions, (dimensions + 1) * (dimensions + 2) / 2][degree]
+}
+
+pub struct Local<'a> {
+    /// Sorted along the first axis.
+    pub points: &'a Matrix,
+    pub target: &'a [f64],
+    pub weights: &'a [f64],
+    pub window: Window,
+}
+
+/// A local fit's value, as weights on the rows near the query.
+pub struct LocalFit {
+    value: f64,
+    influences: Vec<f64>,
+    /// That of a row at the query itself.
+    own: f64,
+}
+
+impl LocalFit {
+    pub fn summary(&self) -> (f64, f64) {
+        (self.value, self.own)
+    }
+
+    pub fn noise_gain(&self) -> f64 {
+        dot(&self.influences, &self.influences)
+    }
+}
+
+/// Where the `count` values nearest to `query` begin.
+pub fn window_start(sorted: &[f64], query: f64, count: usize) -> usize {
+    let (mut low, mut high) = (0, sorted.len() - count);
+    while low < high {
+        let middle = low.midpoint(high);
+        if sorted[middle + count] - query < query - sorted[middle] { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
+impl Local<'_> {
+    /// The rows that may be in the window, their distances, and the distance of the last neighbour.
+    #[inline(always)]
+    fn neighborhood(&self, query: &[f64]) -> (Range<usize>, Vec<f64>, f64) {
+        let count = self.window.neighbors;
+        if let [query] = *query {
+            let sorted = self.points.as_slice();
+            let start = window_start(sorted, query, count);
+            let radius = (query - sorted[start]).max(sorted[start + count - 1] - query);
+            let rows = sorted.partition_point(|value| query - value > radius)
+                ..sorted.partition_point(|value| value - query <= radius);
+            return (rows.clone(), sorted[rows].iter().map(|value| (value - query).abs()).collect(), radius);
+        }
+        let mut distances = vec![0.0; self.target.len()];
+        for (axis, own) in query.iter().enumerate() {
+            distances
+                .iter_mut()
+                .zip(column(self.points, axis))
+                .for_each(|(sum, value)| *sum += (value - own) * (value - own));
+        }
+        distances.iter_mut().for_each(|distance| *distance = distance.sqrt());
+        let mut bits: Vec<u64> = distances.iter().map(|distance| distance.to_bits()).collect();
+        let radius = f64::from_bits(*bits.select_nth_unstable(count - 1).1);
+        (0..distances.len(), distances, radius)
+    }
+
+    /// Time is linear in the window, or with several features in all rows. `without` is a row that gets no weight.
+    pub fn fit(&self, query: &[f64], without: Option<usize>) -> LocalFit {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (rows, distances, radius) = self.neighborhood(query);
+                let width = radius * self.window.widening;
+                let roots = self.root_weights(rows.clone(), &distances, width, without);
+                let mut design = linalg::zeros(rows.len(), coefficients(query.len(), self.window.degree));
+                column_mut(&mut design, 0).copy_from_slice(&roots);
+                let scale = if width > 0.0 { width.recip() } else { 0.0 };
+                let linear = (0..query.len()).map(|axis| (0, axis));
+                let quadratic = linalg::pairs(query.len()).map(|(first, axis)| (first + 1, axis));
+                for (place, (parent, axis)) in (1..design.ncols()).zip(linear.chain(quadratic)) {
+                    let (earlier, out) = design.as_mut_slice().split_at_mut(place * rows.len());
+                    for ((out, parent), value) in out
+                        .iter_mut()
+                        .zip(&earlier[parent * rows.len()..][..rows.len()])
+                        .zip(&column(self.points, axis)[rows.clone()])
+                    {
+                        *out = parent * (value - query[axis]) * scale;
+                    }
+                }
+                let mut influences = intercept_row(design);
+                influences.iter_mut().zip(&roots).for_each(|(influence, root)| *influence *= root);
+                let own = distances.iter().position(|&distance| distance == 0.0).map_or(0.0, |place| influences[place]);
+                LocalFit { value: dot(&influences, &self.target[rows]), influences, own }
+            },
+        )
+    }
+
+    /// Tricube times robustness. If that leaves no row any weight, robustness is set aside; if tricube alone leaves
+    /// none, all neighbours are at the window's edge and count alike.
+    #[inline(always)]
+    fn root_weights(&self, rows: Range<usize>, distances: &[f64], width: f64, without: Option<usize>) -> Vec<f64> {
+        let inside = width * (1.0 - 1e-12);
+        let mut kernel: Vec<f64> = distances
+            .iter()
+            .map(|&distance| if distance < inside { (1.0 - (distance / width).powi(3)).powi(3) } else { 0.0 })
+            .collect();
+        let exclude = |kernel: &mut [f64]| without.inspect(|row| kernel[row - rows.start] = 0.0);
+        exclude(&mut kernel);
+        if kernel.iter().all(|&weight| weight == 0.0) {
+            kernel = distances.iter().map(|&distance| f64::from(distance <= width * (1.0 + 1e-12))).collect();
+            exclude(&mut kernel);
+        }
+        let robustness = &self.weights[rows];
+        if dot(&kernel, robustness) > 0.0 {
+            kernel.iter_mut().zip(robustness).for_each(|(weight, robustness)| *weight *= robustness);
+        }
+        kernel.iter_mut().for_each(|weight| *weight = weight.sqrt());
+        kernel
+    }
+}
+
+/// The first row of the design's pseudo-inverse, with its columns scaled to length 1 as in R.
+fn intercept_row(mut design: Matrix) -> Vec<f64> {
+    let size = design.ncols();
+    let gram = linalg::gram(view(&design));
+    let basis = Basis::new(&gram, size);
+    let mut first = vec![0.0; size];
+    first[0] = 1.0;
+    if basis.inflation < 1e6 {
+        return linalg::product(view(&design), view_of(&basis.solve(&first), size, 1)).data.into();
+    }
+    for (j, column) in linalg::columns_mut(&mut design).enumerate().filter(|(j, _)| gram[(*j, *j)] > 0.0) {
+        column.iter_mut().for_each(|value| *value /= gram[(j, j)].sqrt());
+    }
+    linalg::first_row_of_pseudo_inverse(&design).into_iter().map(|value| value / gram[(0, 0)].sqrt()).collect()
+}

@@ -1,0 +1,270 @@
+//! The multinomial log loss, with its gradient and Hessian.
+
+use crate::features::Dataset;
+use crate::linalg::vector::{LANES, exp, lanes, sum_pairs, vectorised};
+use crate::linalg::{self, Matrix, column, column_mut, view};
+use crate::parallel;
+
+/// Rows in a block.
+pub const ROWS: usize = 512;
+
+/// The classes that training has. The last `free` of them have coefficients; if one is left, its score is 0.
+#[derive(Clone)]
+pub struct Classes {
+    /// Each row's class among the free ones; −1 for the other.
+    labels: Vec<i32>,
+    /// Each present class's number in the target, and its count.
+    present: Vec<(usize, usize)>,
+    outputs: usize,
+    pub free: usize,
+}
+
+impl Classes {
+    /// A penalty must treat more than two classes alike, so then all are free.
+    pub fn of(data: &Dataset, penalised: bool) -> Self {
+        let target = data.target.classes().expect("logistic regression is offered only for classes");
+        let present: Vec<(usize, usize)> =
+            target.counts().into_iter().enumerate().filter(|&(_, count)| count > 0).collect();
+        let fixed = usize::from(!penalised || present.len() <= 2);
+        let mut places = vec![0; target.levels.len()];
+        present.iter().zip(-(fixed as i32)..).for_each(|(&(class, _), place)| places[class] = place);
+        Self {
+            labels: target.codes.iter().map(|&code| places[code as usize]).collect(),
+            outputs: places.len(),
+            free: present.len() - fixed,
+            present,
+        }
+    }
+
+    pub fn are_two(&self) -> bool {
+        self.outputs == 2 && self.free == 1
+    }
+
+    /// The fit of the intercepts alone, which are the last row of the coefficients.
+    pub fn start(&self, width: usize) -> Matrix {
+        let odds =
+            |free: usize| self.present[self.present.len() - self.free + free].1 as f64 / self.present[0].1 as f64;
+        Matrix::from_fn(width, self.free, |row, free| if row + 1 == width { odds(free).ln() } else { 0.0 })
+    }
+
+    /// Weights and intercepts for every class of the target. One that training lacks gets probability 0.
+    pub fn scores(&self, coefficients: &Matrix) -> (Matrix, Vec<f64>) {
+        let features = coefficients.nrows() - 1;
+        let (mut weights, mut intercepts) =
+            (linalg::zeros(features, self.outputs), vec![f64::NEG_INFINITY; self.outputs]);
+        intercepts[self.present[0].0] = 0.0;
+        for (free, &(class, _)) in self.present[self.present.len() - self.free..].iter().enumerate() {
+            column_mut(&mut weights, class).copy_from_slice(&column(coefficients, free)[..features]);
+            intercepts[class] = coefficients[(features, free)];
+        }
+        (weights, intercepts)
+    }
+}
+
+/// Rows of a design whose last column is ones.
+pub struct Block {
+    pub design: Matrix,
+    pub labels: Vec<i32>,
+}
+
+pub struct Likelihood {
+    pub blocks: Vec<Block>,
+    /// Whether some class has no coefficients.
+    has_reference: bool,
+}
+
+/// Sums over rows.
+#[derive(Clone)]
+pub struct State {
+    pub loss: f64,
+    /// Minus the gradient, shaped as the coefficients.
+    pub pull: Matrix,
+    /// Empty unless it was asked for.
+    pub hessian: Matrix,
+}
+
+impl State {
+    pub fn plus(self, other: Self) -> Self {
+        Self { loss: self.loss + other.loss, pull: self.pull + other.pull, hessian: self.hessian + other.hessian }
+    }
+}
+
+/// For each row and free class: the probability, and one minus it, which keeps its digits when it is tiny.
+pub struct Probabilities {
+    pub own: Matrix,
+    pub rest: Matrix,
+    loss: f64,
+}
+
+impl Likelihood {
+    /// `designs` are blocks of [`ROWS`] rows, each with a spare last column.
+    pub fn new(classes: &Classes, designs: Vec<Matrix>) -> Self {
+        let block = |(mut design, labels): (Matrix, &[i32])| {
+            design.column_mut(design.ncols() - 1).fill(1.0);
+            Block { design, labels: labels.to_vec() }
+        };
+        Self {
+            blocks: designs.into_iter().zip(classes.labels.chunks(ROWS)).map(block).collect(),
+            has_reference: classes.free < classes.present.len(),
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.blocks[0].design.ncols()
+    }
+
+    pub fn height(&self) -> usize {
+        (self.blocks.len() - 1) * ROWS + self.blocks[self.blocks.len() - 1].labels.len()
+    }
+
+    /// How much two equal losses may differ.
+    pub fn rounding(&self) -> f64 {
+        1e-13 * self.height() as f64
+    }
+
+    /// Adds up `work` over the blocks, in parallel if there are many.
+    pub fn sum<T: Send>(&self, work: impl Fn(usize, &Block) -> T + Sync, plus: impl Fn(T, T) -> T + Sync) -> T {
+        let of_run = |run: std::ops::Range<usize>| {
+            run.map(|index| work(index, &self.blocks[index])).reduce(&plus).expect("a run has a block")
+        };
+        parallel::reduce(self.blocks.len(), 8, of_run, &plus)
+    }
+
+    pub fn at(&self, coefficients: &Matrix, with_hessian: bool) -> State {
+        self.sum(|_, block| self.state_of(block, coefficients, None, with_hessian), State::plus)
+    }
+
+    /// One block's sums. `weights` apply to the pull and the Hessian, not to the loss.
+    pub fn state_of(&self, block: &Block, coefficients: &Matrix, weights: Option<&[f64]>, with_hessian: bool) -> State {
+        let Probabilities { own, rest, loss } =
+            self.probabilities(linalg::product(view(&block.design), view(coefficients)), &block.labels);
+        let (height, width, free) = (own.nrows(), block.design.ncols(), own.ncols());
+        let weighted = |values: &mut [f64]| {
+            values.iter_mut().zip(weights.unwrap_or(&[])).for_each(|(value, weight)| *value *= weight)
+        };
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut residuals = linalg::zeros(height, free);
+                for (class, out) in linalg::columns_mut(&mut residuals).enumerate() {
+                    for (((out, &label), own), rest) in
+                        out.iter_mut().zip(&block.labels).zip(column(&own, class)).zip(column(&rest, class))
+                    {
+                        *out = if label == class as i32 { *rest } else { -own };
+                    }
+                    weighted(out);
+                }
+                let pull = linalg::cross(view(&block.design), view(&residuals));
+                if !with_hessian {
+                    return State { loss, pull, hessian: linalg::zeros(0, 0) };
+                }
+                // Between classes the weight is −pₖpₗ, and within one pₖ(1 − pₖ).
+                let mut hessian = linalg::zeros(width * free, width * free);
+                let mut factors = vec![0.0; height];
+                let mut scaled = |class: usize, others: &Matrix| {
+                    factors
+                        .iter_mut()
+                        .zip(column(&own, class).iter().zip(column(others, class)))
+                        .for_each(|(out, (a, b))| *out = a * b);
+                    weighted(&mut factors);
+                    scaled_by_roots(&block.design, &mut factors)
+                };
+                if free > 1 {
+                    hessian -=
+                        linalg::gram(view(&linalg::beside((0..free).map(|class| scaled(class, &own)).collect())));
+                }
+                for class in 0..free {
+                    hessian
+                        .view_mut((class * width, class * width), (width, width))
+                        .copy_from(&linalg::gram(view(&scaled(class, &rest))));
+                }
+                State { loss, pull, hessian }
+            },
+        )
+    }
+
+    pub fn probabilities(&self, mut own: Matrix, labels: &[i32]) -> Probabilities {
+        let height = own.nrows();
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut largest = vec![if self.has_reference { 0.0 } else { f64::NEG_INFINITY }; height];
+                let mut loss = 0.0;
+                for (class, scores) in linalg::columns_mut(&mut own).enumerate() {
+                    largest
+                        .iter_mut()
+                        .zip(&*scores)
+                        .for_each(|(largest, &score)| *largest = if score > *largest { score } else { *largest });
+                    loss -= sum_pairs(scores, labels, |score, label| if label == class as i32 { score } else { 0.0 });
+                }
+                // Terms of exactly 1 are counted apart from the others, so that their sum less one of them is exact.
+                let (mut small, mut ones) = (vec![0.0; height], vec![-1.0; height]);
+                let mut reference = vec![0.0; if self.has_reference { height } else { 0 }];
+                for scores in linalg::columns_mut(&mut own).chain([&mut reference[..]]) {
+                    for (((score, largest), small), ones) in
+                        scores.iter_mut().zip(&largest).zip(&mut small).zip(&mut ones)
+                    {
+                        *score = exp(*score - largest);
+                        *small += if *score < 1.0 { *score } else { 0.0 };
+                        *ones += if *score < 1.0 { 0.0 } else { 1.0 };
+                    }
+                }
+                small.iter_mut().zip(&ones).for_each(|(small, ones)| *small += ones);
+                let mut rest = linalg::zeros(height, own.ncols());
+                for (own, rest) in linalg::columns_mut(&mut own).zip(linalg::columns_mut(&mut rest)) {
+                    for ((own, rest), others) in own.iter_mut().zip(rest).zip(&small) {
+                        let share = 1.0 / (1.0 + others);
+                        (*own, *rest) = (*own * share, (others + (1.0 - *own)) * share);
+                    }
+                }
+                loss += sum_pairs(&largest, &largest, |largest, _| largest) + sum_of_log_totals(&small);
+                Probabilities { own, rest, loss }
+            },
+        )
+    }
+
+    /// Turns scores into each free class's indicator less its probability.
+    pub fn residuals(&self, scores: &mut [f64], labels: &[i32]) {
+        if scores.len() == labels.len() {
+            return vectorised(
+                #[inline(always)]
+                || {
+                    for (score, &label) in scores.iter_mut().zip(labels) {
+                        *score = f64::from(label + 1) - 1.0 / (1.0 + exp(-*score));
+                    }
+                },
+            );
+        }
+        let own = self
+            .probabilities(Matrix::from_column_slice(labels.len(), scores.len() / labels.len(), scores), labels)
+            .own;
+        for (class, out) in scores.chunks_exact_mut(labels.len()).enumerate() {
+            out.iter_mut()
+                .zip(labels)
+                .zip(column(&own, class))
+                .for_each(|((out, &label), own)| *out = f64::from(label == class as i32) - own);
+        }
+    }
+}
+
+#[inline(always)]
+fn scaled_by_roots(design: &Matrix, factors: &mut [f64]) -> Matrix {
+    factors.iter_mut().for_each(|factor| *factor = factor.sqrt());
+    let mut scaled = design.clone();
+    for column in linalg::columns_mut(&mut scaled) {
+        column.iter_mut().zip(&*factors).for_each(|(value, factor)| *value *= factor);
+    }
+    scaled
+}
+
+/// Σ ln(1 + x) as logs of products. No x exceeds the 1000 classes, so a block's 64 factors a lane cannot overflow.
+#[inline(always)]
+fn sum_of_log_totals(values: &[f64]) -> f64 {
+    let (runs, rest) = values.as_chunks::<LANES>();
+    let mut products = [1.0; LANES];
+    for run in runs {
+        products = lanes(|lane| products[lane] * (1.0 + run[lane]));
+    }
+    products.iter().map(|product| product.ln()).sum::<f64>()
+        + rest.iter().map(|value| 1.0 + value).product::<f64>().ln()
+}

@@ -1,0 +1,223 @@
+//! Ridge and lasso for classes: proximal Newton steps along the path of λ.
+
+use super::likelihood::{Classes, Likelihood, ROWS, State};
+use crate::error::Result;
+use crate::features::{Dataset, Monomial};
+use crate::linalg::vector::dot;
+use crate::linalg::{self, Basis, Matrix, Spectrum, column, view};
+use crate::model::affine::{Affine, Details};
+use crate::model::conditioning::{Standardised, require_room};
+use crate::model::fit::{Caveat, Fit, Unfit};
+use crate::model::lasso::ActiveSet;
+use crate::model::penalised::{Penalised, Penalty};
+use crate::parallel;
+
+/// With more columns than this, the lasso works on those that can matter.
+const FEW_COLUMNS: usize = 128;
+
+pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
+    let Standardised { encoder, mut rows, centre, factors } = Standardised::new(training, columns, model.scale);
+    let classes = Classes::of(training, true);
+    // Ridge coefficients lie in the span of the rows.
+    let mut span = None;
+    if model.penalty == Penalty::Ridge && columns.len() > training.height() {
+        let Some(spectrum) = Spectrum::of_rows(&rows) else {
+            return Ok(Fit::failed(Unfit::OutOfRange, model.lambdas.len()));
+        };
+        rows = linalg::product(view(&rows), view(&spectrum.vectors));
+        span = Some(spectrum.vectors);
+    }
+    let all_at_once = model.penalty == Penalty::Ridge || rows.ncols() <= FEW_COLUMNS;
+    require_room(training, if all_at_once { rows.ncols() * classes.free } else { 0 }, false)?;
+    let mut path = Path::new(
+        &classes,
+        &rows,
+        model.penalty,
+        if all_at_once { (0..rows.ncols()).collect() } else { Vec::new() },
+        classes.start(1 + usize::from(all_at_once) * rows.ncols()),
+    );
+    let mut found = vec![linalg::zeros(0, 0); model.lambdas.len()];
+    let mut settled = true;
+    for setting in model.strongest_first() {
+        let strength = model.lambdas[setting] * training.height() as f64;
+        path.extrapolate(strength);
+        loop {
+            settled &= path.minimise(strength);
+            let missed = if all_at_once { Vec::new() } else { path.missed_columns(&rows, strength) };
+            if missed.is_empty() {
+                break;
+            }
+            let widened = path.coefficients.insert_rows(path.used.len(), missed.len(), 0.0);
+            path = Path::new(&classes, &rows, model.penalty, [path.used, missed].concat(), widened);
+        }
+        let mut slopes = linalg::zeros(rows.ncols(), classes.free);
+        path.used.iter().enumerate().for_each(|(place, &j)| slopes.set_row(j, &path.coefficients.row(place)));
+        let mut coefficients =
+            span.as_ref().map_or_else(|| slopes.clone(), |span| span * &slopes).insert_row(columns.len(), 0.0);
+        factors.iter().enumerate().for_each(|(j, &factor)| coefficients.row_mut(j).scale_mut(factor));
+        coefficients.set_row(columns.len(), &path.coefficients.row(path.used.len()));
+        found[setting] = coefficients;
+    }
+    let (weights, levels): (Vec<Matrix>, Vec<Vec<f64>>) =
+        found.iter().map(|coefficients| classes.scores(coefficients)).unzip();
+    let details = vec![Details { terms: columns.len(), degrees_of_freedom: None, penalised: true }; found.len()];
+    let rule = Affine {
+        details,
+        ..Affine::through(
+            &encoder,
+            centre.as_slice(),
+            levels.concat(),
+            linalg::beside(weights),
+            training.target.outputs(),
+        )
+    };
+    Ok(Fit { caveats: Vec::from_iter((!settled).then_some(Caveat::NotConverged)), ..Fit::new(rule, found.len()) })
+}
+
+struct Path {
+    likelihood: Likelihood,
+    penalty: Penalty,
+    /// The columns that the likelihood has.
+    used: Vec<usize>,
+    coefficients: Matrix,
+    /// From some earlier point. It is renewed only when steps stop shrinking fast.
+    hessian: Matrix,
+    /// The last few strengths, and their solutions.
+    trail: Vec<(f64, Matrix)>,
+}
+
+impl Path {
+    fn new(classes: &Classes, design: &Matrix, penalty: Penalty, used: Vec<usize>, coefficients: Matrix) -> Self {
+        let block = |rows: std::ops::Range<usize>| {
+            let values =
+                used.iter().flat_map(|&j| &column(design, j)[rows.clone()]).copied().chain(rows.clone().map(|_| 1.0));
+            Matrix::from_iterator(rows.len(), used.len() + 1, values)
+        };
+        let likelihood = Likelihood::new(classes, parallel::blocks(design.nrows(), ROWS).map(block).collect());
+        let hessian = likelihood.at(&coefficients, true).hessian;
+        Self { likelihood, penalty, used, coefficients, hessian, trail: Vec::new() }
+    }
+
+    fn is_slope(&self, index: usize) -> bool {
+        !(index + 1).is_multiple_of(self.coefficients.nrows())
+    }
+
+    fn cost(&self, coefficients: &Matrix, strength: f64) -> f64 {
+        let slopes = coefficients.iter().enumerate().filter(|&(index, _)| self.is_slope(index));
+        strength
+            * slopes
+                .map(|(_, slope)| if self.penalty == Penalty::Ridge { 0.5 * slope * slope } else { slope.abs() })
+                .sum::<f64>()
+    }
+
+    /// Starts from where the last three solutions point, if the strengths are close and even in logs.
+    fn extrapolate(&mut self, strength: f64) {
+        if let [.., (a, first), (b, second), (c, third)] = &self.trail[..]
+            && strength > 0.7 * c
+            && [b / a, c / b].iter().all(|ratio| (ratio * c / strength - 1.0).abs() < 1e-6)
+        {
+            self.coefficients = (first + (third - second) * 3.0)
+                .zip_map(third, |guess, last| if guess * last > 0.0 { guess } else { last });
+        }
+    }
+
+    /// False if it did not converge.
+    fn minimise(&mut self, strength: f64) -> bool {
+        let mut state = self.likelihood.at(&self.coefficients, false);
+        let mut last = f64::INFINITY;
+        let height = self.likelihood.height() as f64;
+        for _ in 0..60 {
+            let hessian = self.pinned_hessian(strength);
+            let products = |index: usize| column(&hessian, index).to_vec();
+            let mut lasso =
+                (self.penalty == Penalty::Lasso).then(|| ActiveSet::new(&products, self.coefficients.as_slice()));
+            let ridge = (self.penalty == Penalty::Ridge).then(|| Basis::new(&hessian, hessian.nrows()));
+            let curvature =
+                |values: &Matrix| linalg::product(view(&hessian), linalg::view_of(values.as_slice(), values.len(), 1));
+            loop {
+                let step = match (&mut lasso, &ridge) {
+                    (Some(lasso), _) => {
+                        let linear: Vec<f64> =
+                            curvature(&self.coefficients).iter().zip(state.pull.iter()).map(|(a, b)| a + b).collect();
+                        lasso.minimise(&linear, |index| strength * f64::from(self.is_slope(index)));
+                        lasso.coefficients.iter().zip(self.coefficients.iter()).map(|(new, old)| new - old).collect()
+                    }
+                    (None, ridge) => {
+                        let pull =
+                            state.pull.iter().zip(self.coefficients.iter()).enumerate().map(
+                                |(index, (pull, value))| pull - strength * value * f64::from(self.is_slope(index)),
+                            );
+                        ridge.as_ref().expect("a penalty is ridge or lasso").solve(&pull.collect::<Vec<_>>())
+                    }
+                };
+                let step = Matrix::from_vec(self.coefficients.nrows(), self.coefficients.ncols(), step);
+                let length = (dot(curvature(&step).as_slice(), step.as_slice()).abs() / height).sqrt();
+                let ratio = length / std::mem::replace(&mut last, length);
+                if length * if ratio > 0.0 { (3.0 * ratio).min(1.0) } else { 1.0 } < 1e-10 {
+                    self.coefficients += step;
+                    self.trail.drain(..self.trail.len().saturating_sub(2));
+                    self.trail.push((strength, self.coefficients.clone()));
+                    return true;
+                }
+                if ratio > 0.05 && state.hessian.is_empty() || !self.descend(step, &mut state, strength) {
+                    break;
+                }
+            }
+            state = self.likelihood.at(&self.coefficients, true);
+            self.hessian = state.hessian.clone();
+            last = f64::INFINITY;
+        }
+        false
+    }
+
+    /// Takes the step, or a part of it that lowers the objective. True if all of it did.
+    fn descend(&mut self, mut step: Matrix, state: &mut State, strength: f64) -> bool {
+        let objective = state.loss + self.cost(&self.coefficients, strength) + self.likelihood.rounding();
+        for halvings in 0..30 {
+            let trial = &self.coefficients + &step;
+            let next = self.likelihood.at(&trial, false);
+            if next.loss + self.cost(&trial, strength) <= objective {
+                (self.coefficients, *state) = (trial, next);
+                return halvings == 0;
+            }
+            step *= 0.5;
+        }
+        false
+    }
+
+    /// The Hessian with the ridge penalty's curvature. With every class free, adding one number to all the intercepts
+    /// changes nothing, so curvature is added to keep steps from doing that.
+    fn pinned_hessian(&self, strength: f64) -> Matrix {
+        let mut hessian = self.hessian.clone();
+        let (slopes, intercepts): (Vec<usize>, Vec<usize>) =
+            (0..hessian.nrows()).partition(|&index| self.is_slope(index));
+        if self.penalty == Penalty::Ridge {
+            slopes.iter().for_each(|&index| hessian[(index, index)] += strength);
+        }
+        if intercepts.len() > 1 {
+            let typical =
+                intercepts.iter().map(|&index| hessian[(index, index)]).sum::<f64>() / intercepts.len() as f64;
+            intercepts.iter().for_each(|&a| intercepts.iter().for_each(|&b| hessian[(a, b)] += typical));
+        }
+        hessian
+    }
+
+    /// If a column that was left out pulls harder than the penalty: the strongest of those near or past it.
+    fn missed_columns(&self, design: &Matrix, strength: f64) -> Vec<usize> {
+        let residuals = self.likelihood.blocks.iter().map(|block| {
+            let mut scores = linalg::product(view(&block.design), view(&self.coefficients));
+            self.likelihood.residuals(scores.as_mut_slice(), &block.labels);
+            scores
+        });
+        let mut pulls: Vec<f64> = linalg::cross(view(design), view(&linalg::stack(residuals.collect())))
+            .row_iter()
+            .map(|row| row.amax())
+            .collect();
+        self.used.iter().for_each(|&j| pulls[j] = 0.0);
+        if pulls.iter().all(|&pull| pull <= strength * (1.0 + 1e-9)) {
+            return Vec::new();
+        }
+        let strongest = crate::rows::ascending(&pulls).into_iter().rev().map(|j| j as usize);
+        strongest.take_while(|&j| pulls[j] > 0.8 * strength).take(self.used.len().max(20)).collect()
+    }
+}

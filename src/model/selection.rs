@@ -1,0 +1,293 @@
+//! A learner as a pipeline: choose columns from the training rows, then fit to them.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use super::conditioning::{Standardised, require_room};
+use super::fit::{Fit, Fitter, Learner, Rule, Shortcut};
+use super::logistic;
+use super::summary::{Summarised, Summary};
+use crate::error::Result;
+use crate::features::{Dataset, Encoder, Monomial, Powers, Sample};
+use crate::linalg::vector::{add_scaled, mean};
+use crate::linalg::{self, Matrix, column, view, view_of};
+use crate::parallel;
+use crate::rows::Rows;
+
+/// Up to this many columns, all their cross-products are cheap enough to keep.
+const FEW_COLUMNS: usize = 400;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Order {
+    Given,
+    /// By correlation with the target; for classes, by F.
+    Screen,
+    /// Greedily by training loss: of least squares for numbers, of logistic regression for classes.
+    Forward,
+}
+
+impl Order {
+    /// The option that asks for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Given => "first",
+            Self::Screen => "screen",
+            Self::Forward => "forward",
+        }
+    }
+}
+
+/// Its candidates are each of `sizes` with each of the fitter's settings.
+#[derive(Clone)]
+pub struct Pipeline {
+    pub columns: Arc<[Monomial]>,
+    pub order: Order,
+    pub sizes: Vec<usize>,
+    pub fitter: Arc<dyn Fitter>,
+}
+
+impl Learner for Pipeline {
+    fn candidates(&self) -> usize {
+        self.sizes.len() * self.fitter.settings()
+    }
+
+    fn fit(&self, training: &Dataset) -> Result<Fit> {
+        if self.order == Order::Given {
+            return self.fitter.fit_nested(training, &self.columns, &self.sizes);
+        }
+        let chosen = self.choose(training)?;
+        let mut fit = self.fitter.fit_nested(training, &self.columns_at(&chosen), &self.sizes)?;
+        fit.rule = Arc::new(Chosen(fit.rule));
+        let has_gaps =
+            Monomial::variables(&self.columns).into_iter().any(|variable| training.variables[variable].has_gaps);
+        let from_moments = self.columns.len() <= FEW_COLUMNS
+            && !has_gaps
+            && (self.order == Order::Screen || training.target.numbers().is_some());
+        let checked = |inner| {
+            Arc::new(SameChoice {
+                pipeline: self.clone(),
+                data: training.clone(),
+                whole: OnceLock::new(),
+                chosen,
+                inner,
+            }) as _
+        };
+        fit.shortcut = fit.shortcut.filter(|_| from_moments).map(checked);
+        Ok(fit)
+    }
+}
+
+impl Pipeline {
+    /// The pipeline that has its columns chosen once from all of `data`.
+    pub fn leaky(&self, data: &Dataset) -> Result<Self> {
+        Ok(Self { columns: self.columns_at(&self.choose(data)?).into(), order: Order::Given, ..self.clone() })
+    }
+
+    fn columns_at(&self, places: &[usize]) -> Vec<Monomial> {
+        places.iter().map(|&place| self.columns[place].clone()).collect()
+    }
+
+    fn most(&self) -> usize {
+        self.sizes.iter().copied().max().unwrap_or(0)
+    }
+
+    fn choose(&self, data: &Dataset) -> Result<Vec<usize>> {
+        require_room(
+            data,
+            if self.order == Order::Forward { self.columns.len() } else { self.most() },
+            self.order == Order::Forward,
+        )?;
+        Ok(match (self.order, data.target.numbers()) {
+            (Order::Given, _) => (0..self.most()).collect(),
+            (Order::Screen, _) => screen(&associations(data, &self.columns), self.most()),
+            (Order::Forward, None) => logistic::forward(data, &self.columns, self.most()),
+            (Order::Forward, Some(target)) => {
+                let rows = Standardised::new(data, &self.columns, true).rows;
+                let with =
+                    |values: &[f64]| Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data);
+                let centre = mean(target);
+                let squares = rows.column_iter().map(|column| column.norm_squared()).collect();
+                forward(
+                    squares,
+                    with(&target.iter().map(|value| value - centre).collect::<Vec<_>>()),
+                    |j| with(column(&rows, j)),
+                    self.most(),
+                )
+            }
+        })
+    }
+
+    fn choose_from_moments(&self, encoder: &Encoder, summary: &Summary) -> Vec<usize> {
+        let (scatter, width) = (&summary.0[0].scatter, self.columns.len());
+        let products = |j: usize| column(scatter, j)[..width].to_vec();
+        match self.order {
+            Order::Forward => {
+                forward((0..width).map(|j| scatter[(j, j)]).collect(), products(width), products, self.most())
+            }
+            _ => screen(&Association::all(encoder, summary), self.most()),
+        }
+    }
+}
+
+/// How one column relates to the target.
+pub struct Association {
+    /// Its centred sum of squares.
+    pub squares: f64,
+    /// Its largest centred product with the target or a class's indicator.
+    pub largest_product: f64,
+    /// One of its units, in the data's own.
+    pub unit: f64,
+    /// Rises with the squared correlation, or with F.
+    strength: f64,
+}
+
+impl Association {
+    fn all(encoder: &Encoder, summary: &Summary) -> Vec<Self> {
+        let (total, width) = (summary.total(), encoder.width());
+        let of_column = |(j, unit): (usize, f64)| {
+            let squares = total.scatter[(j, j)];
+            let (largest_product, explained) = match &summary.0[..] {
+                [only] => (only.scatter[(j, width)].abs(), only.scatter[(j, width)].powi(2)),
+                classes => classes.iter().map(|class| (class.count, (class.mean[j] - total.mean[j]).abs())).fold(
+                    (0.0, 0.0),
+                    |(largest, between): (f64, f64), (count, gap)| {
+                        (largest.max(count * gap), between + count * gap * gap)
+                    },
+                ),
+            };
+            Self { squares, largest_product, unit, strength: if squares > 0.0 { explained / squares } else { -1.0 } }
+        };
+        encoder.units().into_iter().enumerate().map(of_column).collect()
+    }
+}
+
+/// Time is linear in the number of columns, since they are measured a few at a time.
+pub fn associations(data: &Dataset, columns: &[Monomial]) -> Vec<Association> {
+    let of_some = |some: Range<usize>| {
+        let encoder = Encoder::learn(data, &columns[some], Powers::Literal);
+        Association::all(&encoder, &Summary::of(&encoder, data, data.all_rows()))
+    };
+    parallel::map_blocks(columns.len(), 15, of_some).into_iter().flatten().collect()
+}
+
+/// Strengths that differ only by rounding tie, so that the earlier column wins whatever the order of the rows.
+fn coarse(strength: f64) -> i64 {
+    (strength.to_bits() as i64 + (1 << 15)) >> 16
+}
+
+fn screen(associations: &[Association], count: usize) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..associations.len()).collect();
+    order.sort_by_key(|&j| std::cmp::Reverse(coarse(associations[j].strength)));
+    order.truncate(count);
+    order
+}
+
+/// Forward selection for least squares, from each column's sum of squares and product with the target.
+fn forward(
+    mut squares: Vec<f64>,
+    mut with_target: Vec<f64>,
+    products: impl Fn(usize) -> Vec<f64>,
+    count: usize,
+) -> Vec<usize> {
+    let floors: Vec<f64> = squares.iter().map(|squares| 1e-11 * squares).collect();
+    let mut remaining: Vec<usize> = (0..squares.len()).collect();
+    let mut chosen = Vec::new();
+    // Each chosen direction's products with all columns.
+    let mut directions: Vec<Vec<f64>> = Vec::new();
+    while chosen.len() < count {
+        let gain = |j: usize| if squares[j] > floors[j] { with_target[j].powi(2) / squares[j] } else { -1.0 };
+        let place = (0..remaining.len())
+            .rev()
+            .max_by_key(|&place| coarse(gain(remaining[place])))
+            .expect("there are at least `count` columns");
+        let best = remaining.remove(place);
+        chosen.push(best);
+        if gain(best) < 0.0 {
+            continue;
+        }
+        let mut direction = products(best);
+        directions.iter().for_each(|earlier| add_scaled(&mut direction, -earlier[best], earlier));
+        let length = squares[best].sqrt();
+        direction.iter_mut().for_each(|product| *product /= length);
+        let along = with_target[best] / length;
+        add_scaled(&mut with_target, -along, &direction);
+        squares.iter_mut().zip(&direction).for_each(|(squares, product)| *squares -= product * product);
+        directions.push(direction);
+    }
+    chosen
+}
+
+/// A rule on columns that the target helped to choose. It is no linear smoother, and counting its
+/// coefficients would understate its degrees of freedom.
+struct Chosen(Arc<dyn Rule>);
+
+impl Rule for Chosen {
+    fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+        self.0.predict(data, rows)
+    }
+
+    fn predicts_in_bulk(&self) -> bool {
+        self.0.predicts_in_bulk()
+    }
+
+    fn coefficients(&self, candidate: usize) -> Option<Vec<f64>> {
+        self.0.coefficients(candidate)
+    }
+
+    fn terms(&self, candidate: usize) -> &[Monomial] {
+        self.0.terms(candidate)
+    }
+
+    fn parameters(&self, candidate: usize) -> Option<f64> {
+        self.0.parameters(candidate)
+    }
+}
+
+/// Repeats the choice on each sample, and lets the fitter's shortcut serve those that choose as all rows did.
+struct SameChoice {
+    pipeline: Pipeline,
+    data: Dataset,
+    whole: OnceLock<Summarised>,
+    chosen: Vec<usize>,
+    inner: Arc<dyn Shortcut>,
+}
+
+impl SameChoice {
+    fn agreement(&self, samples: &[&Sample]) -> Vec<bool> {
+        let whole = parallel::once(&self.whole, || {
+            Summarised::new(Encoder::learn(&self.data, &self.pipeline.columns, Powers::Literal), &self.data)
+        });
+        whole.map_samples(samples, |summary| {
+            summary.cancellation() < 1e3 && whole.varies_alike(summary) && {
+                let chosen = self.pipeline.choose_from_moments(&whole.encoder, summary);
+                // Each size needs the same set, in whatever order.
+                let furthest = chosen
+                    .iter()
+                    .map(|column| self.chosen.iter().position(|own| own == column).unwrap_or(usize::MAX))
+                    .collect::<Vec<_>>();
+                self.pipeline.sizes.iter().all(|&size| furthest[..size].iter().all(|&place| place < size))
+            }
+        })
+    }
+}
+
+impl Shortcut for SameChoice {
+    fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
+        let agrees = self.agreement(samples);
+        let served: Vec<&Sample> =
+            samples.iter().zip(&agrees).filter(|(_, agrees)| **agrees).map(|(sample, _)| *sample).collect();
+        let mut fits = self.inner.refit(&served).into_iter();
+        agrees.into_iter().map(|agrees| if agrees { fits.next().flatten() } else { None }).collect()
+    }
+
+    fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
+        let mut predictions = self.inner.leave_one_out(rows.clone())?;
+        let samples: Vec<Sample> = rows.map(|row| Sample::Without(vec![row as u32])).collect();
+        for (row, _) in
+            self.agreement(&samples.iter().collect::<Vec<_>>()).into_iter().enumerate().filter(|(_, agrees)| !agrees)
+        {
+            predictions.row_mut(row).fill(f64::NAN);
+        }
+        Some(predictions)
+    }
+}

@@ -1,0 +1,247 @@
+//! The moments that least squares, ridge, lasso, screening and discriminants are fitted from,
+//! and the moments of other samples at a fraction of the cost.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::fit::{Fit, Shortcut};
+use crate::features::{BLOCK, Dataset, Encoder, Sample, Target};
+use crate::linalg::vector::vectorised;
+use crate::linalg::{self, Matrix, Moments, column_mut, view, view_of};
+use crate::parallel;
+use crate::rows::{Count, Rows, expand, members, within};
+
+/// A shortcut declines when rounding errors may have grown by more than this.
+pub const TOLERATED_GROWTH: f64 = 1e7;
+
+/// For numbers, one set of moments with the target as last column. For classes, one for each class.
+#[derive(Clone)]
+pub struct Summary(pub Vec<Moments>);
+
+impl Summary {
+    pub fn of(encoder: &Encoder, data: &Dataset, rows: Rows) -> Self {
+        parallel::reduce(rows.len(), BLOCK, |block| Self::of_block(encoder, data, rows.slice(block)), Self::merged)
+    }
+
+    fn of_block(encoder: &Encoder, data: &Dataset, rows: Rows) -> Self {
+        match &data.target {
+            Target::Numbers(target) => Self(vec![Moments::of(with_target(encoder, data, target, rows, 1))]),
+            Target::Classes(classes) => {
+                let of_class = |positions: Vec<u32>| {
+                    let rows: Vec<u32> =
+                        positions.into_iter().map(|position| rows.get(position as usize) as u32).collect();
+                    Moments::of(encoder.encode(data, Rows::List(&rows)))
+                };
+                Self(members(&rows.gather(&classes.codes), classes.levels.len()).into_iter().map(of_class).collect())
+            }
+        }
+    }
+
+    fn merged(self, other: Self) -> Self {
+        Self(self.0.into_iter().zip(&other.0).map(|(own, other)| own.merged(other)).collect())
+    }
+
+    /// The moments of all rows, whatever their class.
+    pub fn total(&self) -> Moments {
+        self.0[1..].iter().fold(self.0[0].clone(), Moments::merged)
+    }
+
+    pub fn cancellation(&self) -> f64 {
+        self.0.iter().map(|moments| moments.cancellation).fold(1.0, f64::max)
+    }
+}
+
+/// The design, then the target, then further room.
+fn with_target(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows, room: usize) -> Matrix {
+    let mut block = encoder.encode_with_room(data, rows, room);
+    rows.map_into(target, column_mut(&mut block, encoder.width()), |value| value);
+    block
+}
+
+/// A training set with its moments.
+pub struct Summarised {
+    pub encoder: Encoder,
+    pub data: Dataset,
+    pub summary: Summary,
+}
+
+impl Summarised {
+    pub fn new(encoder: Encoder, data: &Dataset) -> Self {
+        Self { summary: Summary::of(&encoder, data, data.all_rows()), encoder, data: data.clone() }
+    }
+
+    /// Applies `work` to each sample's moments.
+    pub fn map_samples<T: Send>(&self, samples: &[&Sample], work: impl Fn(&Summary) -> T + Sync + Send) -> Vec<T> {
+        let width = self.encoder.width();
+        let held_out: Option<Vec<&[u32]>> = samples
+            .iter()
+            .map(|sample| if let Sample::Without(rows) = sample { Some(&rows[..]) } else { None })
+            .collect();
+        let counts: Option<Vec<&[Count]>> = samples
+            .iter()
+            .map(|sample| if let Sample::Counts(counts) = sample { Some(&counts[..]) } else { None })
+            .collect();
+        let targets: Option<Vec<&[f64]>> = samples
+            .iter()
+            .map(|sample| if let Sample::Target(target) = sample { target.numbers() } else { None })
+            .collect();
+        let together = match (held_out, counts, targets, self.data.target.numbers()) {
+            (Some(held_out), ..) if held_out.iter().any(|rows| rows.len() > BLOCK) => self.without_each(&held_out),
+            (_, Some(counts), _, Some(target)) if width <= 48 && counts.len() >= 8 => self.weighted(&counts, target),
+            (_, _, Some(targets), _) => self.retargeted(&targets),
+            _ => Vec::new(),
+        };
+        let cost = samples.len() * (width + 4).pow(3);
+        parallel::map_if_costly(
+            if together.is_empty() { cost + self.data.height() * width } else { cost },
+            samples.len(),
+            |index| match together.get(index) {
+                Some(summary) => work(summary),
+                None => work(&self.of_sample(samples[index])),
+            },
+        )
+    }
+
+    fn of_sample(&self, sample: &Sample) -> Summary {
+        let of_rows = |rows: &[u32]| Summary::of(&self.encoder, &self.data, Rows::List(rows));
+        match sample {
+            Sample::Without(rows) => self.less(&of_rows(rows)),
+            Sample::Rows(rows) => of_rows(rows),
+            Sample::Counts(counts) => of_rows(&expand(counts)),
+            Sample::Target(_) => Summary::of(&self.encoder, &self.data.sample(sample), self.data.all_rows()),
+        }
+    }
+
+    fn less(&self, part: &Summary) -> Summary {
+        Summary(self.summary.0.iter().zip(&part.0).map(|(whole, part)| whole.without(part)).collect())
+    }
+
+    /// Folds interleave, so each run of rows is fetched once and serves them all.
+    fn without_each(&self, held_out: &[&[u32]]) -> Vec<Summary> {
+        let of_run = |run: Range<usize>| {
+            held_out
+                .iter()
+                .map(|rows| Summary::of(&self.encoder, &self.data, Rows::List(within(rows, run.clone()))))
+                .collect::<Vec<_>>()
+        };
+        let parts = parallel::reduce(self.data.height(), 8 * BLOCK, of_run, |a, b| {
+            a.into_iter().zip(b).map(|(a, b)| a.merged(b)).collect()
+        });
+        parts.iter().map(|part| self.less(part)).collect()
+    }
+
+    /// All resamples' sums of products are one matrix product: the rows' products by their counts.
+    fn weighted(&self, counts: &[&[Count]], target: &[f64]) -> Vec<Summary> {
+        const TILE: usize = 256;
+        let origin = &self.summary.0[0].mean;
+        let size = origin.len() + 1;
+        let of_run = |run: Range<usize>| {
+            let mut sums = linalg::zeros(size * (size + 1) / 2, counts.len());
+            let mut weights = vec![0.0; TILE * counts.len()];
+            for tile in parallel::blocks(run.len(), TILE).map(|tile| run.start + tile.start..run.start + tile.end) {
+                let mut block = with_target(&self.encoder, &self.data, target, tile.clone().into(), 2);
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (column, &centre) in linalg::columns_mut(&mut block).zip(origin.iter().chain(&[-1.0])) {
+                            column.iter_mut().for_each(|value| *value -= centre);
+                        }
+                        for (weights, counts) in weights.chunks_exact_mut(tile.len()).zip(counts) {
+                            weights
+                                .iter_mut()
+                                .zip(&counts[tile.clone()])
+                                .for_each(|(weight, &count)| *weight = count.into());
+                        }
+                    },
+                );
+                linalg::add_product(
+                    &mut sums,
+                    view(&linalg::pair_products(&block)).transpose(),
+                    view_of(&weights, tile.len(), counts.len()),
+                );
+            }
+            sums
+        };
+        let sums = parallel::reduce(self.data.height(), 16 * BLOCK, of_run, |a, b| a + b);
+        (0..counts.len())
+            .map(|index| Summary(vec![Moments::from_pair_sums(origin, linalg::column(&sums, index))]))
+            .collect()
+    }
+
+    /// New targets change only the last row and column.
+    fn retargeted(&self, targets: &[&[f64]]) -> Vec<Summary> {
+        let (whole, width) = (&self.summary.0[0], self.encoder.width());
+        let spreads: Vec<(f64, f64)> = targets.iter().map(|target| linalg::vector::mean_and_squares(target)).collect();
+        let of_block = |rows: Range<usize>| {
+            let mut block = self.encoder.encode(&self.data, rows.clone().into());
+            linalg::columns_mut(&mut block)
+                .zip(whole.mean.iter())
+                .for_each(|(column, centre)| column.iter_mut().for_each(|value| *value -= centre));
+            let centred: Vec<f64> = targets
+                .iter()
+                .zip(&spreads)
+                .flat_map(|(target, (mean, _))| target[rows.clone()].iter().map(move |value| value - mean))
+                .collect();
+            linalg::cross(view(&block), view_of(&centred, rows.len(), targets.len()))
+        };
+        let products = parallel::reduce(self.data.height(), BLOCK, of_block, |a, b| a + b);
+        let replaced = |(index, &(mean, squares)): (usize, &(f64, f64))| {
+            let mut moments = whole.clone();
+            moments.mean[width] = mean;
+            for (j, &product) in linalg::column(&products, index).iter().chain([&squares]).enumerate() {
+                (moments.scatter[(j, width)], moments.scatter[(width, j)]) = (product, product);
+            }
+            Summary(vec![moments])
+        };
+        spreads.iter().enumerate().map(replaced).collect()
+    }
+}
+
+/// A fit that needs nothing but moments.
+pub trait FromMoments: Send + Sync + 'static {
+    /// The fit, and the factor by which solving for it magnifies errors in the moments.
+    fn solve(&self, encoder: &Encoder, summary: &Summary) -> (Fit, f64);
+
+    /// As [`Shortcut::leave_one_out`], where there is a closed form.
+    fn leave_one_out(&self, _whole: &Summarised, _rows: Range<usize>) -> Option<Matrix> {
+        None
+    }
+}
+
+/// The fit to all rows, with the shortcut through moments.
+pub fn fit_with_shortcut(solver: impl FromMoments, whole: Summarised) -> Fit {
+    let mut fit = solver.solve(&whole.encoder, &whole.summary).0;
+    if !whole.encoder.imputes() {
+        fit.shortcut = Some(Arc::new(ThroughMoments { solver, whole }));
+    }
+    fit
+}
+
+struct ThroughMoments<Solver> {
+    solver: Solver,
+    whole: Summarised,
+}
+
+impl<Solver: FromMoments> Shortcut for ThroughMoments<Solver> {
+    fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
+        self.whole.map_samples(samples, |summary| {
+            let trusted = summary.cancellation() < TOLERATED_GROWTH && self.whole.varies_alike(summary);
+            let (fit, inflation) = trusted.then(|| self.solver.solve(&self.whole.encoder, summary))?;
+            (inflation * summary.cancellation() < TOLERATED_GROWTH).then_some(fit)
+        })
+    }
+
+    fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
+        self.solver.leave_one_out(&self.whole, rows)
+    }
+}
+
+impl Summarised {
+    /// Whether a sample keeps a fair part of every column's variation. One that loses a level must be encoded anew.
+    pub fn varies_alike(&self, sample: &Summary) -> bool {
+        let alike = |(whole, part): (&Moments, &Moments)| {
+            (0..self.encoder.width()).all(|j| part.scatter[(j, j)] >= whole.scatter[(j, j)] / TOLERATED_GROWTH)
+        };
+        self.summary.0.iter().zip(&sample.0).all(alike)
+    }
+}

@@ -1,0 +1,43 @@
+//! The block length of Politis and White (2004), as corrected by Patton, Politis and White (2009).
+
+use super::draws::Runs;
+use crate::linalg::vector::{dot, mean_and_deviation, vectorised};
+
+/// At least 1. Time is n times the lag at which the autocorrelations die out, which is √n at most.
+pub fn politis_white(series: &[f64], runs: Runs) -> f64 {
+    let (mean, deviation) = mean_and_deviation(series);
+    if deviation <= 0.0 || !deviation.is_finite() {
+        return 1.0;
+    }
+    let standard: Vec<f64> = series.iter().map(|value| (value - mean) / deviation).collect();
+    let count = series.len() as f64;
+    let product = |lag: usize| {
+        vectorised(
+            #[inline(always)]
+            || standard.get(lag..).map_or(0.0, |later| dot(later, &standard)),
+        )
+    };
+    let quiet_run = (count.log10() as usize).max(5);
+    let most = count.sqrt().ceil() as usize + quiet_run;
+    let bound = 2.0 * (count.log10() / count).sqrt();
+    let mut products = Vec::new();
+    let mut window = most;
+    for lag in 0..most {
+        products.push(product(lag));
+        if lag >= quiet_run && products[lag + 1 - quiet_run..].iter().all(|value| value.abs() < bound * products[0]) {
+            window = (2 * (lag + 1 - quiet_run)).min(most);
+            break;
+        }
+    }
+    let (mut slope, mut long_run) = (0.0, products[0]);
+    for lag in 1..window {
+        let flat_top = (2.0 * (1.0 - lag as f64 / window as f64)).min(1.0);
+        let weighted = 2.0 * flat_top * products.get(lag).copied().unwrap_or_else(|| product(lag));
+        slope += lag as f64 * weighted;
+        long_run += weighted;
+    }
+    let constant = if runs == Runs::Stationary { 2.0 } else { 4.0 / 3.0 };
+    let length = (2.0 * (slope / long_run).powi(2) / constant * count).cbrt();
+    let length = length.min((3.0 * count.sqrt()).min(count / 3.0).ceil()).max(1.0);
+    if runs == Runs::Stationary { length } else { length.ceil() }
+}

@@ -1,0 +1,12 @@
+//! Which rows go where: the splits of cross-validation and the draws of the bootstrap.
+
+mod block_length;
+mod counts;
+mod draws;
+mod plan;
+mod units;
+
+pub use block_length::politis_white;
+pub use draws::{Resampler, Runs};
+pub use plan::{Design, Plan, Split, hold_out, parts};
+pub use units::Units;

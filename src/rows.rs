@@ -1,0 +1,245 @@
+//! Selections of rows, and the shared columns that they select from.
+
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// The code of a missing cell in a column of codes. A missing number is NaN.
+pub const NO_LEVEL: u32 = u32::MAX;
+
+/// An immutable column that is cheap to clone, whoever owns its memory.
+#[derive(Clone)]
+pub struct Shared<T>(Arc<dyn AsRef<[T]> + Send + Sync>);
+
+impl<T> Shared<T> {
+    pub fn new(owner: impl AsRef<[T]> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(owner))
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        (*self.0).as_ref()
+    }
+}
+
+impl<T: Send + Sync + 'static> From<Vec<T>> for Shared<T> {
+    fn from(values: Vec<T>) -> Self {
+        Self::new(values)
+    }
+}
+
+impl<T: Send + Sync + 'static> FromIterator<T> for Shared<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        Vec::from_iter(values).into()
+    }
+}
+
+/// A categorical column: for each row, an index into the sorted `levels`, or [`NO_LEVEL`].
+#[derive(Clone)]
+pub struct Factor {
+    pub codes: Shared<u32>,
+    pub levels: Arc<[String]>,
+}
+
+impl Factor {
+    pub fn take(&self, rows: Rows) -> Self {
+        Self { codes: rows.gather(&self.codes).into(), levels: self.levels.clone() }
+    }
+
+    /// How many rows have each level.
+    pub fn counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.levels.len()];
+        for &code in self.codes.iter().filter(|&&code| code != NO_LEVEL) {
+            counts[code as usize] += 1;
+        }
+        counts
+    }
+
+    /// The same column, with only the levels that occur.
+    pub fn without_unused_levels(self) -> Self {
+        let counts = self.counts();
+        if !counts.contains(&0) {
+            return self;
+        }
+        let mut levels = Vec::new();
+        let mut renumbered = vec![NO_LEVEL; counts.len()];
+        for old in (0..counts.len()).filter(|&old| counts[old] > 0) {
+            renumbered[old] = levels.len() as u32;
+            levels.push(self.levels[old].clone());
+        }
+        self.recoded(&renumbered, levels.into())
+    }
+
+    /// The column with level `old` replaced by `levels[renumbered[old]]`.
+    pub fn recoded(&self, renumbered: &[u32], levels: Arc<[String]>) -> Self {
+        let codes = self.codes.iter().map(|&old| renumbered.get(old as usize).copied().unwrap_or(NO_LEVEL));
+        Self { codes: codes.collect(), levels }
+    }
+
+    /// The rows of each level, in order.
+    pub fn members(&self) -> Vec<Vec<u32>> {
+        members(&self.codes, self.levels.len())
+    }
+}
+
+/// For each code below `count`, the positions at which it stands.
+pub fn members(codes: &[u32], count: usize) -> Vec<Vec<u32>> {
+    let mut members = vec![Vec::with_capacity(codes.len() / count.max(1)); count];
+    for (row, &code) in codes.iter().enumerate() {
+        if let Some(rows) = members.get_mut(code as usize) {
+            rows.push(row as u32);
+        }
+    }
+    members
+}
+
+/// Some rows of a table: a run of them, or a list.
+#[derive(Debug, Clone, Copy)]
+pub enum Rows<'a> {
+    Run { start: usize, len: usize },
+    List(&'a [u32]),
+}
+
+impl From<Range<usize>> for Rows<'_> {
+    fn from(range: Range<usize>) -> Self {
+        Self::Run { start: range.start, len: range.len() }
+    }
+}
+
+impl<'a> Rows<'a> {
+    pub fn all(len: usize) -> Self {
+        Self::Run { start: 0, len }
+    }
+
+    pub fn len(self) -> usize {
+        match self {
+            Self::Run { len, .. } => len,
+            Self::List(rows) => rows.len(),
+        }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    pub fn get(self, position: usize) -> usize {
+        match self {
+            Self::Run { start, .. } => start + position,
+            Self::List(rows) => rows[position] as usize,
+        }
+    }
+
+    pub fn iter(self) -> impl ExactSizeIterator<Item = usize> + 'a {
+        (0..self.len()).map(move |position| self.get(position))
+    }
+
+    pub fn slice(self, positions: Range<usize>) -> Self {
+        match self {
+            Self::Run { start, .. } => Self::Run { start: start + positions.start, len: positions.len() },
+            Self::List(rows) => Self::List(&rows[positions]),
+        }
+    }
+
+    pub fn gather<T: Copy>(self, column: &[T]) -> Vec<T> {
+        match self {
+            Self::Run { start, len } => column[start..start + len].to_vec(),
+            Self::List(rows) => rows.iter().map(|&row| column[row as usize]).collect(),
+        }
+    }
+
+    /// Sets `out[i]` to `change` of the i-th selected value.
+    #[inline(always)]
+    pub fn map_into<T: Copy>(self, column: &[T], out: &mut [f64], change: impl Fn(T) -> f64) {
+        match self {
+            Self::Run { start, len } => {
+                out.iter_mut().zip(&column[start..start + len]).for_each(|(out, &value)| *out = change(value))
+            }
+            Self::List(rows) => out.iter_mut().zip(rows).for_each(|(out, &row)| *out = change(column[row as usize])),
+        }
+    }
+}
+
+/// The part of an ascending list of rows that lies in `range`.
+pub fn within(sorted: &[u32], range: Range<usize>) -> &[u32] {
+    let position = |bound: usize| sorted.partition_point(|&row| (row as usize) < bound);
+    &sorted[position(range.start)..position(range.end)]
+}
+
+/// The rows below `total` that an ascending list lacks.
+pub fn complement(sorted: &[u32], total: usize) -> Vec<u32> {
+    let mut rest = Vec::with_capacity(total - sorted.len());
+    let mut next = 0;
+    for &row in sorted {
+        rest.extend(next..row);
+        next = row + 1;
+    }
+    rest.extend(next..total as u32);
+    rest
+}
+
+/// How often each row occurs in a resample.
+pub type Count = u16;
+
+/// Each row as often as it is counted, in order.
+pub fn expand(counts: &[Count]) -> Vec<u32> {
+    // Four copies are always written and the next row overwrites the spare ones, which saves a branch that no processor could guess.
+    let total: usize = counts.iter().map(|&count| usize::from(count)).sum();
+    let (mut rows, mut end) = (vec![0; total + 4], 0);
+    for (row, &count) in (0..).zip(counts) {
+        rows[end..end + 4].fill(row);
+        if count > 4 {
+            rows[end..end + usize::from(count)].fill(row);
+        }
+        end += usize::from(count);
+    }
+    rows.truncate(total);
+    rows
+}
+
+/// Floats sort as integers once the negative ones are flipped. Adding zero makes -0 and 0 one value.
+fn sort_key(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    bits ^ (((bits as i64 >> 63) as u64) | 1 << 63)
+}
+
+fn sort<T: Ord + Send>(keys: &mut [T]) {
+    use rayon::slice::ParallelSliceMut;
+    if keys.len() > 200_000 { keys.par_sort_unstable() } else { keys.sort_unstable() }
+}
+
+pub fn sorted(values: &[f64]) -> Vec<f64> {
+    let mut keys: Vec<u64> = values.iter().copied().map(sort_key).collect();
+    sort(&mut keys);
+    keys.into_iter().map(|key| f64::from_bits(key ^ (((!key as i64 >> 63) as u64) | 1 << 63))).collect()
+}
+
+/// The positions of `values` from least to greatest; equal values keep their order.
+pub fn ascending(values: &[f64]) -> Vec<u32> {
+    let mut keyed: Vec<u128> =
+        values.iter().enumerate().map(|(row, &value)| u128::from(sort_key(value)) << 32 | row as u128).collect();
+    sort(&mut keyed);
+    keyed.into_iter().map(|keyed| keyed as u32).collect()
+}
+
+/// Each value's place among the distinct ones, and how many of those there are.
+pub fn dense_ranks(values: &[f64]) -> (Vec<u32>, usize) {
+    let (mut ranks, mut count) = (vec![0; values.len()], 0);
+    for tie in ascending(values).chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
+        tie.iter().for_each(|&row| ranks[row as usize] = count);
+        count += 1;
+    }
+    (ranks, count as usize)
+}
+
+/// The median of `values`, which it reorders; NaN if there are none.
+pub fn median(values: &mut [f64]) -> f64 {
+    if values.is_empty() {
+        return f64::NAN;
+    }
+    let odd = values.len() % 2 == 1;
+    let (below, &mut middle, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
+    if odd { middle } else { middle.midpoint(below.iter().copied().fold(f64::NEG_INFINITY, f64::max)) }
+}

@@ -1,0 +1,201 @@
+//! Statistics of sorted values, and the views that let one sort serve every resample.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand_distr::Beta;
+
+use crate::linalg::vector::{sum_of, sum_pairs};
+use crate::random::Stream;
+use crate::rows::{Count, ascending};
+
+/// Makes the median absolute deviation of normal data their SD, as in R.
+const MAD_SCALE: f64 = 1.4826;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Positional {
+    Quantile(f64),
+    Iqr,
+    Mad,
+    Trimmed(f64),
+}
+
+/// Values in ascending order.
+pub trait Ranked {
+    fn size(&self) -> usize;
+    fn at(&self, rank: usize) -> f64;
+    /// The sum of the values less `origin`.
+    fn sum(&self, ranks: Range<usize>, origin: f64) -> f64;
+}
+
+/// R's type 7.
+#[inline(always)]
+fn quantile(size: usize, share: f64, mut at: impl FnMut(usize) -> f64) -> f64 {
+    let position = (size - 1) as f64 * share;
+    let rank = position as usize;
+    let (low, beyond) = (at(rank), position - rank as f64);
+    let high = if beyond > 0.0 { at(rank + 1) } else { low };
+    if high == low { low } else { (1.0 - beyond) * low + beyond * high }
+}
+
+impl Positional {
+    #[inline(always)]
+    pub fn of(self, values: &(impl Ranked + ?Sized)) -> f64 {
+        let size = values.size();
+        let at_share = |share: f64| quantile(size, share, |rank| values.at(rank));
+        match self {
+            _ if size == 0 => f64::NAN,
+            Self::Quantile(share) => at_share(share),
+            Self::Iqr => at_share(0.75) - at_share(0.25),
+            Self::Mad => {
+                let median = at_share(0.5);
+                MAD_SCALE * quantile(size, 0.5, |rank| distance_from(values, median, rank))
+            }
+            Self::Trimmed(share) => {
+                let (cut, origin) = ((size as f64 * share) as usize, values.at(size / 2));
+                origin + values.sum(cut..size - cut, origin) / (size - 2 * cut) as f64
+            }
+        }
+    }
+}
+
+/// The distance of the given rank from `centre`. The nearest values form a run, whose start is found by halving.
+fn distance_from(values: &(impl Ranked + ?Sized), centre: f64, rank: usize) -> f64 {
+    let (mut low, mut high) = (0, values.size() - rank - 1);
+    while low < high {
+        let middle = low.midpoint(high);
+        if values.at(middle + rank + 1) - centre < centre - values.at(middle) {
+            low = middle + 1
+        } else {
+            high = middle
+        }
+    }
+    (centre - values.at(low)).max(values.at(low + rank) - centre)
+}
+
+/// Tied values share the mean of their ranks.
+pub fn ranks(values: &[f64]) -> Vec<f64> {
+    let (mut ranks, mut below) = (vec![0.0; values.len()], 0.0);
+    for tie in ascending(values).chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
+        tie.iter().for_each(|&row| ranks[row as usize] = below + (tie.len() + 1) as f64 / 2.0);
+        below += tie.len() as f64;
+    }
+    ranks
+}
+
+/// A quantile of one resample, in constant time: the k-th of n uniform draws is Beta(k, n − k + 1).
+pub fn draw_quantile(sorted: &[f64], share: f64, stream: &mut Stream) -> f64 {
+    let size = sorted.len();
+    let (mut passed, mut uniform) = (0, 0.0);
+    quantile(size, share, |rank| {
+        let beta = Beta::new((rank + 1 - passed) as f64, (size - rank) as f64).expect("both shapes are at least 1");
+        (passed, uniform) = (rank + 1, uniform + (1.0 - uniform) * stream.sample::<f64, _>(beta));
+        sorted[((uniform * size as f64) as usize).min(size - 1)]
+    })
+}
+
+impl Ranked for [f64] {
+    fn size(&self) -> usize {
+        self.len()
+    }
+
+    fn at(&self, rank: usize) -> f64 {
+        self[rank]
+    }
+
+    fn sum(&self, ranks: Range<usize>, origin: f64) -> f64 {
+        sum_of(&self[ranks], |value| value - origin)
+    }
+}
+
+/// Sorted values, each as often as it is counted.
+pub struct Counted<'a> {
+    values: &'a [f64],
+    counts: &'a [Count],
+    /// The total count before each run of [`Self::RUN`], and after the last.
+    before: Vec<usize>,
+}
+
+impl<'a> Counted<'a> {
+    const RUN: usize = 64;
+
+    #[inline(always)]
+    pub fn new(values: &'a [f64], counts: &'a [Count]) -> Self {
+        let mut before = Vec::with_capacity(counts.len() / Self::RUN + 2);
+        before.push(0);
+        for run in counts.chunks(Self::RUN) {
+            before.push(before[before.len() - 1] + run.iter().map(|&count| u32::from(count)).sum::<u32>() as usize);
+        }
+        Self { values, counts, before }
+    }
+
+    /// The place of the value of this rank, and how many of its copies come earlier.
+    fn find(&self, rank: usize) -> (usize, usize) {
+        let run = self.before.partition_point(|&before| before <= rank) - 1;
+        let (mut place, mut left) = (run * Self::RUN, rank - self.before[run]);
+        while left >= self.counts[place].into() {
+            left -= usize::from(self.counts[place]);
+            place += 1;
+        }
+        (place, left)
+    }
+}
+
+impl Ranked for Counted<'_> {
+    fn size(&self) -> usize {
+        self.before[self.before.len() - 1]
+    }
+
+    fn at(&self, rank: usize) -> f64 {
+        self.values[self.find(rank).0]
+    }
+
+    #[inline(always)]
+    fn sum(&self, ranks: Range<usize>, origin: f64) -> f64 {
+        let ((first, skipped), (last, earlier)) = (self.find(ranks.start), self.find(ranks.end - 1));
+        let between = sum_pairs(&self.values[first..last], &self.counts[first..last], |value, count| {
+            (value - origin) * f64::from(count)
+        });
+        between - skipped as f64 * (self.values[first] - origin) + (earlier + 1) as f64 * (self.values[last] - origin)
+    }
+}
+
+/// Sorted values, less the one of rank `skipped`.
+pub struct AllButOne<'a> {
+    values: &'a [f64],
+    /// Sums from the middle outwards, so that a wild value at one end spoils none of the others.
+    running: Vec<f64>,
+    pub skipped: usize,
+}
+
+impl<'a> AllButOne<'a> {
+    pub fn new(values: &'a [f64], with_sums: bool) -> Self {
+        let mut running = Vec::new();
+        if with_sums {
+            let middle = values.len() / 2;
+            running.resize(values.len() + 1, 0.0);
+            (middle..values.len()).for_each(|rank| running[rank + 1] = running[rank] + (values[rank] - values[middle]));
+            (0..middle).rev().for_each(|rank| running[rank] = running[rank + 1] - (values[rank] - values[middle]));
+        }
+        Self { values, running, skipped: 0 }
+    }
+}
+
+impl Ranked for AllButOne<'_> {
+    fn size(&self) -> usize {
+        self.values.len() - 1
+    }
+
+    #[inline(always)]
+    fn at(&self, rank: usize) -> f64 {
+        self.values[rank + usize::from(rank >= self.skipped)]
+    }
+
+    fn sum(&self, ranks: Range<usize>, origin: f64) -> f64 {
+        let middle = self.values[self.values.len() / 2];
+        let (start, end) =
+            (ranks.start + usize::from(ranks.start >= self.skipped), ranks.end + usize::from(ranks.end > self.skipped));
+        let skipped = if (start..end).contains(&self.skipped) { self.values[self.skipped] - middle } else { 0.0 };
+        self.running[end] - self.running[start] - skipped + (middle - origin) * ranks.len() as f64
+    }
+}

@@ -1,0 +1,113 @@
+//! The columns that statistics read, apart from the file that they came from.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::aggregate::Aggregate;
+use super::formula::Statistic;
+use crate::error::Result;
+use crate::expr::{Columns, Expr, Operator, evaluate};
+use crate::rows::{Rows, Shared};
+
+/// A column's name, and the text that it is compared with, if any.
+type Key = (String, Option<(Operator, String)>);
+
+#[derive(Clone)]
+pub struct Sheet {
+    places: Arc<HashMap<Key, usize>>,
+    pub columns: Vec<Shared<f64>>,
+    pub height: usize,
+    /// What `groups()` gives.
+    pub groups: usize,
+}
+
+impl Sheet {
+    /// Takes from `source` what the statistics use.
+    pub fn read<'a>(statistics: impl IntoIterator<Item = &'a Statistic>, source: &mut dyn Columns) -> Result<Self> {
+        let mut recorder = Recorder { source, places: HashMap::default(), columns: Vec::new() };
+        for statistic in statistics {
+            evaluate(&statistic.expr, &mut recorder)?;
+        }
+        let height = recorder.source.height();
+        Ok(Self { places: Arc::new(recorder.places), columns: recorder.columns, height, groups: height })
+    }
+
+    #[must_use]
+    pub fn take(&self, rows: Rows, groups: usize) -> Self {
+        Self {
+            places: self.places.clone(),
+            columns: self.columns.iter().map(|column| rows.gather(column).into()).collect(),
+            height: rows.len(),
+            groups,
+        }
+    }
+
+    pub fn values(&self, expr: &Expr) -> Result<Shared<f64>> {
+        evaluate(expr, &mut &*self)
+    }
+
+    pub(super) fn aggregate(&self, aggregate: &Aggregate) -> Result<f64> {
+        let columns: Vec<_> =
+            aggregate.arguments.iter().map(|argument| self.values(argument)).collect::<Result<_>>()?;
+        Ok(aggregate.kind.of(&columns, self.height, self.groups))
+    }
+}
+
+impl Columns for &Sheet {
+    fn height(&self) -> usize {
+        self.height
+    }
+
+    fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
+        Ok(self.columns[self.places[&(name.into(), None)]].clone())
+    }
+
+    fn compare(&mut self, name: &str, operator: Operator, text: &str) -> Result<Shared<f64>> {
+        Ok(self.columns[self.places[&(name.into(), Some((operator, text.into())))]].clone())
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Expr]) -> Result<Shared<f64>> {
+        Ok(vec![self.aggregate(&Aggregate::parse(name, arguments)?)?; self.height].into())
+    }
+}
+
+/// A table of no rows that keeps each column that it is asked for.
+struct Recorder<'a> {
+    source: &'a mut dyn Columns,
+    places: HashMap<Key, usize>,
+    columns: Vec<Shared<f64>>,
+}
+
+impl Recorder<'_> {
+    fn keep(&mut self, key: Key, column: Shared<f64>) -> Shared<f64> {
+        self.places.entry(key).or_insert_with(|| {
+            self.columns.push(column);
+            self.columns.len() - 1
+        });
+        Vec::new().into()
+    }
+}
+
+impl Columns for Recorder<'_> {
+    fn height(&self) -> usize {
+        0
+    }
+
+    fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
+        self.source.numbers(name).map(|column| self.keep((name.into(), None), column))
+    }
+
+    fn compare(&mut self, name: &str, operator: Operator, text: &str) -> Result<Shared<f64>> {
+        self.source
+            .compare(name, operator, text)
+            .map(|column| self.keep((name.into(), Some((operator, text.into()))), column))
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Expr]) -> Result<Shared<f64>> {
+        for argument in &Aggregate::parse(name, arguments)?.arguments {
+            evaluate(argument, self)?;
+        }
+        Ok(Vec::new().into())
+    }
+}
