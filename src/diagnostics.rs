@@ -108,3 +108,18 @@ pub fn nearest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Op
     let scored = options.into_iter().map(|option| (closeness(option), option));
     scored.filter(|&(score, _)| score >= 0.5).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, option)| option)
 }
+
+/// Has an enum of an option's values display each as the user types it.
+macro_rules! display_as_option_value {
+    ($name:ty) => {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+                match clap::ValueEnum::to_possible_value(self) {
+                    Some(value) => out.write_str(value.get_name()),
+                    None => out.write_str(&format!("{self:?}").to_lowercase()),
+                }
+            }
+        }
+    };
+}
+pub(crate) use display_as_option_value;

@@ -3,6 +3,12 @@
 //! This library serves the `resamp` command, and has no stable interface of its own.
 //! `docs/architecture.md` describes the layers.
 
+pub mod cli;
+
+pub mod report;
+
+pub mod analysis;
+
 pub mod engine;
 
 pub mod metric;

@@ -1,23 +1,17 @@
-//! Scores on rows that a fit has not seen. Predictions are summed as they are made, and kept only on request.
+//! Scores on rows that a fit has not seen.
 
 use std::ops::Range;
 
-use super::refitter::{Refitter, block_for};
+use super::refitter::Refitter;
+use super::tally::{Scoring, Tally, add, areas, by_row, confusion, tally};
 use crate::error::{Error, Result};
-use crate::features::{BLOCK, Dataset, Sample};
+use crate::features::{BLOCK, Sample};
 use crate::linalg::{self, Matrix};
-use crate::metric::{Measure, auc, auc_by_row, losses, total_loss};
+use crate::metric::Measure;
 use crate::model::Fit;
 use crate::parallel::{self, Progress};
 use crate::resample::{Plan, Split};
-use crate::rows::{Rows, within};
-
-#[derive(Clone, Copy)]
-pub struct Scoring<'a> {
-    pub measures: &'a [Measure],
-    pub keep_predictions: bool,
-    pub progress: &'a Progress,
-}
+use crate::rows::Rows;
 
 #[derive(Debug, Clone, Copy)]
 pub struct SplitSize {
@@ -33,7 +27,6 @@ pub struct Predictions {
     pub values: Matrix,
 }
 
-/// A series is one candidate's measure; they stand candidate by candidate.
 #[derive(Default)]
 pub struct HeldOut {
     /// Each series' value on each split; with only one split, on each of its rows.
@@ -43,6 +36,7 @@ pub struct HeldOut {
     /// Empty if each row is its own fold.
     pub sizes: Vec<SplitSize>,
     pub predictions: Vec<Predictions>,
+    pub confusion: Vec<f64>,
 }
 
 impl HeldOut {
@@ -55,100 +49,9 @@ impl HeldOut {
         self.values.iter_mut().zip(later.values).for_each(|(own, later)| own.extend(later));
         self.pooled.iter_mut().zip(later.pooled).for_each(|(own, later)| own.extend(later));
         self.sizes.extend(later.sizes);
+        add(&mut self.confusion, &later.confusion);
         self.predictions.extend(later.predictions);
     }
-}
-
-/// One fit's results on some rows.
-struct Tally {
-    /// Each series' mean.
-    means: Vec<f64>,
-    kept: Option<Matrix>,
-}
-
-/// Applies `work` to each series: a measure, and one candidate's columns of `predicted`.
-fn by_series<T: Send>(
-    predicted: &Matrix,
-    outputs: usize,
-    measures: &[Measure],
-    cost: usize,
-    work: impl Fn(Measure, &[f64]) -> T + Sync + Send,
-) -> Vec<T> {
-    let size = predicted.nrows() * outputs;
-    let series = predicted.ncols() / outputs * measures.len();
-    parallel::map_if_costly(cost, series, |index| {
-        work(measures[index % measures.len()], &predicted.as_slice()[index / measures.len() * size..][..size])
-    })
-}
-
-/// Scores each fit on its rows, which ascend. Folds interleave, so each run of rows is fetched once for them all.
-fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, measures: &[Measure], keep: bool) -> Result<Vec<Tally>> {
-    let (outputs, ranks) = (data.target.outputs(), measures.contains(&Measure::Auc));
-    let few = jobs.iter().all(|(fit, rows)| rows.len() <= block_for(fit));
-    let runs: Vec<Range<usize>> =
-        parallel::blocks(data.height(), if few { data.height() } else { 8 * BLOCK }).collect();
-    let of_piece = |piece: usize| {
-        let (fit, rows) = jobs[piece % jobs.len()];
-        let (mut sums, mut kept) = (vec![0.0; fit.unfit.len() * measures.len()], Vec::new());
-        for rows in within(rows, runs[piece / jobs.len()].clone()).chunks(block_for(fit)).map(as_run_if_whole) {
-            let (predicted, actual) = (fit.rule.predict(data, rows)?, data.target.take(rows));
-            let totals = by_series(&predicted, outputs, measures, 0, |measure, predicted| {
-                if measure == Measure::Auc { 0.0 } else { total_loss(measure, &actual, predicted) }
-            });
-            sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum += total);
-            kept.extend((keep || ranks).then_some(predicted));
-        }
-        Ok((sums, kept))
-    };
-    let mut totals: Vec<(Vec<f64>, Vec<Matrix>)> =
-        jobs.iter().map(|(fit, _)| (vec![0.0; fit.unfit.len() * measures.len()], Vec::new())).collect();
-    for (piece, (sums, kept)) in parallel::try_map(runs.len() * jobs.len(), of_piece)?.into_iter().enumerate() {
-        let total = &mut totals[piece % jobs.len()];
-        total.0.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
-        total.1.extend(kept);
-    }
-    let finish = |((sums, kept), &(_, rows)): ((Vec<f64>, Vec<Matrix>), &(&Fit, &[u32]))| {
-        let mut tally = Tally {
-            means: sums.into_iter().map(|sum| sum / rows.len() as f64).collect(),
-            kept: (keep || ranks).then(|| linalg::stack(kept)),
-        };
-        if let Some(predicted) = tally.kept.as_ref().filter(|_| ranks) {
-            fill_in_auc(&mut tally.means, predicted, data, rows, measures);
-        }
-        tally
-    };
-    Ok(totals.into_iter().zip(jobs).map(finish).collect())
-}
-
-fn as_run_if_whole(rows: &[u32]) -> Rows<'_> {
-    let start = rows[0] as usize;
-    if rows[rows.len() - 1] as usize + 1 == start + rows.len() {
-        Rows::Run { start, len: rows.len() }
-    } else {
-        Rows::List(rows)
-    }
-}
-
-fn fill_in_auc(means: &mut [f64], predicted: &Matrix, data: &Dataset, rows: &[u32], measures: &[Measure]) {
-    let actual = data.target.take(Rows::List(rows));
-    let areas = by_series(predicted, actual.outputs(), measures, 20 * predicted.len(), |measure, predicted| {
-        (measure == Measure::Auc).then(|| auc(&actual, predicted))
-    });
-    means.iter_mut().zip(areas).for_each(|(mean, area)| *mean = area.unwrap_or(*mean));
-}
-
-/// Each series' value on all of `data`.
-pub fn scores_on(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Result<Vec<f64>> {
-    let rows: Vec<u32> = (0..data.height() as u32).collect();
-    Ok(tally(&[(fit, &rows)], data, measures, false)?.remove(0).means)
-}
-
-/// Each series' value on each of `rows`.
-pub fn by_row(predicted: &Matrix, data: &Dataset, rows: Rows, measures: &[Measure]) -> Vec<Vec<f64>> {
-    let actual = data.target.take(rows);
-    by_series(predicted, actual.outputs(), measures, 0, |measure, predicted| {
-        if measure == Measure::Auc { auc_by_row(&actual, predicted) } else { losses(measure, &actual, predicted) }
-    })
 }
 
 impl Refitter {
@@ -194,15 +97,14 @@ impl Refitter {
             .iter()
             .map(|values| values.iter().zip(&sizes).map(|(value, size)| value * size.test as f64).sum::<f64>() / tested)
             .collect();
-        let kept: Vec<Matrix> = tallies.into_iter().filter_map(|tally| tally.kept).collect();
+        let mut confusion = Vec::new();
+        tallies.iter().for_each(|tally| add(&mut confusion, &tally.confusion));
+        let kept: Vec<Matrix> =
+            tallies.into_iter().filter(|tally| !tally.kept.is_empty()).map(|tally| linalg::stack(tally.kept)).collect();
         if scoring.measures.contains(&Measure::Auc) {
-            fill_in_auc(
-                &mut pooled,
-                &linalg::stack(kept.clone()),
-                &self.data,
-                &splits.iter().map(Split::test).collect::<Vec<_>>().concat(),
-                scoring.measures,
-            );
+            let rows = splits.iter().map(Split::test).collect::<Vec<_>>().concat();
+            let areas = areas(&linalg::stack(kept.clone()), &self.data, &rows, scoring.measures);
+            pooled.iter_mut().zip(areas).for_each(|(pooled, area)| *pooled = area.unwrap_or(*pooled));
         }
         if is_single {
             values = by_row(&kept[0], &self.data, Rows::List(splits[0].test()), scoring.measures);
@@ -211,7 +113,13 @@ impl Refitter {
         let predictions = kept
             .map(|(fold, (values, split))| Predictions { round, fold: Some(fold), rows: split.test().to_vec(), values })
             .collect();
-        Ok(HeldOut { values, pooled: pooled.into_iter().map(|value| vec![value]).collect(), sizes, predictions })
+        Ok(HeldOut {
+            values,
+            pooled: pooled.into_iter().map(|value| vec![value]).collect(),
+            sizes,
+            predictions,
+            confusion,
+        })
     }
 
     fn tally_splits(
@@ -221,8 +129,7 @@ impl Refitter {
         place: impl Fn(usize) -> String + Sync,
     ) -> Result<Vec<Tally>> {
         let score = |jobs: &[(&Fit, &[u32])]| {
-            tally(jobs, &self.data, scoring.measures, scoring.keep_predictions)
-                .inspect(|_| scoring.progress.advance(jobs.len()))
+            tally(jobs, &self.data, scoring).inspect(|_| scoring.progress.advance(jobs.len()))
         };
         let of_batch = |batch: Range<usize>| {
             let some = &splits[batch.clone()];
@@ -262,13 +169,14 @@ impl Refitter {
         let of_block = |rows: Range<usize>| {
             let predicted = self.without_each(rows.clone(), scoring.progress)?;
             let values = by_row(&predicted, &self.data, rows.clone().into(), scoring.measures);
+            let confusion = confusion(&predicted, &self.data.target.take(rows.clone().into()), scoring);
             let kept = scoring.keep_predictions.then(|| Predictions {
                 round: 0,
                 fold: None,
                 rows: (rows.start as u32..rows.end as u32).collect(),
                 values: predicted,
             });
-            Ok(HeldOut { values, predictions: Vec::from_iter(kept), ..HeldOut::default() })
+            Ok(HeldOut { values, confusion, predictions: Vec::from_iter(kept), ..HeldOut::default() })
         };
         let mut all = HeldOut::default();
         parallel::stream(height, size, of_block, |block| all.append(block))?;

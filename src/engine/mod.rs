@@ -2,6 +2,8 @@
 
 mod held_out;
 mod refitter;
+mod tally;
 
-pub use held_out::{HeldOut, Predictions, Scoring, SplitSize, by_row, scores_on};
+pub use held_out::{HeldOut, Predictions, SplitSize};
 pub use refitter::{Refitter, predict};
+pub use tally::{Scoring, by_row, scores_on};

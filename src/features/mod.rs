@@ -16,6 +16,6 @@ pub use dependence::refuse_dependent_rows;
 pub use encoder::{BLOCK, Encoder, Powers, level_filling, number_filling};
 pub use formula::{Formula, Term};
 pub use gaps::{Missing, complete_rows, drop_incomplete, keep_where};
-pub use prepare::{KeyColumns, Problem, Request, Task};
+pub use prepare::{KeyColumns, Problem, Request, Task, read_rows};
 pub use terms::{Expansion, Monomial, expand};
 pub use variables::{Definition, columns_of, finite_values};

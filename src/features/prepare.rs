@@ -120,6 +120,10 @@ pub struct Problem {
     pub feature_sets: Vec<Vec<Term>>,
     pub definitions: Vec<Definition>,
     pub target: Definition,
+    /// The file's rows that satisfy `--where`, if the cells are kept.
+    pub selected: Vec<u32>,
+    /// Whether the user named the features.
+    pub has_chosen_features: bool,
     condition: Option<Expr>,
     missing: Missing,
 }
@@ -139,7 +143,7 @@ impl Problem {
             refuse_target_as_feature(&target, &formula.definitions, names)?;
         }
         let key_columns = request.keys.columns(&source)?;
-        let mut reserved = [
+        let reserved = [
             &key_columns[..],
             if request.target_is_truth && matches!(target, Definition::Computed(_)) {
                 &[]
@@ -148,33 +152,21 @@ impl Problem {
             },
         ]
         .concat();
-        let condition_columns = condition.as_ref().map_or(Ok(Vec::new()), |condition| columns_of(condition, names))?;
-        let mut wanted = [
-            columns_of_all(&formula.definitions, names)?,
-            target_columns.clone(),
-            key_columns.clone(),
-            condition_columns,
-        ]
-        .concat();
-        let mut named: Vec<usize> = wanted.iter().map(|&(column, _)| column).collect();
+        let named = [columns_of_all(&formula.definitions, names)?, target_columns.clone()].concat();
+        let mut excluded = Vec::new();
         for name in request.exclude.iter().flat_map(|list| items(list, names)) {
-            reserved.push((names.find(name.trim().trim_matches('`'))?, Reading::Typed));
+            excluded.push(names.find(name.trim().trim_matches('`'))?);
         }
-        named.extend(reserved.iter().map(|&(column, _)| column));
         let mut is_free = vec![request.features.is_empty(); names.all().len()];
-        reserved.iter().for_each(|&(column, _)| is_free[column] = false);
-        let free = || (0..is_free.len()).filter(|&column| is_free[column]);
-        wanted.extend(free().map(|column| (column, Reading::Typed)));
-
-        let mut frame = Frame::read(source, &wanted)?;
-        if let Some(condition) = &condition {
-            keep_where(&mut frame, condition, request.missing)?;
-        }
-        if request.check_dependence {
-            refuse_dependent_rows(&mut frame, &named)?;
-        }
+        reserved
+            .iter()
+            .map(|&(column, _)| column)
+            .chain(excluded.iter().copied())
+            .for_each(|column| is_free[column] = false);
+        let free: Vec<usize> = (0..is_free.len()).filter(|&column| is_free[column]).collect();
+        let (mut frame, selected) = select_rows(source, request, &named, &free, &excluded)?;
         let chosen_by_user = formula.definitions.len();
-        for column in DefaultColumns::among(&mut frame, free())?.0 {
+        for column in DefaultColumns::among(&mut frame, free)?.0 {
             feature_sets[0].push(formula.variable(Definition::Column(frame.name(column).into())));
         }
         let definitions = formula.definitions;
@@ -197,7 +189,17 @@ impl Problem {
         if !leaks.is_empty() {
             diagnostics.warn(format!("the target is all but given away by {leaks}; if that would not be known when predicting, pass --exclude"));
         }
-        Ok(Self { data, frame, feature_sets, definitions, target, condition, missing: request.missing })
+        Ok(Self {
+            data,
+            frame,
+            feature_sets,
+            definitions,
+            target,
+            selected,
+            has_chosen_features: !request.features.is_empty(),
+            condition,
+            missing: request.missing,
+        })
     }
 
     /// The rows of a test file, treated as the learning rows were, and its `group` column.
@@ -306,6 +308,50 @@ impl Problem {
             .map(|(own, other)| Variable { has_gaps: own.has_gaps || has_gaps(&other.values), ..own.clone() });
         self.data.variables = widened.collect();
     }
+}
+
+/// Reads the `named` and the `free` columns, applies `--where`, and looks for dependence in columns that no option
+/// names. Also gives the file's rows that are left, if the cells are kept.
+fn select_rows(
+    source: Source,
+    request: &Request,
+    named: &[(usize, Reading)],
+    free: &[usize],
+    excluded: &[usize],
+) -> Result<(Frame, Vec<u32>)> {
+    let condition = request.condition.as_ref().map(|text| parse_item(text, &source.names)).transpose()?;
+    let condition_columns =
+        condition.as_ref().map_or(Ok(Vec::new()), |condition| columns_of(condition, &source.names))?;
+    let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
+    let mut frame = Frame::read(
+        source,
+        &named.iter().copied().chain(free.iter().map(|&column| (column, Reading::Typed))).collect::<Vec<_>>(),
+    )?;
+    if let Some(condition) = &condition {
+        keep_where(&mut frame, condition, request.missing)?;
+    }
+    if request.check_dependence {
+        refuse_dependent_rows(
+            &mut frame,
+            &named.iter().map(|&(column, _)| column).chain(excluded.iter().copied()).collect::<Vec<_>>(),
+        )?;
+    }
+    let selected =
+        frame.file_rows().iter().take(if request.keep_cells { usize::MAX } else { 0 }).map(|row| row as u32).collect();
+    Ok((frame, selected))
+}
+
+/// For a run without a target: the rows that satisfy `--where` and have their keys, and all that satisfy it.
+pub fn read_rows(
+    source: Source,
+    request: &Request,
+    named: &[(usize, Reading)],
+    free: &[usize],
+) -> Result<(Frame, Vec<u32>)> {
+    let key_columns = request.keys.columns(&source)?;
+    let (mut frame, selected) = select_rows(source, request, named, free, &[])?;
+    drop_incomplete(&mut frame, &key_columns, request.missing)?;
+    Ok((frame, selected))
 }
 
 fn columns_of_all(definitions: &[Definition], names: &Names) -> Result<Vec<(usize, Reading)>> {

@@ -95,6 +95,11 @@ impl Frame {
         self.file_lines[self.file_rows().get(row)]
     }
 
+    /// The line of each of the file's rows, in use or not.
+    pub fn file_lines(&self) -> &[u32] {
+        &self.file_lines
+    }
+
     pub fn lines(&self) -> Vec<u32> {
         self.file_rows().gather(&self.file_lines)
     }

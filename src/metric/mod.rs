@@ -3,8 +3,6 @@
 mod auc;
 mod loss;
 
-use std::fmt;
-
 use serde::Serialize;
 
 pub use auc::{auc, auc_by_row};
@@ -92,11 +90,7 @@ impl Metric {
     }
 }
 
-impl fmt::Display for Metric {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
+crate::diagnostics::display_as_option_value!(Metric);
 
 impl Measure {
     /// The greatest value that it can take with this many outputs; the least is 0.

@@ -54,11 +54,7 @@ impl ModelKind {
     }
 }
 
-impl fmt::Display for ModelKind {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
+crate::diagnostics::display_as_option_value!(ModelKind);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Amount {

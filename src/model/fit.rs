@@ -45,14 +45,6 @@ pub fn fit_each(
     Ok(Fit::joined(sizes.iter().map(|&size| fitter.fit(training, &columns[..size])).collect::<Result<_>>()?))
 }
 
-/// A candidate's coefficients.
-pub struct Coefficients {
-    pub terms: Vec<Monomial>,
-    /// The intercept, then one for each term; NaN where there is none. For classes, that for each class but the
-    /// first, as log odds against the first.
-    pub values: Vec<f64>,
-}
-
 pub trait Rule: Send + Sync {
     /// A row for each of `rows`, and for each candidate in turn its outputs: a number, or the classes' probabilities.
     /// A candidate that could not be fitted gives NaN.
@@ -63,6 +55,8 @@ pub trait Rule: Send + Sync {
         false
     }
 
+    /// The intercept, then one for each term; NaN where there is none. For classes, that for each class but the
+    /// first, as log odds against the first.
     fn coefficients(&self, _candidate: usize) -> Option<Vec<f64>> {
         None
     }
@@ -175,8 +169,17 @@ impl Fit {
         Self { unfit: vec![Some(reason); candidates], ..Self::new(NoRule { candidates }, candidates) }
     }
 
-    pub fn coefficients(&self, candidate: usize) -> Option<Coefficients> {
-        Some(Coefficients { values: self.rule.coefficients(candidate)?, terms: self.rule.terms(candidate).to_vec() })
+    /// A candidate's coefficients by name; none for a model that has none.
+    pub fn coefficients(&self, candidate: usize, data: &Dataset) -> Vec<(String, f64)> {
+        let terms = self.rule.terms(candidate).iter().map(|term| term.name(&data.variables));
+        let mut names: Vec<String> = ["(intercept)".into()].into_iter().chain(terms).collect();
+        if let Some(classes) = data.target.classes().filter(|classes| classes.levels.len() > 2) {
+            names = classes.levels[1..]
+                .iter()
+                .flat_map(|class| names.iter().map(move |name| format!("{class}: {name}")))
+                .collect();
+        }
+        names.into_iter().zip(self.rule.coefficients(candidate).unwrap_or_default()).collect()
     }
 
     /// One candidate's predictions alone.

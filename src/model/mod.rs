@@ -20,6 +20,6 @@ mod summary;
 pub use baseline::Baseline;
 pub use candidates::{Amount, Candidate, ModelKind, Setting};
 pub use command::Program;
-pub use fit::{Caveat, Coefficients, Fit, Learner, Rule, Shortcut, Unfit};
+pub use fit::{Caveat, Fit, Learner, Rule, Shortcut, Unfit};
 pub use menu::{Lineup, Menu, names_of};
 pub use selection::Order;

@@ -87,6 +87,10 @@ impl Statistic {
         }
     }
 
+    pub fn is_one_mean(&self) -> bool {
+        self.is_lone() && self.aggregates[0].kind == Kind::Moment(Moment::Mean)
+    }
+
     /// Whether it is arithmetic on means, sums and counts alone.
     pub fn is_of_means(&self) -> bool {
         self.aggregates.iter().all(|aggregate| {

@@ -120,6 +120,10 @@ impl Weighted {
         })
     }
 
+    pub fn units(&self) -> usize {
+        self.sheet.groups
+    }
+
     /// Each resample's value of each statistic.
     pub fn values(&self, resamples: &[&[Count]]) -> Vec<Vec<f64>> {
         let of_resample = |resample: Resample| {

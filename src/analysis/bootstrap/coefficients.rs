@@ -1,0 +1,285 @@
+//! A model's coefficients, as a subject of the bootstrap.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+
+use super::estimator::{Estimator, Simulator};
+use super::outcome::Nature;
+use super::subject::{Output, Subject};
+use super::{Scheme, Settings};
+use crate::analysis::noise::Noise;
+use crate::diagnostics::Diagnostics;
+use crate::engine::{Refitter, predict};
+use crate::error::{Error, Result};
+use crate::features::{Dataset, Sample, Target};
+use crate::linalg::Matrix;
+use crate::linalg::vector::{dot, mean};
+use crate::model::{Caveat, Fit, Learner, Lineup, ModelKind};
+use crate::random::Stream;
+use crate::resample::Units;
+use crate::rows::{Count, Rows, Shared, expand, members};
+
+pub struct Coefficients {
+    learner: Arc<dyn Learner>,
+    data: Dataset,
+    outputs: Vec<Output>,
+}
+
+impl Coefficients {
+    /// The lineup has one candidate, of a model with coefficients.
+    pub fn new(lineup: &Lineup, data: &Dataset, diagnostics: &mut Diagnostics) -> Result<Self> {
+        let refitter = Refitter::new(&lineup.learners[0], data)?;
+        crate::analysis::report_unfit(&lineup.candidates, &refitter.unfit(), diagnostics)?;
+        require_determined(refitter.whole())?;
+        refitter.warn(diagnostics);
+        let nature = if lineup.candidates[0].model == ModelKind::Linear { Nature::Means } else { Nature::Other };
+        let names = refitter.whole().coefficients(0, data).into_iter().map(|(name, _)| name);
+        Ok(Self {
+            learner: refitter.learner.clone(),
+            data: data.clone(),
+            outputs: names.enumerate().map(|(place, name)| Output { name, place, nature, quantile: None }).collect(),
+        })
+    }
+
+    fn model(&self, rows: Rows) -> Result<Model> {
+        let model = Model {
+            refitter: Refitter::new(&self.learner, &self.data.take(rows))?,
+            width: self.outputs.len(),
+            unit_of_row: None,
+        };
+        require_determined(model.refitter.whole()).map(|()| model)
+    }
+}
+
+fn require_determined(fit: &Fit) -> Result<()> {
+    let reason = fit.caveats.iter().find_map(|caveat| match caveat {
+        Caveat::Separated => Some("the classes are separated"),
+        Caveat::MinimumNorm => Some("there are no more distinct rows than features"),
+        Caveat::Collinear(_) | Caveat::NotConverged => None,
+    });
+    reason.map_or(Ok(()), |reason| {
+        Err(Error::data(
+            format!("the coefficients are not determined, since {reason}"),
+            "use fewer features, or -m ridge",
+        ))
+    })
+}
+
+impl Subject for Coefficients {
+    fn outputs(&self) -> &[Output] {
+        &self.outputs
+    }
+
+    fn rows(&self) -> Option<&[u32]> {
+        None
+    }
+
+    fn height(&self) -> usize {
+        self.data.height()
+    }
+
+    fn estimator(&self, rows: Rows, units: &Units) -> Result<Box<dyn Estimator>> {
+        if rows.is_empty() {
+            return Err(Error::data("a group has no rows", "leave it out with --where"));
+        }
+        Ok(Box::new(Model { unit_of_row: units.of_row.clone(), ..self.model(rows)? }))
+    }
+
+    fn simulator(&self, rows: Rows, settings: &Settings) -> Result<Box<dyn Simulator>> {
+        Ok(Box::new(NewTargets::new(self.model(rows)?, settings.scheme)?))
+    }
+
+    /// The residuals, alone and times each feature.
+    fn series(&self, rows: Rows) -> Result<Vec<Vec<f64>>> {
+        let model = self.model(rows)?;
+        let (data, residuals) = (&model.refitter.data, model.residuals()?.1);
+        let weighted = data.variables.iter().filter_map(|variable| match &variable.values {
+            crate::features::Values::Numbers(values) => Some(mean(values)).map(|centre| {
+                values.iter().zip(&residuals).map(|(value, residual)| (value - centre) * residual).collect()
+            }),
+            crate::features::Values::Levels(_) => None,
+        });
+        Ok(weighted.chain([residuals.clone()]).collect())
+    }
+}
+
+struct Model {
+    refitter: Refitter,
+    width: usize,
+    unit_of_row: Option<Shared<u32>>,
+}
+
+impl Model {
+    /// A fit that lost rank or met separated classes, where the whole one did not, estimates something else.
+    fn coefficients_of(&self, samples: &[Sample]) -> Result<Vec<Vec<f64>>> {
+        let known = &self.refitter.whole().caveats;
+        let read =
+            |fit: &Fit| fit.rule.coefficients(0).filter(|_| fit.caveats.iter().all(|caveat| known.contains(caveat)));
+        self.refitter.map(&samples.iter().collect::<Vec<_>>(), |_, fit| {
+            Ok(read(fit).unwrap_or_else(|| vec![f64::NAN; self.width]))
+        })
+    }
+
+    /// The fitted outputs, and the last one's residuals.
+    fn residuals(&self) -> Result<(Matrix, Vec<f64>)> {
+        let data = &self.refitter.data;
+        let (fitted, last) = (predict(self.refitter.whole(), data, data.all_rows())?, data.target.outputs() - 1);
+        let residuals = data
+            .target
+            .output(last, data.all_rows())
+            .iter()
+            .zip(&fitted.column(last))
+            .map(|(actual, fitted)| actual - fitted)
+            .collect();
+        Ok((fitted, residuals))
+    }
+
+    fn by_row(&self, counts: &[Count]) -> Vec<Count> {
+        self.unit_of_row.as_ref().map_or_else(|| counts.to_vec(), |units| Rows::List(units).gather(counts))
+    }
+}
+
+impl Estimator for Model {
+    fn values(&self, resamples: &[&[Count]]) -> Result<Vec<Vec<f64>>> {
+        match resamples {
+            [only] if only.iter().all(|&count| count == 1) => {
+                Ok(vec![self.refitter.whole().rule.coefficients(0).unwrap_or_else(|| vec![f64::NAN; self.width])])
+            }
+            _ => {
+                // A paired group may be missing from a resample altogether.
+                let is_drawn = |counts: &[Count]| counts.iter().any(|&count| count > 0);
+                let samples: Vec<Sample> = resamples
+                    .iter()
+                    .filter(|counts| is_drawn(counts))
+                    .map(|counts| Sample::Counts(self.by_row(counts)))
+                    .collect();
+                let mut found = self.coefficients_of(&samples)?.into_iter();
+                Ok(resamples
+                    .iter()
+                    .map(|counts| {
+                        is_drawn(counts).then(|| found.next()).flatten().unwrap_or_else(|| vec![f64::NAN; self.width])
+                    })
+                    .collect())
+            }
+        }
+    }
+
+    fn batch(&self) -> usize {
+        ((1 << 24) / self.refitter.data.height()).clamp(16, 128)
+    }
+
+    /// The resample is built once, so that each deletion costs only the rows that it deletes.
+    fn without(&self, counts: &[Count], deletions: &[Vec<u32>]) -> Result<Vec<Vec<f64>>> {
+        let units = expand(counts);
+        let rows_of_unit = self.unit_of_row.as_ref().map(|units| members(units, counts.len()));
+        let (mut rows, mut copies) = (Vec::new(), vec![Vec::new(); counts.len()]);
+        for unit in units {
+            let start = rows.len() as u32;
+            rows.extend_from_slice(rows_of_unit.as_ref().map_or(&[unit], |rows| &rows[unit as usize]));
+            copies[unit as usize].push(start..rows.len() as u32);
+        }
+        let resample = Model {
+            refitter: Refitter::new(&self.refitter.learner, &self.refitter.data.take(Rows::List(&rows)))?,
+            width: self.width,
+            unit_of_row: None,
+        };
+        let sample = |deletion: &Vec<u32>| {
+            let mut units = deletion.clone();
+            units.sort_unstable();
+            let deleted = units
+                .chunk_by(|a, b| a == b)
+                .flat_map(|same| copies[same[0] as usize][..same.len()].iter().cloned().flatten());
+            Sample::Without(deleted.collect())
+        };
+        if rows.len() <= 1 || counts.iter().map(|&count| usize::from(count)).sum::<usize>() == 1 {
+            return Ok(vec![vec![f64::NAN; self.width]; deletions.len()]);
+        }
+        let batches: Vec<&[Vec<u32>]> = deletions.chunks(64).collect();
+        Ok(crate::parallel::try_map(batches.len(), |index| {
+            resample.coefficients_of(&batches[index].iter().map(sample).collect::<Vec<_>>())
+        })?
+        .concat())
+    }
+}
+
+/// Keeps the features, and draws new targets around the fit.
+struct NewTargets {
+    model: Model,
+    fitted: Matrix,
+    errors: Errors,
+}
+
+enum Errors {
+    Modelled(Noise),
+    Redrawn(Vec<f64>),
+    Signed(Vec<f64>),
+}
+
+impl NewTargets {
+    fn new(model: Model, scheme: Scheme) -> Result<Self> {
+        let (data, rule) = (&model.refitter.data, &model.refitter.whole().rule);
+        let (fitted, mut residuals) = model.residuals()?;
+        if let Some(classes) = data.target.classes() {
+            return Ok(Self { errors: Errors::Modelled(Noise::Classes(classes.levels.clone())), model, fitted });
+        }
+        // The lasso spends about one degree of freedom on each coefficient that is not zero (Zou et al. 2007).
+        let spent = rule
+            .degrees_of_freedom(0)
+            .or_else(|| Some(rule.coefficients(0)?.iter().filter(|&&value| value != 0.0).count() as f64))
+            .unwrap_or(1.0);
+        let rows = data.height() as f64;
+        if spent >= rows {
+            return Err(Error::data("the fit leaves no residuals to learn the noise from", "use fewer features"));
+        }
+        let sigma = (dot(&residuals, &residuals) / (rows - spent)).sqrt();
+        let leverages = rule.leverages(0, data).unwrap_or_else(|| vec![spent / rows; data.height()]);
+        residuals.iter_mut().zip(leverages).for_each(|(residual, leverage)| {
+            *residual = if leverage < 1.0 - 1e-9 { *residual / (1.0 - leverage).sqrt() } else { 0.0 }
+        });
+        let errors = match scheme {
+            Scheme::Residual => Errors::Redrawn(
+                Some(mean(&residuals))
+                    .iter()
+                    .flat_map(|centre| residuals.iter().map(move |residual| residual - centre))
+                    .collect(),
+            ),
+            Scheme::Wild => Errors::Signed(residuals),
+            _ => Errors::Modelled(Noise::Normal { sigma }),
+        };
+        Ok(Self { model, fitted, errors })
+    }
+
+    fn draw(&self, stream: &mut Stream) -> Sample {
+        let fitted = self.fitted.as_slice().iter();
+        Sample::Target(match &self.errors {
+            Errors::Modelled(noise) => noise.around(&self.fitted, stream),
+            Errors::Redrawn(errors) => Target::Numbers(
+                fitted.map(|fitted| fitted + errors[stream.random_range(0..errors.len() as u32) as usize]).collect(),
+            ),
+            Errors::Signed(errors) => Target::Numbers(
+                fitted
+                    .zip(errors)
+                    .map(|(fitted, error)| {
+                        fitted + f64::from_bits(error.to_bits() ^ (stream.random::<u64>() & 1 << 63))
+                    })
+                    .collect(),
+            ),
+        })
+    }
+}
+
+impl Simulator for NewTargets {
+    fn values(&self, streams: &mut [Stream]) -> Result<Vec<Vec<f64>>> {
+        self.model.coefficients_of(&streams.iter_mut().map(|stream| self.draw(stream)).collect::<Vec<_>>())
+    }
+
+    fn estimator(&self, stream: &mut Stream) -> Result<Box<dyn Estimator>> {
+        let Refitter { learner, data, .. } = &self.model.refitter;
+        Ok(Box::new(Model {
+            refitter: Refitter::plain(learner, &data.sample(&self.draw(stream))),
+            width: self.model.width,
+            unit_of_row: None,
+        }))
+    }
+}

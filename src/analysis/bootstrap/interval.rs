@@ -1,0 +1,321 @@
+//! Confidence intervals from replicates.
+
+use serde::Serialize;
+use statrs::distribution::{Binomial, DiscreteCDF};
+
+use super::outcome::{Nature, Outcome};
+use super::{Scheme, Settings};
+use crate::analysis::distributions::{normal_density, normal_quantile, normal_share, t_quantile};
+use crate::diagnostics::rounded;
+use crate::error::{Error, Result};
+use crate::linalg::vector::mean_and_deviation;
+use crate::rows::sorted;
+
+/// Below this many rows or clusters, BCa and percentile intervals cover too rarely.
+pub const FEW_UNITS: usize = 50;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The one that covers best for this statistic and size
+    Auto,
+    /// Estimate less bias, plus or minus z standard errors
+    Normal,
+    /// The replicates' quantiles, mirrored in the estimate
+    Basic,
+    /// The replicates' quantiles
+    Percentile,
+    /// Bias-corrected and accelerated
+    Bca,
+    /// BCa, widened for small samples
+    Expanded,
+    /// Order statistics, for a lone quantile
+    Order,
+    /// Bootstrap t, with a jackknife inside each replicate
+    Studentized,
+    /// Classical, from the jackknife's standard error or --sigma
+    Z,
+    /// Classical, with Student's t
+    T,
+}
+
+crate::diagnostics::display_as_option_value!(Method);
+
+impl Method {
+    /// What `auto` means. `benches/coverage.py` is the evidence.
+    pub(super) fn automatic(scheme: Scheme, nature: Nature, units: usize, is_lone_quantile: bool) -> Self {
+        match nature {
+            _ if units >= FEW_UNITS && scheme == Scheme::Rows => Self::Bca,
+            _ if units >= FEW_UNITS => Self::Percentile,
+            _ if is_lone_quantile && scheme == Scheme::Rows => Self::Order,
+            _ if scheme.runs().is_some() => Self::Expanded,
+            Nature::Means | Nature::Spreads if units < 8 => Self::T,
+            Nature::Means | Nature::Spreads => Self::Studentized,
+            Nature::Rough | Nature::Other => Self::Expanded,
+        }
+    }
+
+    /// How many evaluations its jackknife may take. A standard error needs more care than a skewness.
+    pub(super) fn deletions(self) -> usize {
+        match self {
+            Self::Bca | Self::Expanded => 1000,
+            Self::Studentized | Self::Z | Self::T => 10_000,
+            Self::Auto | Self::Normal | Self::Basic | Self::Percentile | Self::Order => 0,
+        }
+    }
+
+    /// Whether its ends are particular replicates, of which there must be enough.
+    pub fn reads_tails(self) -> bool {
+        !matches!(self, Self::Normal | Self::Order | Self::Z | Self::T)
+    }
+}
+
+/// One row of the summary.
+#[derive(Debug, Clone)]
+pub struct Interval {
+    pub method: Method,
+    pub bias: f64,
+    pub se: f64,
+    pub lower: f64,
+    pub upper: f64,
+    pub mc_error: f64,
+    pub failed: usize,
+    /// What its reader must be told.
+    pub caveats: Vec<String>,
+}
+
+/// An end of an interval, and its Monte-Carlo error.
+type End = (f64, f64);
+const UNDEFINED: [End; 2] = [(f64::NAN, f64::NAN); 2];
+
+/// The replicates that are defined, in order.
+struct Tails(Vec<f64>);
+
+impl Tails {
+    /// The (B + 1)p-th, interpolated; beyond the first or the last, that one.
+    fn at(&self, share: f64) -> f64 {
+        let position = ((self.0.len() + 1) as f64 * share).clamp(1.0, self.0.len() as f64);
+        let (low, beyond) = (self.0[position as usize - 1], position.fract());
+        if beyond < 1e-9 || self.0[position as usize] == low {
+            low
+        } else {
+            (1.0 - beyond) * low + beyond * self.0[position as usize]
+        }
+    }
+
+    /// `doubt` is the SD of the share itself.
+    fn end(&self, share: f64, doubt: f64) -> End {
+        let step = (share * (1.0 - share) / self.0.len() as f64 + doubt * doubt).sqrt();
+        (self.at(share), (self.at(share + step) - self.at(share - step)) / 2.0)
+    }
+
+    fn reaches(&self, share: f64) -> bool {
+        (self.0.len() + 1) as f64 * share.min(1.0 - share) >= 1.0 - 1e-9
+    }
+}
+
+impl Outcome {
+    pub(super) fn automatic(&self, scheme: Scheme) -> Method {
+        Method::automatic(scheme, self.nature, self.units, self.quantile.is_some())
+    }
+
+    /// One interval for each of the settings' methods.
+    pub fn intervals(&self, settings: &Settings, level: f64) -> Result<Vec<Interval>> {
+        let tails =
+            Tails(sorted(&self.replicates.iter().copied().filter(|value| value.is_finite()).collect::<Vec<_>>()));
+        let (mean, se) = if self.units > 1 { mean_and_deviation(&tails.0) } else { (f64::NAN, f64::NAN) };
+        let failed = self.replicates.len() - tails.0.len();
+        let interval = |&asked: &Method| {
+            let mut maker = Maker {
+                outcome: self,
+                tails: &tails,
+                bias: mean - self.estimate,
+                se,
+                tail: (1.0 - level) / 2.0,
+                sigma: settings.sigma,
+                caveats: Vec::new(),
+            };
+            let (method, [(lower, lower_error), (upper, upper_error)]) = maker.make(asked, settings.scheme)?;
+            if failed > 0 && self.estimate.is_finite() {
+                maker.caveats.push(format!(
+                    "{failed} of {} replicates failed, being undefined, and are left out",
+                    self.replicates.len()
+                ));
+            }
+            Ok(Interval {
+                method,
+                bias: maker.bias,
+                se,
+                lower,
+                upper,
+                mc_error: lower_error.max(upper_error),
+                failed,
+                caveats: maker.caveats,
+            })
+        };
+        settings.methods.iter().map(interval).collect()
+    }
+}
+
+struct Maker<'a> {
+    outcome: &'a Outcome,
+    tails: &'a Tails,
+    bias: f64,
+    se: f64,
+    /// The share outside each end.
+    tail: f64,
+    sigma: Option<f64>,
+    caveats: Vec<String>,
+}
+
+impl Maker<'_> {
+    fn make(&mut self, asked: Method, scheme: Scheme) -> Result<(Method, [End; 2])> {
+        let outcome = self.outcome;
+        let method = if asked == Method::Auto { outcome.automatic(scheme) } else { asked };
+        if method == Method::Order && outcome.quantile.is_none() && outcome.rows > 0 {
+            return Err(Error::usage(
+                format!(
+                    "--interval order needs a lone quantile of independent rows, and {} is not one",
+                    crate::diagnostics::quoted(&outcome.label())
+                ),
+                "use --interval expanded",
+            ));
+        }
+        let refusal = match () {
+            _ if !outcome.estimate.is_finite() => Some("it is undefined on these data"),
+            _ if outcome.units < 2 => {
+                Some("one row or cluster shows no variation, so there is no standard error or interval")
+            }
+            _ if self.tails.0.len() < 2 || method.reads_tails() && !self.tails.reaches(self.tail) => {
+                Some("too few replicates are defined for an interval at this level; raise -B")
+            }
+            _ => None,
+        };
+        if let Some(refusal) = refusal {
+            self.caveats.push(refusal.into());
+            return Ok((method, UNDEFINED));
+        }
+        if outcome.units < if outcome.nature == Nature::Means { 5 } else { 10 } {
+            self.caveats.push("there are too few rows or clusters for any interval to be trusted, unless the data are normal and this is a mean".into());
+        }
+        if self.se == 0.0 && self.sigma.is_none() && method != Method::Order {
+            return Ok((method, [(outcome.estimate, 0.0); 2]));
+        }
+        // The automatic choice moves on from a method that these data defeat.
+        let fallbacks = if asked == Method::Auto { &[Method::Expanded, Method::Percentile][..] } else { &[] };
+        for &method in [method].iter().chain(fallbacks) {
+            let ends = self.ends(method);
+            if ends.iter().all(|end| end.0.is_finite()) {
+                return Ok((method, ends));
+            }
+        }
+        self.caveats.push(format!("the {method} interval is undefined, since its jackknife or its correction breaks down on these data; try --interval percentile"));
+        Ok((method, UNDEFINED))
+    }
+
+    fn ends(&mut self, method: Method) -> [End; 2] {
+        let Outcome { estimate, jackknife, nature, .. } = *self.outcome;
+        let (shares, z) = ([self.tail, 1.0 - self.tail], normal_quantile(1.0 - self.tail));
+        let around =
+            |centre: f64, half_width: f64, error: f64| [(centre - half_width, error), (centre + half_width, error)];
+        if nature == Nature::Rough && matches!(method, Method::Studentized | Method::Z | Method::T) {
+            self.caveats.push(format!(
+                "the {method} interval rests on the jackknife's standard error, which is unsound for quantiles"
+            ));
+        }
+        match method {
+            Method::Normal => around(
+                estimate - self.bias,
+                z * self.se,
+                self.se * ((1.0 + z * z / 2.0) / self.tails.0.len() as f64).sqrt(),
+            ),
+            Method::Percentile | Method::Auto => shares.map(|share| self.tails.end(share, 0.0)),
+            Method::Basic => shares
+                .map(|share| self.tails.end(1.0 - share, 0.0))
+                .map(|(end, error)| (estimate - (end - estimate), error)),
+            Method::Bca => self.accelerated(z),
+            Method::Expanded => {
+                let widening = if jackknife.plain_se > 0.0 {
+                    jackknife.se / jackknife.plain_se
+                } else {
+                    (1.0 + 1.0 / jackknife.freedom).sqrt()
+                };
+                self.accelerated(t_quantile(shares[1], jackknife.freedom) * widening)
+            }
+            Method::Z => around(
+                estimate,
+                z * self.sigma.map_or(jackknife.se, |sigma| sigma / (self.outcome.rows as f64).sqrt()),
+                0.0,
+            ),
+            Method::T => around(estimate, t_quantile(shares[1], jackknife.freedom) * jackknife.se, 0.0),
+            Method::Studentized => self.studentized(),
+            Method::Order => self.order_statistics(),
+        }
+    }
+
+    /// Efron's BCa (1987), for the normal quantiles ±`z`.
+    fn accelerated(&mut self, z: f64) -> [End; 2] {
+        let (values, Outcome { estimate, jackknife, .. }) = (&self.tails.0, self.outcome);
+        // Sums in another order differ in their last digits, and must still tie.
+        let tie = 1e-9 * self.se + 4.0 * f64::EPSILON * estimate.abs();
+        let below = (values.partition_point(|&value| value < estimate - tie)
+            + values.partition_point(|&value| value <= estimate + tie)) as f64
+            / 2.0
+            / values.len() as f64;
+        if below == 0.0 || below == 1.0 || (jackknife.acceleration + z).is_nan() {
+            return UNDEFINED;
+        }
+        let bias = normal_quantile(below);
+        let bias_error = (below * (1.0 - below) / values.len() as f64).sqrt() / normal_density(bias);
+        let moved = [-z, z].map(|z| bias + (bias + z) / (1.0 - jackknife.acceleration * (bias + z)).max(1e-9));
+        if !moved.iter().all(|&z| self.tails.reaches(normal_share(z))) {
+            self.caveats.push("an end lies beyond the most extreme replicate and is cut off there, so the interval is too short; raise -B, or lower --level".into());
+        }
+        moved.map(|z| self.tails.end(normal_share(z), 2.0 * normal_density(z) * bias_error))
+    }
+
+    fn studentized(&self) -> [End; 2] {
+        let Outcome { estimate, jackknife, replicates, errors, .. } = self.outcome;
+        let pivot = |(value, error): (&f64, &f64)| {
+            if (value - estimate).abs() <= 1e-9 * self.se { 0.0 } else { (value - estimate) / error }
+        };
+        let pivots = Tails(sorted(
+            &replicates
+                .iter()
+                .zip(errors)
+                .filter(|(value, _)| value.is_finite())
+                .map(pivot)
+                .filter(|pivot| !pivot.is_nan())
+                .collect::<Vec<_>>(),
+        ));
+        if pivots.0.is_empty() || !pivots.reaches(self.tail) {
+            return UNDEFINED;
+        }
+        [1.0 - self.tail, self.tail]
+            .map(|share| pivots.end(share, 0.0))
+            .map(|(pivot, error)| (estimate - pivot * jackknife.se, error * jackknife.se))
+    }
+
+    /// The number of rows below the true quantile is binomial, whatever the distribution.
+    fn order_statistics(&mut self) -> [End; 2] {
+        let Some((values, share)) = &self.outcome.quantile else { return UNDEFINED };
+        let size = values.len();
+        // How many rows from one end the interval can begin, and the chance that it then misses on that side.
+        let [low, high] = [*share, 1.0 - share].map(|share| {
+            let binomial = Binomial::new(share, size as u64).expect("a share is a probability");
+            let (mut inside, mut outside) = (1, size + 1);
+            while outside - inside > 1 {
+                let middle = inside.midpoint(outside);
+                if binomial.cdf(middle as u64 - 1) <= self.tail { inside = middle } else { outside = middle }
+            }
+            (inside, binomial.cdf(inside as u64 - 1))
+        });
+        if low.1 + high.1 > 2.0 * self.tail {
+            self.caveats.push(format!(
+                "there are too few rows for this level: even the most extreme give only {}% confidence",
+                rounded(100.0 * (1.0 - low.1 - high.1).max(0.0), 3)
+            ));
+        }
+        [(values[low.0 - 1], 0.0), (values[size - high.0], 0.0)]
+    }
+}

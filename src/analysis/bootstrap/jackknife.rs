@@ -1,0 +1,171 @@
+//! Standard errors and skewness from leaving units out.
+
+use super::estimator::Estimator;
+use crate::error::Result;
+use crate::linalg::vector::{normaliser, sum_pairs, vectorised};
+use crate::random::Stream;
+use crate::resample::Resampler;
+use crate::rows::{Count, Rows};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Jackknife {
+    pub se: f64,
+    /// The root of the sum of the units' squared influences: the SE without the correction for small samples.
+    pub plain_se: f64,
+    /// BCa's; 0 when all values agree.
+    pub acceleration: f64,
+    /// Of the variance: the units, less one for each stratum.
+    pub freedom: f64,
+}
+
+impl Jackknife {
+    /// From each stratum's values, and how many units each value stands for.
+    fn of<'a>(strata: impl Iterator<Item = (&'a [f64], &'a [Count])>) -> Self {
+        strata.map(|(values, counts)| Self::of_stratum(values, counts)).fold(Self::default(), |sum, part| Self {
+            freedom: sum.freedom + part.freedom,
+            ..Self::combined([sum, part], [1.0; 2])
+        })
+    }
+
+    fn of_stratum(values: &[f64], counts: &[Count]) -> Self {
+        let size = f64::from(counts.iter().map(|&count| u32::from(count)).sum::<u32>());
+        let Some(first) = counts.iter().position(|&count| count > 0).filter(|_| size > 1.0).map(|unit| values[unit])
+        else {
+            return Self::default();
+        };
+        vectorised(
+            #[inline(always)]
+            || {
+                let sum = |centre: f64, scale: f64, power: i32| {
+                    sum_pairs(values, counts, |value, count| {
+                        if count > 0 {
+                            ((centre - value) * scale).abs().powi(power - 1)
+                                * (centre - value)
+                                * scale
+                                * f64::from(count)
+                        } else {
+                            0.0
+                        }
+                    })
+                };
+                let centre = first - sum(first, 1.0, 1) / size;
+                let reach =
+                    sum_pairs(values, counts, |value, count| if count > 0 { (centre - value).abs() } else { 0.0 })
+                        / size;
+                // Values that differ only by rounding agree.
+                if reach <= 2.0 * f64::EPSILON * centre.abs() {
+                    return Self { freedom: size - 1.0, ..Self::default() };
+                }
+                let scale = normaliser(reach);
+                let squares = sum_pairs(values, counts, |value, count| {
+                    if count > 0 { ((centre - value) * scale).powi(2) * f64::from(count) } else { 0.0 }
+                });
+                let shrink = (size - 1.0) / size;
+                Self {
+                    se: (shrink * squares).sqrt() / scale,
+                    plain_se: shrink * squares.sqrt() / scale,
+                    acceleration: sum(centre, scale, 3) / (6.0 * squares.powf(1.5)),
+                    freedom: size - 1.0,
+                }
+            },
+        )
+    }
+
+    /// That of a function of two independent estimates, with these derivatives. Its freedom is Welch's.
+    pub fn combined(parts: [Self; 2], slopes: [f64; 2]) -> Self {
+        let [errors, plain] = [|part: &Self| part.se, |part: &Self| part.plain_se]
+            .map(|size| [0, 1].map(|side| slopes[side] * size(&parts[side])));
+        let (se, plain_se) = (errors[0].hypot(errors[1]), plain[0].hypot(plain[1]));
+        if se == 0.0 {
+            return Self { freedom: parts[0].freedom + parts[1].freedom, ..Self::default() };
+        }
+        let sum = |term: &dyn Fn(usize) -> f64| (0..2).filter(|&side| errors[side] != 0.0).map(term).sum::<f64>();
+        let freedom = sum(&|side| (errors[side] / se).powi(4) / parts[side].freedom).recip();
+        Self {
+            se,
+            plain_se,
+            acceleration: sum(&|side| parts[side].acceleration * (plain[side] / plain_se).powi(3)),
+            freedom,
+        }
+    }
+}
+
+/// Each output's jackknife on a resample, and whether that is approximate. Where leaving out each unit would take more
+/// than `most` evaluations, units are left out in that many groups. Of a series, whole blocks are left out.
+pub fn jackknife(
+    estimator: &dyn Estimator,
+    resampler: &Resampler,
+    counts: &[Count],
+    most: usize,
+    stream: &mut Stream,
+) -> Result<(Vec<Jackknife>, bool)> {
+    let units = &resampler.units;
+    let by_output = |values: Vec<Vec<f64>>| {
+        (0..values[0].len())
+            .map(|output| values.iter().map(|values| values[output]).collect())
+            .collect::<Vec<Vec<f64>>>()
+    };
+    let of_groups = |deletions: Vec<Vec<u32>>| {
+        let ones = vec![1; deletions.len()];
+        Ok::<Vec<Jackknife>, crate::error::Error>(
+            by_output(estimator.without(counts, &deletions)?)
+                .iter()
+                .map(|values| Jackknife::of_stratum(values, &ones))
+                .collect(),
+        )
+    };
+    if let Some((_, length)) = resampler.runs {
+        let blocks = ((units.count as f64 / length) as usize).clamp(2, most);
+        return Ok((
+            of_groups(
+                (0..blocks)
+                    .map(|block| {
+                        (block * units.count / blocks..(block + 1) * units.count / blocks)
+                            .map(|unit| unit as u32)
+                            .collect()
+                    })
+                    .collect(),
+            )?,
+            false,
+        ));
+    }
+    let drawn = || (0..units.count as u32).filter(|&unit| counts[unit as usize] > 0);
+    let values = match estimator.without_each(counts) {
+        Some(values) => values,
+        None if drawn().count() <= most => {
+            let spread = |values: Vec<f64>| {
+                let mut all = vec![0.0; units.count];
+                drawn().zip(values).for_each(|(unit, value)| all[unit as usize] = value);
+                all
+            };
+            by_output(estimator.without(counts, &drawn().map(|unit| vec![unit]).collect::<Vec<_>>())?)
+                .into_iter()
+                .map(spread)
+                .collect()
+        }
+        None => {
+            let mut deletions = vec![Vec::new(); most];
+            let mut dealt = 0;
+            for stratum in &units.strata {
+                let mut copies = Rows::List(&crate::rows::expand(&Rows::List(stratum).gather(counts))).gather(stratum);
+                rand::seq::SliceRandom::shuffle(&mut copies[..], stream);
+                for unit in copies {
+                    deletions[dealt % most].push(unit);
+                    dealt += 1;
+                }
+            }
+            return Ok((of_groups(deletions)?, true));
+        }
+    };
+    let of_output = |values: &Vec<f64>| match &units.strata[..] {
+        [_] => Jackknife::of_stratum(values, counts),
+        strata => {
+            let parts: Vec<_> = strata
+                .iter()
+                .map(|stratum| (Rows::List(stratum).gather(values), Rows::List(stratum).gather(counts)))
+                .collect();
+            Jackknife::of(parts.iter().map(|(values, counts)| (&values[..], &counts[..])))
+        }
+    };
+    Ok((values.iter().map(of_output).collect(), false))
+}

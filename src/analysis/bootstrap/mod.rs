@@ -1,0 +1,69 @@
+//! How uncertain a statistic or a coefficient is.
+
+mod coefficients;
+mod estimator;
+mod experiment;
+mod interval;
+mod jackknife;
+mod outcome;
+mod parametric;
+mod statistics;
+mod subject;
+
+use serde::Serialize;
+
+pub use coefficients::Coefficients;
+pub use interval::{Interval, Method};
+pub use outcome::Outcome;
+pub use parametric::Family;
+pub use statistics::Statistics;
+pub use subject::{Grouping, Subject, bootstrap};
+
+use crate::resample::Runs;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Scheme {
+    /// Rows, or with --group whole clusters
+    Rows,
+    /// Runs of a fixed length
+    Block,
+    /// Runs of a fixed length that wrap around the end
+    Circular,
+    /// Runs of random length that wrap around the end
+    Stationary,
+    /// Draws from the fitted --distribution, or from the fitted model
+    Parametric,
+    /// A model's residuals, drawn again
+    Residual,
+    /// A model's residuals, with random signs
+    Wild,
+}
+
+crate::diagnostics::display_as_option_value!(Scheme);
+
+impl Scheme {
+    pub fn runs(self) -> Option<Runs> {
+        match self {
+            Self::Block => Some(Runs::Block),
+            Self::Circular => Some(Runs::Circular),
+            Self::Stationary => Some(Runs::Stationary),
+            Self::Rows | Self::Parametric | Self::Residual | Self::Wild => None,
+        }
+    }
+
+    /// Whether it makes new data, rather than drawing the old.
+    pub fn simulates(self) -> bool {
+        matches!(self, Self::Parametric | Self::Residual | Self::Wild)
+    }
+}
+
+pub struct Settings {
+    pub scheme: Scheme,
+    pub family: Family,
+    pub block_length: Option<f64>,
+    pub replicates: usize,
+    pub methods: Vec<Method>,
+    /// The known SD of one row, for the z interval.
+    pub sigma: Option<f64>,
+}

@@ -1,0 +1,116 @@
+//! The statistics of `--stat`, as subjects of the bootstrap.
+
+use super::Settings;
+use super::estimator::{Estimator, Simulator};
+use super::outcome::Nature;
+use super::parametric::FittedFamily;
+use super::subject::{Output, Subject};
+use crate::diagnostics::quoted;
+use crate::error::Result;
+use crate::features::{Missing, columns_of, complete_rows, finite_values};
+use crate::input::Frame;
+use crate::resample::Units;
+use crate::rows::{Count, Rows};
+use crate::statistic::{Sheet, Statistic, Weighted};
+
+/// Statistics that have the same rows.
+pub struct Statistics {
+    statistics: Vec<Statistic>,
+    outputs: Vec<Output>,
+    sheet: Sheet,
+    rows: Option<Vec<u32>>,
+}
+
+impl Statistics {
+    /// Each statistic loses only the rows that its own columns lack.
+    pub fn read(frame: &mut Frame, statistics: &[Statistic], missing: Missing) -> Result<Vec<Self>> {
+        let mut alike: Vec<(Option<Vec<bool>>, Vec<usize>)> = Vec::new();
+        for (place, statistic) in statistics.iter().enumerate() {
+            let purpose =
+                if statistics.len() > 1 { format!(" for {}", quoted(&statistic.name)) } else { String::new() };
+            let complete = complete_rows(frame, &columns_of(&statistic.expr, frame.names())?, missing, &purpose)?;
+            statistic.arguments().try_for_each(|argument| finite_values(argument, frame).map(drop))?;
+            if statistic.has_extreme() {
+                frame.diagnostics.warn(format!(
+                    "the bootstrap fails for a minimum or maximum, so do not trust the interval of {}",
+                    quoted(&statistic.name)
+                ));
+            }
+            match alike.iter_mut().find(|(known, _)| *known == complete) {
+                Some((_, places)) => places.push(place),
+                None => alike.push((complete, vec![place])),
+            }
+        }
+        let subject = |(complete, places): (Option<Vec<bool>>, Vec<usize>)| {
+            let statistics: Vec<Statistic> = places.iter().map(|&place| statistics[place].clone()).collect();
+            let rows: Option<Vec<u32>> = complete
+                .map(|complete| (0..).zip(complete).filter(|(_, complete)| *complete).map(|(row, _)| row).collect());
+            let whole = Sheet::read(&statistics, frame)?;
+            let sheet = rows.as_ref().map(|rows| whole.take(Rows::List(rows), rows.len())).unwrap_or(whole);
+            let output = |(statistic, place): (&Statistic, usize)| {
+                let quantile = statistic
+                    .lone_quantile()
+                    .map(|(argument, share)| sheet.values(argument).map(|values| (values, share)))
+                    .transpose()?;
+                Ok(Output { name: statistic.name.clone(), place, nature: nature_of(statistic), quantile })
+            };
+            Ok(Self {
+                outputs: statistics.iter().zip(places).map(output).collect::<Result<_>>()?,
+                statistics,
+                sheet,
+                rows,
+            })
+        };
+        alike.into_iter().map(subject).collect()
+    }
+}
+
+fn nature_of(statistic: &Statistic) -> Nature {
+    match statistic {
+        _ if statistic.has_quantile() => Nature::Rough,
+        _ if statistic.is_of_means() => Nature::Means,
+        _ if statistic.is_of_spreads() => Nature::Spreads,
+        _ => Nature::Other,
+    }
+}
+
+impl Subject for Statistics {
+    fn outputs(&self) -> &[Output] {
+        &self.outputs
+    }
+
+    fn rows(&self) -> Option<&[u32]> {
+        self.rows.as_deref()
+    }
+
+    fn height(&self) -> usize {
+        self.sheet.height
+    }
+
+    fn estimator(&self, rows: Rows, units: &Units) -> Result<Box<dyn Estimator>> {
+        Ok(Box::new(Weighted::new(&self.statistics, self.sheet.take(rows, units.count), units.of_row.clone())?))
+    }
+
+    fn simulator(&self, rows: Rows, settings: &Settings) -> Result<Box<dyn Simulator>> {
+        Ok(Box::new(FittedFamily::new(settings.family, &self.statistics, self.sheet.take(rows, rows.len()))?))
+    }
+
+    fn series(&self, rows: Rows) -> Result<Vec<Vec<f64>>> {
+        Ok(self.sheet.columns.iter().map(|column| rows.gather(column)).collect())
+    }
+}
+
+impl Estimator for Weighted {
+    fn values(&self, resamples: &[&[Count]]) -> Result<Vec<Vec<f64>>> {
+        Ok(Weighted::values(self, resamples))
+    }
+
+    /// Enough to share the cost of fetching the sums, or of starting a task.
+    fn batch(&self) -> usize {
+        (50_000 / self.units().max(1)).clamp(4, 128)
+    }
+
+    fn without_each(&self, counts: &[Count]) -> Option<Vec<Vec<f64>>> {
+        self.downdates().then(|| Weighted::without_each(self, counts))
+    }
+}

@@ -1,0 +1,337 @@
+//! Every candidate's estimated error, with its interval and what to compare it with.
+
+use std::sync::Arc;
+
+use super::bootstrap_error::BootstrapError;
+use super::scores::{Learning, Scores, keys_for};
+use super::spread::{Dependence, Spread};
+use crate::analysis::Context;
+use crate::diagnostics::{Diagnostics, counted, listed, quoted};
+use crate::engine::{Predictions, Scoring, SplitSize, scores_on};
+use crate::error::{Error, Result};
+use crate::features::Dataset;
+use crate::linalg::vector::mean_and_squares;
+use crate::metric::{Measure, Metric};
+use crate::model::{Baseline, Fit, Learner, Lineup, Menu};
+use crate::parallel;
+use crate::resample::{Design, Plan};
+use crate::rows::Rows;
+
+#[derive(Clone)]
+pub struct Validation {
+    pub menu: Menu,
+    pub design: Design,
+    pub metrics: Vec<Metric>,
+    pub keep_predictions: bool,
+    pub count_confusion: bool,
+    pub show_leak: bool,
+}
+
+/// One row of a summary, in the metric's own terms.
+#[derive(Debug, Clone, Copy)]
+pub struct Estimate {
+    pub metric: Metric,
+    /// Which bootstrap estimate it is.
+    pub estimator: Option<&'static str>,
+    pub estimate: f64,
+    pub se: f64,
+    pub lower: f64,
+    pub upper: f64,
+    pub pooled: f64,
+    pub train: f64,
+    pub test: f64,
+    pub baseline: f64,
+    pub leaky: f64,
+}
+
+pub struct Assessment {
+    pub lineup: Lineup,
+    pub plan: Plan,
+    pub metrics: Vec<Metric>,
+    pub data: Dataset,
+    /// Those of the candidates, then of the baseline, then of any leaky twins.
+    pub(super) scores: Scores,
+    pub(super) level: f64,
+    train: Vec<f64>,
+    test: Vec<f64>,
+    /// The variance of the held-out, the learning and the test rows' targets, where `r2` needs them.
+    variances: [f64; 3],
+}
+
+pub(super) fn target_variance(data: &Dataset, rows: Rows) -> f64 {
+    data.target.numbers().map_or(f64::NAN, |values| mean_and_squares(&rows.gather(values)).1 / rows.len() as f64)
+}
+
+impl Validation {
+    pub(super) fn plan(&self, data: &Dataset, seed: u64) -> Result<Plan> {
+        let plan = Plan::new(self.design, &keys_for(data, self.design), data.height(), seed)?;
+        let is_bootstrap = matches!(self.design, Design::Bootstrap { .. });
+        if self.metrics.contains(&Metric::Auc) && (is_bootstrap || plan.splits_in_round() == data.height()) {
+            return Err(Error::usage(
+                "auc cannot be scored one row at a time",
+                "use cv with folds of several rows, such as -k 5",
+            ));
+        }
+        Ok(plan)
+    }
+
+    pub fn assess(&self, learning: &Learning, context: Context, diagnostics: &mut Diagnostics) -> Result<Assessment> {
+        let data = &learning.data;
+        let (lineup, plan) = (self.menu.lineup(data)?, self.plan(data, context.seed)?);
+        let measures: Vec<Measure> = self.metrics.iter().map(|metric| metric.measure()).collect();
+        let baseline: Arc<dyn Learner> = Arc::new(Baseline::new(&data.target));
+        let learners =
+            [lineup.learners.clone(), vec![baseline], if self.show_leak { lineup.leaky(data)? } else { Vec::new() }]
+                .concat();
+        let scores = Scores::new(
+            &learners,
+            data,
+            &plan,
+            Scoring {
+                measures: &measures,
+                keep_predictions: self.keep_predictions,
+                count_confusion: self.count_confusion,
+                progress: context.progress,
+            },
+        )?;
+        let scored_on = |rows: Option<&Dataset>, even_external: bool| {
+            let of_learner = |index: usize| match rows.filter(|_| even_external || !learners[index].is_external()) {
+                Some(rows) => scores_on(scores.refitters[index].whole(), rows, &measures),
+                None => Ok(vec![f64::NAN; learners[index].candidates() * measures.len()]),
+            };
+            parallel::try_map(lineup.learners.len(), of_learner).map(|values| values.concat())
+        };
+        let (train, test) = (
+            scored_on(Some(data), false)?,
+            scored_on(learning.test.as_ref(), true).map_err(|error| error.within("the test set"))?,
+        );
+        let mut assessment = Assessment {
+            lineup,
+            plan,
+            metrics: self.metrics.clone(),
+            data: data.clone(),
+            scores,
+            level: context.level,
+            train,
+            test,
+            variances: [f64::NAN; 3],
+        };
+        if self.metrics.contains(&Metric::R2) {
+            let whole = |data: &Dataset| target_variance(data, data.all_rows());
+            assessment.variances =
+                [assessment.held_out_variance(), whole(data), learning.test.as_ref().map_or(f64::NAN, whole)];
+        }
+        assessment.report(diagnostics)?;
+        Ok(assessment)
+    }
+}
+
+impl Assessment {
+    fn held_out_variance(&self) -> f64 {
+        if !matches!(self.plan.design, Design::Holdout { .. } | Design::Forward { .. }) {
+            return target_variance(&self.data, self.data.all_rows());
+        }
+        let of_round = |round: usize| {
+            let rows: Vec<u32> = self.plan.round(round).iter().flat_map(|split| split.test().to_vec()).collect();
+            crate::linalg::Moments::of(crate::linalg::Matrix::from_vec(
+                rows.len(),
+                1,
+                self.data.target.output(0, Rows::List(&rows)),
+            ))
+        };
+        let moments = parallel::reduce(self.plan.rounds(), 1, |round| of_round(round.start), |a, b| a.merged(&b));
+        moments.scatter[0] / moments.count
+    }
+
+    /// Warns of what is undefined, and fails if all is.
+    fn report(&self, diagnostics: &mut Diagnostics) -> Result<()> {
+        let candidates = &self.lineup.candidates;
+        self.scores.warn(diagnostics);
+        crate::analysis::report_unfit(candidates, &self.scores.unfit, diagnostics)?;
+        let fitted = (0..candidates.len()).find(|&candidate| self.scores.unfit[candidate].is_none()).unwrap_or(0);
+        for (place, metric) in self.metrics.iter().enumerate() {
+            let values = &self.scores.series[self.series(fitted, place)].values;
+            let undefined = values.iter().filter(|value| value.is_nan()).count();
+            if undefined == values.len() {
+                return Err(Error::data(
+                    format!("{metric} is undefined in every fold, since none has two classes"),
+                    "use fewer or stratified folds, or another --metric",
+                ));
+            } else if undefined > 0 {
+                diagnostics.warn(format!(
+                    "{metric} is undefined in {undefined} of {}, which have only one class and are left out",
+                    counted(values.len(), "fold")
+                ));
+            }
+            if values.len() - undefined == 1 {
+                diagnostics.warn(format!("one value of {metric} gives no standard error or interval"));
+            }
+        }
+        if self.metrics.contains(&Metric::R2) && self.variances[0] == 0.0 {
+            diagnostics.warn("r2 is undefined, since the held-out targets do not vary");
+        }
+        if let (Some(classes), Design::Folds { folds, .. }) = (self.data.target.classes(), self.plan.design) {
+            let rare = classes
+                .levels
+                .iter()
+                .zip(classes.counts())
+                .filter(|&(_, count)| count < folds.min(self.data.height() / 10).max(2));
+            let rare = listed(rare.map(|(level, count)| format!("{} has {}", quoted(level), counted(count, "row"))));
+            if !rare.is_empty() {
+                diagnostics.warn(format!("some folds lack a class, since {rare}"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn series(&self, candidate: usize, metric: usize) -> usize {
+        candidate * self.metrics.len() + metric
+    }
+
+    /// The fit to all learning rows that holds a candidate, and the candidate's number there.
+    pub fn fit(&self, candidate: usize) -> (&Fit, usize) {
+        let (learner, own) = self.lineup.locate(candidate);
+        (self.scores.refitters[learner].whole(), own)
+    }
+
+    /// Each learner's fit to all learning rows.
+    pub fn fits(&self) -> Vec<&Fit> {
+        self.scores.fits(&self.lineup)
+    }
+
+    /// The estimate that a candidate is judged by.
+    pub fn headline(&self, candidate: usize) -> Estimate {
+        self.estimates(candidate, 0).pop().expect("a series has an estimate")
+    }
+
+    /// One estimate, or for the bootstrap four, of which the last is the one to go by.
+    pub fn estimates(&self, candidate: usize, place: usize) -> Vec<Estimate> {
+        let (metric, count) = (self.metrics[place], self.lineup.candidates.len());
+        let [held_out, learned, tested] = self.variances;
+        let series = self.series(candidate, place);
+        let spread = self.scores.spread(series, self.level);
+        let value = |candidate: usize, estimator: Option<usize>| {
+            let index = self.series(candidate, place);
+            let value = self.scores.series.get(index).map(|series| {
+                series
+                    .bootstrap
+                    .zip(estimator)
+                    .map_or_else(|| self.scores.spread(index, self.level).mean, |(error, estimator)| error.0[estimator])
+            });
+            metric.of(value.unwrap_or(f64::NAN), held_out)
+        };
+        let (lower, upper) = self.interval(metric, &spread);
+        let estimate = |estimator: Option<usize>| Estimate {
+            metric,
+            estimator: estimator.map(|estimator| BootstrapError::ESTIMATORS[estimator]),
+            estimate: if estimator.is_some() { value(candidate, estimator) } else { metric.of(spread.mean, held_out) },
+            se: if estimator == Some(0) {
+                f64::NAN
+            } else {
+                spread.se * metric.slope(spread.mean, spread.mean, held_out).abs()
+            },
+            lower,
+            upper,
+            pooled: if estimator.is_some() { f64::NAN } else { metric.of(self.scores.series[series].pooled, held_out) },
+            train: metric.of(self.train[series], learned),
+            test: metric.of(self.test[series], tested),
+            baseline: value(count, estimator),
+            leaky: value(count + 1 + candidate, estimator),
+        };
+        if self.scores.series[series].bootstrap.is_some() {
+            (0..4).map(Some).map(estimate).collect()
+        } else {
+            vec![estimate(None)]
+        }
+    }
+
+    /// A metric's value and interval, from its measure's spread on the same splits.
+    pub(super) fn in_terms_of(&self, metric: Metric, spread: &Spread) -> [f64; 3] {
+        let (lower, upper) = self.interval(metric, spread);
+        [metric.of(spread.mean, self.variances[0]), lower, upper]
+    }
+
+    fn interval(&self, metric: Metric, &Spread { mean, half_width, .. }: &Spread) -> (f64, f64) {
+        let ends = [-half_width, half_width].map(|step| match metric.measure() {
+            Measure::Squared if mean > 0.0 => mean * (step / mean).exp(),
+            measure => (mean + step).clamp(0.0, measure.ceiling(self.data.target.outputs())),
+        });
+        let [a, b] = ends.map(|end| metric.of(end, self.variances[0]));
+        if a > b { (b, a) } else { (a, b) }
+    }
+
+    /// A candidate's metric less another's, with the interval from their paired differences.
+    pub fn difference(&self, candidate: usize, other: usize, place: usize) -> [f64; 3] {
+        let [own, other] = [candidate, other].map(|candidate| self.series(candidate, place));
+        let gaps: Vec<f64> = self.scores.series[own]
+            .values
+            .iter()
+            .zip(&self.scores.series[other].values)
+            .map(|(own, other)| own - other)
+            .collect();
+        let [from, to] = [other, own].map(|series| self.scores.spread(series, self.level).mean);
+        let slope = self.metrics[place].slope(from, to, self.variances[0]);
+        let half_width = if self.scores.series[own].bootstrap.is_some() {
+            f64::NAN
+        } else {
+            self.scores.dependence.spread(&gaps, self.level).half_width * slope.abs()
+        };
+        [0.0, -half_width, half_width].map(|step| (to - from) * slope + step + 0.0)
+    }
+
+    /// The size of each split; none for the bootstrap.
+    pub fn sizes(&self) -> Vec<SplitSize> {
+        let rows = self.data.height();
+        if self.plan.leaves_out_single_rows() {
+            vec![SplitSize { training: rows - 1, test: 1 }; rows]
+        } else {
+            self.scores.sizes.clone()
+        }
+    }
+
+    /// The variance of each split's held-out targets, if [`Self::fold_values`] needs it.
+    pub fn fold_variances(&self) -> Vec<f64> {
+        let rounds = if self.metrics.contains(&Metric::R2) { self.plan.rounds() } else { 0 };
+        (0..rounds)
+            .flat_map(|round| self.plan.round(round))
+            .map(|split| target_variance(&self.data, Rows::List(split.test())))
+            .collect()
+    }
+
+    /// A metric's value on each split.
+    pub fn fold_values(&self, candidate: usize, place: usize, variances: &[f64]) -> Vec<f64> {
+        let series = &self.scores.series[self.series(candidate, place)];
+        let values = if self.scores.sizes.len() == 1 { &[series.pooled] } else { &series.values[..] };
+        values
+            .iter()
+            .enumerate()
+            .map(|(fold, &value)| self.metrics[place].of(value, variances.get(fold).copied().unwrap_or(f64::NAN)))
+            .collect()
+    }
+
+    /// A metric's estimate from each repeat alone.
+    pub fn repeats(&self, candidate: usize, place: usize) -> Vec<f64> {
+        let rounds = self.scores.series[self.series(candidate, place)]
+            .values
+            .chunks(self.plan.splits_in_round())
+            .take(if self.plan.rounds() > 1 { usize::MAX } else { 0 });
+        rounds
+            .map(|values| self.metrics[place].of(Dependence::Rows.spread(values, self.level).mean, self.variances[0]))
+            .collect()
+    }
+
+    /// How many held-out rows of each class got each class, true class by true class.
+    pub fn confusion(&self, candidate: usize) -> &[f64] {
+        let size = self.data.target.outputs().pow(2);
+        &self.scores.confusion[candidate * size..][..size]
+    }
+
+    /// A candidate's held-out predictions, split by split, each with its own columns of the values.
+    pub fn predictions(&self, candidate: usize) -> impl Iterator<Item = (&Predictions, &[f64])> {
+        let (learner, own) = self.lineup.locate(candidate);
+        self.scores.predictions[learner].iter().map(move |some| {
+            let size = some.rows.len() * self.data.target.outputs();
+            (some, &some.values.as_slice()[own * size..][..size])
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! Which candidate wins.
+
+use serde::Serialize;
+
+use super::assessment::{Assessment, target_variance};
+use super::criteria::Criteria;
+use super::scores::Scores;
+use crate::error::{Error, Result};
+use crate::features::Dataset;
+use crate::metric::{Measure, Metric};
+use crate::model::{Candidate, Fit, Lineup, ModelKind};
+use crate::parallel;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+pub enum Rule {
+    /// The best estimate
+    #[serde(rename = "min")]
+    Min,
+    /// The simplest candidate within one standard error of the best
+    #[serde(rename = "1se")]
+    #[value(name = "1se")]
+    OneSe,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Criterion {
+    /// The held-out estimate of the first metric
+    Cv,
+    /// Akaike's criterion, for linear and logistic
+    Aic,
+    /// Schwarz's criterion, for linear and logistic
+    Bic,
+    /// Mallows's Cp, for linear and ridge
+    Cp,
+    /// Adjusted R², for linear and ridge
+    AdjR2,
+}
+
+crate::diagnostics::display_as_option_value!(Criterion);
+crate::diagnostics::display_as_option_value!(Rule);
+
+#[derive(Debug, Clone, Copy)]
+pub struct Choice {
+    pub rule: Rule,
+    pub criterion: Criterion,
+}
+
+/// Scores that differ by less than this tie; squared errors, by this share of the target's variance.
+const TIE: f64 = 1e-12;
+
+impl Choice {
+    /// The winner, if any candidate has a score. The first of `stride` series of each candidate decides.
+    pub(super) fn by_scores(
+        self,
+        lineup: &Lineup,
+        scores: &Scores,
+        stride: usize,
+        metric: Metric,
+        data: &Dataset,
+    ) -> Option<usize> {
+        let sign = if metric == Metric::Auc { -1.0 } else { 1.0 };
+        let cost = lineup.candidates.len() * scores.series[0].values.len();
+        let spreads =
+            parallel::map_if_costly(cost, lineup.candidates.len(), |candidate| scores.spread(candidate * stride, 0.5));
+        let losses: Vec<f64> = spreads.iter().map(|spread| sign * spread.mean).collect();
+        let tie = match metric.measure() {
+            Measure::Squared => TIE * target_variance(data, data.all_rows()),
+            Measure::Absolute => TIE * target_variance(data, data.all_rows()).sqrt(),
+            _ => TIE,
+        };
+        let best = simplest_within(&lineup.candidates, &losses, tie)?;
+        if self.rule == Rule::Min {
+            Some(best)
+        } else {
+            simplest_within(&lineup.candidates, &losses, tie + spreads[best].se.max(0.0))
+        }
+    }
+
+    pub(super) fn by_criterion(self, lineup: &Lineup, fits: &[&Fit], data: &Dataset) -> Result<Option<usize>> {
+        let floor = TIE * target_variance(data, data.all_rows()) + f64::MIN_POSITIVE;
+        let loss = |criteria: Criteria| match self.criterion {
+            Criterion::Aic => criteria.aic,
+            Criterion::Bic => criteria.bic,
+            Criterion::Cp => criteria.cp,
+            Criterion::AdjR2 | Criterion::Cv => -criteria.adjusted_r2,
+        };
+        Ok(simplest_within(
+            &lineup.candidates,
+            &Criteria::of_all(lineup, fits, data, floor)?.into_iter().map(loss).collect::<Vec<_>>(),
+            0.0,
+        ))
+    }
+
+    /// Whether the criterion is defined for a model.
+    pub fn suits(self, model: ModelKind, data: &Dataset) -> bool {
+        match self.criterion {
+            Criterion::Cv => true,
+            Criterion::Aic | Criterion::Bic => matches!(model, ModelKind::Linear | ModelKind::Logistic),
+            Criterion::Cp | Criterion::AdjR2 => {
+                matches!(model, ModelKind::Linear | ModelKind::Ridge) && data.target.numbers().is_some()
+            }
+        }
+    }
+}
+
+/// The simplest candidate whose loss is within `margin` of the least. Models stand in the order given.
+fn simplest_within(candidates: &[Candidate], losses: &[f64], margin: f64) -> Option<usize> {
+    let least = losses.iter().copied().filter(|loss| loss.is_finite()).reduce(f64::min)?;
+    let near = || {
+        (0..candidates.len()).filter(|&candidate| losses[candidate].is_finite() && losses[candidate] <= least + margin)
+    };
+    let model = candidates[near().next()?].model;
+    let key = |&candidate: &usize| candidates[candidate].flexibility();
+    near()
+        .filter(|&candidate| candidates[candidate].model == model)
+        .min_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal))
+}
+
+impl Assessment {
+    /// The candidate with the best estimate of the first metric.
+    pub fn best(&self) -> usize {
+        self.choose(Choice { rule: Rule::Min, criterion: Criterion::Cv }).unwrap_or(0)
+    }
+
+    pub fn choose(&self, choice: Choice) -> Result<usize> {
+        let winner = match choice.criterion {
+            Criterion::Cv => {
+                choice.by_scores(&self.lineup, &self.scores, self.metrics.len(), self.metrics[0], &self.data)
+            }
+            _ => choice.by_criterion(&self.lineup, &self.fits(), &self.data)?,
+        };
+        winner.ok_or_else(|| {
+            Error::data(
+                "the criterion is undefined for every candidate",
+                "use candidates with fewer parameters than rows, or --criterion cv",
+            )
+        })
+    }
+}
+
+/// Says so if the winner is at an end of a range that could be longer.
+pub fn edge_note(candidates: &[Candidate], winner: usize) -> Option<String> {
+    let winner = &candidates[winner];
+    winner.settings.iter().find_map(|setting| {
+        let own = setting.amount.number()?;
+        let is_alike = |other: &&Candidate| {
+            other.model == winner.model && (setting.name != "lambda" || other.columns == winner.columns)
+        };
+        let others: Vec<f64> = candidates
+            .iter()
+            .filter(is_alike)
+            .filter_map(|other| other.setting(&setting.name)?.number())
+            .filter(|&other| other != own)
+            .collect();
+        let is_least_possible =
+            own <= 1.0 && !["lambda", "span"].contains(&setting.name.as_str()) && winner.model != ModelKind::Command;
+        let side = match (others.iter().all(|&other| other < own), others.iter().all(|&other| other > own)) {
+            (true, false) => "larger",
+            (false, true) if !is_least_possible => "smaller",
+            _ => return None,
+        };
+        Some(format!("the winner, {setting}, is at the edge of the range tried; a {side} value might do better"))
+    })
+}

@@ -1,0 +1,82 @@
+//! Criteria that charge the training error for the parameters spent.
+
+use std::f64::consts::TAU;
+
+use super::assessment::{Assessment, target_variance};
+use crate::engine::scores_on;
+use crate::error::Result;
+use crate::features::Dataset;
+use crate::metric::Measure;
+use crate::model::{Fit, Lineup, ModelKind};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Criteria {
+    pub aic: f64,
+    pub bic: f64,
+    pub cp: f64,
+    pub adjusted_r2: f64,
+}
+
+impl Criteria {
+    /// For each candidate, from each learner's fit to all of `data`. Mean squared errors below `floor` count as that.
+    pub(super) fn of_all(lineup: &Lineup, fits: &[&Fit], data: &Dataset, floor: f64) -> Result<Vec<Self>> {
+        let (rows, is_numeric) = (data.height() as f64, data.target.numbers().is_some());
+        let mut spent = Vec::new();
+        for fit in fits {
+            let model = lineup.candidates[spent.len()].model;
+            let applies =
+                matches!(model, ModelKind::Linear | ModelKind::Logistic) || model == ModelKind::Ridge && is_numeric;
+            let losses = if applies {
+                scores_on(fit, data, &[if is_numeric { Measure::Squared } else { Measure::LogLoss }])?
+            } else {
+                vec![f64::NAN; fit.unfit.len()]
+            };
+            let parameters = |candidate: usize| {
+                applies
+                    .then(|| fit.rule.parameters(candidate))
+                    .flatten()
+                    .filter(|&count| count < rows)
+                    .unwrap_or(f64::NAN)
+            };
+            spent.extend(
+                losses
+                    .into_iter()
+                    .enumerate()
+                    .map(|(candidate, loss)| (model, if loss < floor { floor } else { loss }, parameters(candidate))),
+            );
+        }
+        let largest = spent
+            .iter()
+            .filter(|(_, loss, parameters)| !(loss + parameters).is_nan())
+            .max_by(|a, b| a.2.total_cmp(&b.2));
+        let noise =
+            largest.filter(|_| is_numeric).map_or(f64::NAN, |&(_, loss, parameters)| rows * loss / (rows - parameters));
+        let variance = target_variance(data, data.all_rows());
+        let criteria = |(model, loss, parameters): (ModelKind, f64, f64)| {
+            // As in R, the error variance is a parameter too.
+            let (deviance, charged) = match model {
+                ModelKind::Linear => (rows * ((TAU * loss).ln() + 1.0), parameters + 1.0),
+                ModelKind::Logistic => (2.0 * rows * loss, parameters),
+                _ => (f64::NAN, f64::NAN),
+            };
+            Self {
+                aic: deviance + 2.0 * charged,
+                bic: deviance + rows.ln() * charged,
+                cp: loss + 2.0 * parameters * noise / rows,
+                adjusted_r2: 1.0 - loss / variance * (rows - 1.0) / (rows - parameters),
+            }
+        };
+        Ok(spent.into_iter().map(criteria).collect())
+    }
+}
+
+impl Assessment {
+    pub fn criteria(&self) -> Result<Vec<Criteria>> {
+        Criteria::of_all(&self.lineup, &self.fits(), &self.data, 0.0)
+    }
+
+    pub fn degrees_of_freedom(&self, candidate: usize) -> f64 {
+        let (fit, own) = self.fit(candidate);
+        fit.rule.parameters(own).filter(|_| fit.unfit[own].is_none()).unwrap_or(f64::NAN)
+    }
+}

@@ -1,0 +1,121 @@
+//! The error of choosing and then fitting. Choosing is itself a learner, so this is plain validation of it.
+
+use std::sync::Arc;
+
+use super::assessment::{Assessment, Validation};
+use super::choice::{Choice, Criterion};
+use super::scores::Scores;
+use crate::analysis::Context;
+use crate::diagnostics::Diagnostics;
+use crate::engine::{HeldOut, Refitter, Scoring};
+use crate::error::Result;
+use crate::features::{Dataset, Keys};
+use crate::metric::Measure;
+use crate::model::{Fit, Learner, Unfit};
+use crate::parallel::{self, Progress};
+use crate::random::{Purpose, derive_seed};
+use crate::resample::{Design, Plan};
+use crate::rows::Factor;
+
+struct Chooser {
+    inner: Validation,
+    choice: Choice,
+    seed: u64,
+}
+
+impl Learner for Chooser {
+    fn candidates(&self) -> usize {
+        1
+    }
+
+    fn fit(&self, training: &Dataset) -> Result<Fit> {
+        let lineup = self.inner.menu.lineup(training)?;
+        let (winner, fits): (_, Vec<Fit>) = if self.choice.criterion == Criterion::Cv {
+            let mut data = training.clone();
+            // The copies of a row in a resample must stay on one side of the inner splits.
+            if matches!(self.inner.design, Design::Bootstrap { .. }) && data.keys.groups.is_none() {
+                let levels = vec![String::new(); data.origins.iter().max().map_or(0, |&last| last as usize + 1)];
+                data.keys.groups =
+                    Some(Factor { codes: data.origins.clone(), levels: levels.into() }.without_unused_levels());
+            }
+            let metric = self.inner.metrics[0];
+            let scoring = Scoring {
+                measures: &[metric.measure()],
+                keep_predictions: false,
+                count_confusion: false,
+                progress: &Progress::default(),
+            };
+            let scores = self
+                .inner
+                .plan(&data, self.seed)
+                .and_then(|plan| Scores::new(&lineup.learners, &data, &plan, scoring))
+                .map_err(|error| error.within("inside --nested"))?;
+            (
+                self.choice.by_scores(&lineup, &scores, 1, metric, &data),
+                scores.fits(&lineup).into_iter().cloned().collect(),
+            )
+        } else {
+            let fits: Vec<Fit> = lineup.learners.iter().map(|learner| learner.fit(training)).collect::<Result<_>>()?;
+            (self.choice.by_criterion(&lineup, &fits.iter().collect::<Vec<_>>(), training)?, fits)
+        };
+        Ok(winner
+            .map(|winner| lineup.locate(winner))
+            .map_or_else(|| Fit::failed(Unfit::NoCandidate, 1), |(learner, own)| fits[learner].only(own)))
+    }
+}
+
+/// For each metric: the nested estimate, and the ends of its interval.
+pub fn nested(
+    validation: &Validation,
+    choice: Choice,
+    assessment: &Assessment,
+    context: Context,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<[f64; 3]>> {
+    let (data, plan) = (&assessment.data, &assessment.plan);
+    let measures: Vec<Measure> = validation.metrics.iter().map(|metric| metric.measure()).collect();
+    let scoring =
+        Scoring { measures: &measures, keep_predictions: false, count_confusion: false, progress: context.progress };
+    let design = match plan.design {
+        Design::Folds { .. } | Design::Given if plan.splits_in_round() > 2 => Design::Given,
+        Design::Folds { .. } | Design::Given => Design::Folds { folds: 2, repeats: 1 },
+        other => other,
+    };
+    let inner = Validation { design, metrics: vec![validation.metrics[0]], ..validation.clone() };
+    let chooser: Arc<dyn Learner> =
+        Arc::new(Chooser { inner, choice, seed: derive_seed(context.seed, Purpose::Nested, 0) });
+    let scores = if let Design::Bootstrap { .. } = plan.design {
+        Scores::new(&[chooser], data, plan, scoring)?
+    } else {
+        context.progress.expect(plan.rounds() * plan.splits_in_round());
+        let refitter = Refitter::plain(&chooser, data);
+        let held = if let Design::Folds { .. } = plan.design {
+            round_by_round(&refitter, plan, scoring)?
+        } else {
+            refitter.held_out(plan, scoring)?
+        };
+        Scores::gathered(vec![(refitter, held, Vec::new())], plan, &measures)
+    };
+    if scores.unfit[0].is_some() {
+        diagnostics.warn(format!("the nested error is undefined: {}", Unfit::NoCandidate));
+    }
+    Ok(validation
+        .metrics
+        .iter()
+        .enumerate()
+        .map(|(place, &metric)| assessment.in_terms_of(metric, &scores.spread(place, context.level)))
+        .collect())
+}
+
+/// Each repeat's folds go along with the rows, so that a training set is split into the other K − 1.
+fn round_by_round(refitter: &Refitter, plan: &Plan, scoring: Scoring) -> Result<HeldOut> {
+    let of_round = |round: usize| {
+        let data =
+            Dataset { keys: Keys { folds: plan.folds(round), ..refitter.data.keys.clone() }, ..refitter.data.clone() };
+        Refitter::plain(&refitter.learner, &data)
+            .held_out(&Plan::new(Design::Given, &data.keys, data.height(), plan.seed)?, scoring)
+    };
+    let mut all = HeldOut::default();
+    parallel::stream(plan.rounds(), 1, |round| of_round(round.start), |round| all.append(round))?;
+    Ok(all)
+}

@@ -1,0 +1,170 @@
+//! The raw scores of several learners on the same splits.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::bootstrap_error::{BootstrapError, bootstrap_error};
+use super::spread::{Dependence, Spread};
+use crate::diagnostics::{Diagnostics, quoted};
+use crate::engine::{HeldOut, Predictions, Refitter, Scoring, SplitSize};
+use crate::error::{Error, Result};
+use crate::features::{Dataset, Keys};
+use crate::limits;
+use crate::metric::Measure;
+use crate::model::{Fit, Learner, Lineup, Unfit};
+use crate::parallel;
+use crate::resample::{Design, Plan, hold_out};
+use crate::rows::{Rows, complement};
+
+/// The rows that may be learned from, and those that never are.
+pub struct Learning {
+    pub data: Dataset,
+    pub test: Option<Dataset>,
+}
+
+impl Learning {
+    pub fn with_test_share(data: &Dataset, share: f64, seed: u64) -> Result<Self> {
+        let test = hold_out(share, &keys_for(data, Design::Holdout { share, repeats: 1 }), data.height(), seed)?;
+        Ok(Self {
+            data: data.take(Rows::List(&complement(&test, data.height()))),
+            test: Some(data.take(Rows::List(&test))),
+        })
+    }
+
+    pub fn with_test_set(data: Dataset, test: Dataset) -> Result<Self> {
+        if let (Some(learned), Some(tested)) = (&data.keys.groups, &test.keys.groups) {
+            let known: foldhash::HashSet<&String> = learned.levels.iter().collect();
+            if let Some(shared) = tested.levels.iter().find(|level| known.contains(level)) {
+                return Err(Error::data(
+                    format!("the group {} is in both the learning file and the --test file", quoted(shared)),
+                    "keep each group in one file, or pass --test-share",
+                ));
+            }
+        }
+        Ok(Self { data, test: Some(test) })
+    }
+}
+
+/// Random splits are stratified by class, unless other strata are given.
+pub fn keys_for(data: &Dataset, design: Design) -> Cow<'_, Keys> {
+    match (design, &data.keys.strata, data.target.classes()) {
+        (Design::Folds { .. } | Design::Holdout { .. }, None, Some(classes)) => {
+            Cow::Owned(Keys { strata: Some(classes.codes.clone()), ..data.keys.clone() })
+        }
+        _ => Cow::Borrowed(&data.keys),
+    }
+}
+
+/// One candidate's scores by one measure.
+#[derive(Default)]
+pub struct Series {
+    /// On each split, or on each row.
+    pub values: Vec<f64>,
+    pub pooled: f64,
+    pub bootstrap: Option<BootstrapError>,
+}
+
+pub struct Scores {
+    pub refitters: Vec<Refitter>,
+    /// Candidate by candidate, and within one, measure by measure.
+    pub series: Vec<Series>,
+    /// For each candidate, why it has no scores.
+    pub unfit: Vec<Option<String>>,
+    pub sizes: Vec<SplitSize>,
+    pub dependence: Dependence,
+    /// Those of each learner, if they were kept.
+    pub predictions: Vec<Vec<Predictions>>,
+    pub confusion: Vec<f64>,
+}
+
+impl Scores {
+    pub fn new(learners: &[Arc<dyn Learner>], data: &Dataset, plan: &Plan, scoring: Scoring) -> Result<Self> {
+        let candidates: usize = learners.iter().map(|learner| learner.candidates()).sum();
+        let splits = plan.rounds() * plan.splits_in_round();
+        let rounds_held = if scoring.keep_predictions {
+            2 * plan.rounds()
+        } else {
+            2 * usize::from(scoring.measures.contains(&Measure::Auc))
+        };
+        let numbers = (splits * scoring.measures.len()) as f64
+            + (rounds_held * data.target.outputs()) as f64 * data.height() as f64;
+        limits::require_memory(
+            candidates as f64 * numbers,
+            "keeping the scores and predictions",
+            "use fewer candidates, folds or repeats",
+        )?;
+        scoring.progress.expect(learners.len() * splits);
+        let run = |index: usize| {
+            let refitter = Refitter::new(&learners[index], data)?;
+            let (held, errors) = match plan.design {
+                Design::Bootstrap { replicates } => bootstrap_error(&refitter, plan, replicates, scoring)?,
+                _ => (refitter.held_out(plan, scoring)?, Vec::new()),
+            };
+            Ok((refitter, held, errors))
+        };
+        Ok(Self::gathered(parallel::try_map(learners.len(), run)?, plan, scoring.measures))
+    }
+
+    pub(super) fn gathered(
+        runs: Vec<(Refitter, HeldOut, Vec<BootstrapError>)>,
+        plan: &Plan,
+        measures: &[Measure],
+    ) -> Self {
+        let sizes = runs[0].1.sizes.clone();
+        let dependence = Dependence::of(plan, &sizes);
+        let mut scores = Self {
+            refitters: Vec::new(),
+            series: Vec::new(),
+            unfit: Vec::new(),
+            sizes,
+            dependence,
+            predictions: Vec::new(),
+            confusion: Vec::new(),
+        };
+        for (refitter, held, errors) in runs {
+            let mut errors = errors.into_iter();
+            let series = |(values, pooled): (Vec<f64>, Vec<f64>)| Series {
+                values,
+                pooled: crate::linalg::vector::mean(&pooled),
+                bootstrap: errors.next(),
+            };
+            scores.series.extend(held.values.into_iter().zip(held.pooled).map(series));
+            scores.unfit.extend(refitter.unfit());
+            scores.confusion.extend(held.confusion);
+            scores.predictions.push(held.predictions);
+            scores.refitters.push(refitter);
+        }
+        // An average over only the folds that a candidate survives would flatter it.
+        for (series, unfit) in scores.series.chunks_mut(measures.len()).zip(&mut scores.unfit) {
+            if unfit.is_none()
+                && series
+                    .iter()
+                    .zip(measures)
+                    .any(|(series, &measure)| measure != Measure::Auc && !series.pooled.is_finite())
+            {
+                *unfit = Some(Unfit::OutOfRange.to_string());
+            }
+            for series in series.iter_mut().filter(|_| unfit.is_some()) {
+                series.values.fill(f64::NAN);
+                (series.pooled, series.bootstrap) = (f64::NAN, series.bootstrap.map(|_| BootstrapError([f64::NAN; 4])));
+            }
+        }
+        scores
+    }
+
+    /// For the bootstrap, that of .632+.
+    pub fn spread(&self, series: usize, level: f64) -> Spread {
+        let Series { values, bootstrap, .. } = &self.series[series];
+        let spread = self.dependence.spread(values, level);
+        bootstrap.map_or(spread, |error| Spread { mean: error.0[3], se: spread.se, half_width: f64::NAN })
+    }
+
+    /// Each of the lineup's learners' fit to all rows.
+    pub fn fits(&self, lineup: &Lineup) -> Vec<&Fit> {
+        self.refitters[..lineup.learners.len()].iter().map(Refitter::whole).collect()
+    }
+
+    pub fn warn(&self, diagnostics: &mut Diagnostics) {
+        self.refitters.iter().for_each(|refitter| refitter.warn(diagnostics));
+    }
+}

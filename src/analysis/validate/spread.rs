@@ -1,0 +1,73 @@
+//! The standard error and interval of a mean of held-out scores.
+
+use crate::analysis::distributions::t_quantile;
+use crate::engine::SplitSize;
+use crate::linalg::vector::mean_and_deviation;
+use crate::resample::{Design, Plan};
+
+/// How the values that are averaged depend on each other. `overlap` is Σ test rows / Σ training rows.
+#[derive(Debug, Clone, Copy)]
+pub enum Dependence {
+    Folds {
+        folds: usize,
+        overlap: f64,
+    },
+    MonteCarlo {
+        overlap: f64,
+    },
+    /// The losses of one fit's test rows.
+    Rows,
+}
+
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub mean: f64,
+    pub se: f64,
+    pub half_width: f64,
+}
+
+/// The mean and SD of the defined values, and how many those are.
+fn defined(values: &[f64]) -> (f64, f64, f64) {
+    let kept: Option<Vec<f64>> = values
+        .iter()
+        .any(|value| value.is_nan())
+        .then(|| values.iter().copied().filter(|value| !value.is_nan()).collect());
+    let values = kept.as_deref().unwrap_or(values);
+    let (mean, deviation) = mean_and_deviation(values);
+    (mean, deviation, values.len() as f64)
+}
+
+impl Dependence {
+    pub fn of(plan: &Plan, sizes: &[SplitSize]) -> Self {
+        let overlap = match sizes {
+            [] => 1.0 / (plan.units.count - 1) as f64,
+            _ => {
+                sizes.iter().map(|size| size.test).sum::<usize>() as f64
+                    / sizes.iter().map(|size| size.training).sum::<usize>() as f64
+            }
+        };
+        match plan.design {
+            Design::Bootstrap { .. } => Self::Rows,
+            _ if sizes.len() == 1 => Self::Rows,
+            Design::Holdout { .. } => Self::MonteCarlo { overlap },
+            _ => Self::Folds { folds: plan.splits_in_round(), overlap },
+        }
+    }
+
+    /// The interval is the corrected t of Nadeau and Bengio (2003). Undefined values are left out.
+    pub fn spread(self, values: &[f64], level: f64) -> Spread {
+        let (mean, deviation, count) = defined(values);
+        let corrected = |splits: f64, overlap: f64| deviation * (1.0 / splits + overlap).sqrt();
+        let (se, splits, overlap) = match self {
+            Self::Rows => (corrected(count, 0.0), count, 0.0),
+            Self::MonteCarlo { overlap } => (corrected(count, overlap), count, overlap),
+            Self::Folds { folds, overlap } if folds == values.len() => (corrected(count, 0.0), count, overlap),
+            Self::Folds { folds, overlap } => {
+                let errors: Vec<f64> =
+                    values.chunks(folds).map(defined).map(|(_, deviation, count)| deviation / count.sqrt()).collect();
+                (defined(&errors).0, count / errors.len() as f64, overlap)
+            }
+        };
+        Spread { mean, se, half_width: t_quantile(0.5 + level / 2.0, splits - 1.0) * corrected(splits, overlap) }
+    }
+}

@@ -1,0 +1,53 @@
+//! Distributions of statistics.
+
+use crate::analysis::bootstrap::{Interval, Outcome};
+use crate::diagnostics::rounded;
+use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel};
+
+const PANELS: usize = 24;
+
+fn panel(name: &str, counted: &str, values: &[f64], label: &str, centre: f64) -> Panel {
+    let bins = ((values.len() as f64).sqrt() as usize).clamp(5, 50);
+    let layers =
+        vec![Histogram::of(values, bins).layer(""), Layer::new(label, Mark::Upright, Colour::Ink, [(centre, 0.0)])];
+    Panel { x: Axis::named(name), y: Axis::named(counted), layers, ..Panel::default() }
+}
+
+fn figure(title: &str, count: usize, panels: impl Iterator<Item = Panel>) -> Figure {
+    Figure {
+        title: if count > PANELS { format!("{title} (the first {PANELS} of {count})") } else { title.into() },
+        panels: panels.take(PANELS).collect(),
+        shares_y: false,
+    }
+}
+
+/// `counted` says what the values are values of.
+pub fn histograms<'a>(
+    title: &str,
+    counted: &str,
+    named: impl ExactSizeIterator<Item = (&'a str, &'a [f64])>,
+) -> Figure {
+    let mean = |values: &[f64]| {
+        crate::linalg::vector::mean(&values.iter().copied().filter(|value| value.is_finite()).collect::<Vec<_>>())
+    };
+    figure(title, named.len(), named.map(|(name, values)| panel(name, counted, values, "mean", mean(values))))
+}
+
+pub fn bootstrap_histograms(outcomes: &[Outcome], intervals: &[Vec<Interval>], level: f64) -> Figure {
+    let mut methods = Vec::new();
+    let with_intervals = |(outcome, intervals): (&Outcome, &Vec<Interval>)| {
+        let mut panel = panel(&outcome.label(), "resamples", &outcome.replicates, "estimate", outcome.estimate);
+        for Interval { method, lower, upper, .. } in intervals {
+            methods.extend((!methods.contains(method)).then_some(*method));
+            let colour = Colour::Series(1 + methods.iter().position(|known| known == method).unwrap_or(0));
+            panel.layers.push(Layer::new(
+                format!("{}% {method} interval", rounded(100.0 * level, 8)),
+                Mark::UprightDashed,
+                colour,
+                [(*lower, 0.0), (*upper, 0.0)],
+            ));
+        }
+        panel
+    };
+    figure("The bootstrap distribution", outcomes.len(), outcomes.iter().zip(intervals).map(with_intervals))
+}

@@ -1,0 +1,172 @@
+//! Lays candidates out along an axis: a panel for each model, by the setting that varies most.
+
+use super::thinned;
+use crate::model::{Candidate, Setting};
+use crate::report::plot::{Axis, Colour, Layer, Mark, Panel, needs_log_scale};
+
+const POINTS: usize = 300;
+const LINES: usize = 10;
+
+/// Candidates that differ in one setting alone, with their places on the axis.
+pub struct Line {
+    pub label: String,
+    pub stops: Vec<(f64, usize)>,
+}
+
+pub struct Sweep {
+    pub panel: Panel,
+    pub lines: Vec<Line>,
+}
+
+fn grouped<K: PartialEq>(members: impl IntoIterator<Item = usize>, key: impl Fn(usize) -> K) -> Vec<(K, Vec<usize>)> {
+    let mut groups: Vec<(K, Vec<usize>)> = Vec::new();
+    for member in members {
+        let key = key(member);
+        match groups.iter_mut().rev().find(|group| group.0 == key) {
+            Some(group) => group.1.push(member),
+            None => groups.push((key, vec![member])),
+        }
+    }
+    groups
+}
+
+/// Thinning never drops `kept`.
+pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
+    let models = grouped(0..candidates.len(), |candidate| candidates[candidate].model);
+    let varied = |members: &[usize]| {
+        let number =
+            |member: usize, setting: &Setting| candidates[member].setting(&setting.name)?.number().map(f64::to_bits);
+        let distinct = |setting: &Setting| {
+            members.iter().filter_map(|&member| number(member, setting)).collect::<foldhash::HashSet<_>>().len()
+        };
+        candidates[members[0]]
+            .settings
+            .iter()
+            .filter(|setting| distinct(setting) > 1)
+            .max_by_key(|setting| distinct(setting))
+    };
+    if models.iter().all(|(_, members)| varied(members).is_none()) {
+        return vec![categorical(candidates, &(0..candidates.len()).collect::<Vec<_>>())];
+    }
+    let sweep = |(model, members): &(_, Vec<usize>)| {
+        let mut sweep = varied(members).map_or_else(
+            || categorical(candidates, members),
+            |setting| numeric(candidates, members, &setting.name, kept),
+        );
+        sweep.panel.title = if models.len() > 1 { format!("{model}") } else { String::new() };
+        sweep
+    };
+    models.iter().map(sweep).collect()
+}
+
+/// Labels too long for the axis are numbered there, and spelled out in the legend.
+fn categorical(candidates: &[Candidate], members: &[usize]) -> Sweep {
+    let labels: Vec<String> = members.iter().map(|&member| candidates[member].label()).collect();
+    let fit = labels.iter().all(|label| label.chars().count() * labels.len() <= 50);
+    let number = |place: usize| (members[place] + 1).to_string();
+    let categories = if fit { labels.clone() } else { (0..labels.len()).map(number).collect() };
+    let layers = labels
+        .iter()
+        .enumerate()
+        .filter(|_| !fit)
+        .map(|(place, label)| Layer::new(format!("{}: {label}", number(place)), Mark::Dots, Colour::Ink, []))
+        .collect();
+    let panel = Panel { x: Axis { categories, ..Axis::named("candidate") }, layers, ..Panel::default() };
+    Sweep {
+        panel,
+        lines: vec![Line {
+            label: String::new(),
+            stops: members.iter().enumerate().map(|(place, &member)| (place as f64, member)).collect(),
+        }],
+    }
+}
+
+fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option<usize>) -> Sweep {
+    let place = |member: usize| candidates[member].setting(name).and_then(|amount| amount.number()).unwrap_or(f64::NAN);
+    let rest =
+        |member: usize| candidates[member].settings.iter().filter(|setting| setting.name != name).collect::<Vec<_>>();
+    let lines = grouped(members.iter().copied(), rest);
+    let some = |count: usize, most: usize, is_kept: &dyn Fn(usize) -> bool| {
+        (0..count).filter(|&index| is_kept(index) || thinned(count, most).any(|own| own == index)).collect::<Vec<_>>()
+    };
+    let line = |index: usize| {
+        let (rest, mut members) = lines[index].clone();
+        members.sort_by(|&a, &b| place(a).total_cmp(&place(b)));
+        let stops = some(members.len(), POINTS, &|at| Some(members[at]) == kept)
+            .into_iter()
+            .map(|at| (place(members[at]), members[at]))
+            .collect();
+        Line { label: rest.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), stops }
+    };
+    let places: Vec<f64> = members.iter().map(|&member| place(member)).collect();
+    // Evenly spaced values keep their spacing, however wide their range.
+    let is_log = needs_log_scale(&places)
+        && crate::rows::median(&mut places.clone()) < 0.25 * places.iter().copied().fold(0.0, f64::max);
+    let panel = Panel { x: Axis { is_log, ..Axis::named(name) }, ..Panel::default() };
+    Sweep {
+        panel,
+        lines: some(lines.len(), LINES, &|index| kept.is_some_and(|kept| lines[index].1.contains(&kept)))
+            .into_iter()
+            .map(line)
+            .collect(),
+    }
+}
+
+impl Line {
+    pub fn points(&self, value: impl Fn(usize) -> f64) -> Vec<(f64, f64)> {
+        self.stops.iter().map(|&(place, candidate)| (place, value(candidate))).collect()
+    }
+}
+
+impl Sweep {
+    /// Adds a quantity along one line: joined on a numeric axis, and dotted where the stops are few.
+    pub fn trace(&mut self, line: usize, label: &str, mark: Mark, colour: Colour, value: impl Fn(usize) -> f64) {
+        let points = self.lines[line].points(value);
+        let is_joined = self.panel.x.categories.is_empty();
+        if points.iter().all(|point| !point.1.is_finite()) {
+            return;
+        }
+        if is_joined {
+            self.panel.layers.push(Layer::new(label, mark, colour, points.clone()));
+        }
+        if !is_joined || mark == Mark::Line && points.len() <= 30 {
+            self.panel.layers.push(Layer::new(
+                if is_joined { "" } else { label },
+                if mark == Mark::Thin { Mark::Scatter } else { Mark::Dots },
+                colour,
+                points,
+            ));
+        }
+    }
+
+    pub fn band(&mut self, line: usize, label: &str, ends: impl Fn(usize) -> [f64; 2]) {
+        let gap = (!self.panel.x.categories.is_empty()).then_some([(f64::NAN, f64::NAN); 2]);
+        let pairs: Vec<_> = self.lines[line]
+            .stops
+            .iter()
+            .flat_map(|&(place, candidate)| [ends(candidate).map(|end| (place, end))].into_iter().chain(gap))
+            .collect();
+        if pairs.iter().any(|pair| pair[0].1.is_finite()) {
+            self.panel.layers.push(Layer::new(label, Mark::Band, Colour::Series(0), pairs.concat()));
+        }
+    }
+
+    pub fn ring(&mut self, label: &str, candidate: usize, value: f64) {
+        let places = self
+            .lines
+            .iter()
+            .flat_map(|line| &line.stops)
+            .filter(|stop| stop.1 == candidate)
+            .map(|stop| (stop.0, value));
+        let ring = Layer::new(label, Mark::Ring, Colour::Ink, places);
+        self.panel.layers.extend(Some(ring).filter(|ring| !ring.points.is_empty()));
+    }
+
+    /// Where several lines share the panel, each shows this one quantity in a colour of its own.
+    pub fn trace_each(&mut self, value: impl Fn(usize) -> f64) {
+        for line in 0..self.lines.len() {
+            let label = self.lines[line].label.clone();
+            self.trace(line, &label, Mark::Line, Colour::among(line, self.lines.len()), &value);
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! One run of a subcommand: its files, the tables that it must make, and what it has to say.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use same_file::Handle;
+
+use super::options::{Common, Format};
+use crate::analysis::Context;
+use crate::diagnostics::{Diagnostics, listed, nearest, quoted};
+use crate::error::{Error, Result};
+use crate::files::{folder_of, write_error};
+use crate::input::Source;
+use crate::parallel::Progress;
+
+pub struct Job<'a> {
+    pub name: &'a str,
+    pub common: &'a Common,
+    pub diagnostics: Diagnostics,
+    pub format: Format,
+    /// The tables to make, in order.
+    pub tables: Vec<String>,
+    inputs: Vec<Handle>,
+    progress: &'a Progress,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(name: &'a str, common: &'a Common, progress: &'a Progress) -> Self {
+        let output = &common.output;
+        let extension =
+            output.output.as_ref().map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
+        let format = output.format.unwrap_or(match extension.as_deref() {
+            Some("json") => Format::Json,
+            Some("txt") => Format::Table,
+            None if output.out_dir.is_none() && std::io::stdout().is_terminal() => Format::Table,
+            _ => Format::Csv,
+        });
+        Self {
+            name,
+            common,
+            diagnostics: Diagnostics::default(),
+            format,
+            tables: Vec::new(),
+            inputs: Vec::new(),
+            progress,
+        }
+    }
+
+    pub fn context(&self, level: f64) -> Context<'a> {
+        Context { seed: self.common.output.seed, level, progress: self.progress }
+    }
+
+    /// Settles which tables to make, among the `usual` ones and those that come only `on_request`.
+    pub fn offer(&mut self, usual: &[&str], on_request: &[&str]) -> Result<()> {
+        let (named, offered) = (&self.common.output.table, [usual, on_request].concat());
+        if let Some(unknown) = named.iter().find(|name| !offered.contains(&name.as_str())) {
+            let remedy = nearest(unknown, offered.iter().copied())
+                .map_or_else(|| format!("choose among {}", listed(&offered)), |near| format!("did you mean {near}?"));
+            return Err(Error::usage(format!("this run has no table {}", quoted(unknown)), remedy));
+        }
+        let holds_one = self.format == Format::Csv && self.common.output.out_dir.is_none();
+        if holds_one && named.len() > 1 {
+            return Err(Error::usage(
+                format!("CSV holds one table, and --table names {}", named.len()),
+                "pass --out-dir DIR or --format json",
+            ));
+        }
+        self.tables = if named.is_empty() {
+            usual.iter().take(if holds_one { 1 } else { usual.len() }).map(|&name| name.into()).collect()
+        } else {
+            named.clone()
+        };
+        let mut seen = foldhash::HashSet::default();
+        self.tables.retain(|name| seen.insert(name.clone()));
+        self.check_destinations()
+    }
+
+    pub fn wants(&self, table: &str) -> bool {
+        self.tables.iter().any(|name| name == table)
+    }
+
+    /// Whether the result is the terminal's overview, rather than tables that were asked for.
+    pub fn is_overview(&self) -> bool {
+        self.format == Format::Table && self.common.output.table.is_empty()
+    }
+
+    /// Finds before the work what would make writing fail after it.
+    fn check_destinations(&self) -> Result<()> {
+        let output = &self.common.output;
+        if let Some(other) = output
+            .plot
+            .iter()
+            .chain(&output.plot_fit)
+            .find(|path| path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("svg")))
+        {
+            return Err(Error::usage(
+                format!("plots are SVG, and {} names another format", quoted(&other.to_string_lossy())),
+                "end the name in .svg",
+            ));
+        }
+        let mut files: Vec<PathBuf> = Vec::new();
+        for path in [&output.output, &output.plot, &output.plot_fit].into_iter().flatten() {
+            let is_made_later = output.out_dir.as_deref() == Some(folder_of(path));
+            let folder = folder_of(path).canonicalize().or_else(|source| {
+                if is_made_later { Ok(folder_of(path).into()) } else { Err(write_error(path, &source)) }
+            })?;
+            let file = folder.join(path.file_name().unwrap_or_default());
+            if files.contains(&file) {
+                return Err(Error::usage(
+                    format!("{} is named for two outputs", quoted(&path.to_string_lossy())),
+                    "give each its own file",
+                ));
+            }
+            files.push(file);
+        }
+        Ok(())
+    }
+
+    pub fn refuse_to_replace_input(&self, path: &Path) -> Result<()> {
+        if path.is_file() && Handle::from_path(path).is_ok_and(|output| self.inputs.contains(&output)) {
+            return Err(Error::usage(
+                format!("the output {} would replace an input", quoted(&path.to_string_lossy())),
+                "choose another name",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The run's main file.
+    pub fn open(&mut self) -> Result<Source> {
+        let file = self.common.file.as_deref();
+        if file.is_none() && std::io::stdin().is_terminal() {
+            return Err(Error::usage(
+                "there is no file to read",
+                format!("name one, as in resamp {} data.csv, or pipe it in", self.name),
+            ));
+        }
+        self.open_other(file.unwrap_or("-"))
+    }
+
+    pub fn open_other(&mut self, file: &str) -> Result<Source> {
+        let path = Some(Path::new(file)).filter(|_| file != "-");
+        // Opening a named pipe twice would lose its writer.
+        self.inputs.extend(match path {
+            Some(path) => path.is_file().then(|| Handle::from_path(path).ok()).flatten(),
+            None => Handle::stdin().ok(),
+        });
+        let output = &self.common.output;
+        [&output.output, &output.plot, &output.plot_fit]
+            .into_iter()
+            .flatten()
+            .try_for_each(|path| self.refuse_to_replace_input(path))?;
+        Source::open(path, &self.common.input.read_options(), &mut self.diagnostics)
+    }
+}
+
+/// Shows a bar on a terminal, once the work has taken half a second.
+pub fn with_progress_bar<T>(progress: &Progress, is_quiet: bool, work: impl FnOnce() -> T) -> T {
+    struct Finish<'a>(&'a Progress, &'a std::thread::Thread);
+    impl Drop for Finish<'_> {
+        fn drop(&mut self) {
+            self.0.finish();
+            self.1.unpark();
+        }
+    }
+    if is_quiet || !std::io::stderr().is_terminal() {
+        return work();
+    }
+    let draw = || {
+        let (start, mut bar) = (Instant::now(), None);
+        while let Some((done, total)) = progress.state() {
+            if start.elapsed() > Duration::from_millis(500) {
+                let style = || {
+                    ProgressStyle::with_template("{spinner} {bar:40} {percent}%  {elapsed}")
+                        .expect("the template is valid")
+                };
+                let bar =
+                    bar.get_or_insert_with(|| ProgressBar::new(1).with_style(style()).with_elapsed(start.elapsed()));
+                bar.set_length(total.max(1) as u64);
+                bar.set_position(done as u64);
+            }
+            std::thread::park_timeout(Duration::from_millis(100));
+        }
+        bar.inspect(ProgressBar::finish_and_clear);
+    };
+    std::thread::scope(|scope| {
+        let drawer = scope.spawn(draw);
+        let _finish = Finish(progress, drawer.thread());
+        work()
+    })
+}

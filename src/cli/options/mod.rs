@@ -1,0 +1,20 @@
+//! The options that several subcommands share, and how they resolve into the library's types.
+
+mod common;
+mod model;
+mod splits;
+pub mod values;
+
+pub use common::{Common, Format};
+pub use model::{ModelOptions, TargetOptions};
+pub use splits::SplitOptions;
+
+use crate::error::{Error, Result};
+
+/// Refuses the first of `options` that was given. `reason` completes "has no effect …".
+pub fn refuse_unused(options: &[(&str, bool)], reason: &str) -> Result<()> {
+    match options.iter().find(|(_, is_given)| *is_given) {
+        Some((option, _)) => Err(Error::usage(format!("{option} has no effect {reason}"), "drop it")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,235 @@
+//! What to predict, from what, and with which models.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::values::{self, List};
+use super::{Common, refuse_unused};
+use crate::error::{Error, Result};
+use crate::features::{Problem, Request, Task};
+use crate::limits;
+use crate::model::{Menu, ModelKind, Order, Program};
+
+#[derive(Args, Serialize, Clone, PartialEq, Default)]
+#[command(next_help_heading = "Target and features")]
+pub struct TargetOptions {
+    /// The column or expression to predict
+    #[arg(short = 'y', long, value_name = "COL")]
+    pub target: Option<String>,
+    /// The features, as in an R formula: a,b or 'a*b + log(c)' [default: all other columns]
+    #[arg(short = 'x', long, value_name = "TERMS")]
+    pub features: Vec<String>,
+    /// Columns to leave out of the default features
+    #[arg(long, value_name = "COLS", conflicts_with = "features")]
+    pub exclude: Vec<String>,
+    /// [default: classification for a text or two-valued target]
+    #[arg(long)]
+    pub task: Option<Task>,
+    /// The positive one of two classes [default: the later in sorted order]
+    #[arg(long, value_name = "LEVEL")]
+    pub positive: Option<String>,
+}
+
+impl TargetOptions {
+    pub fn request(&self, common: &Common) -> Result<Request> {
+        Ok(Request {
+            target: self
+                .target
+                .clone()
+                .ok_or_else(|| Error::usage("there is no target", "name the column to predict with -y"))?,
+            features: self.features.clone(),
+            exclude: self.exclude.clone(),
+            condition: common.input.condition.clone(),
+            missing: common.input.missing,
+            task: self.task,
+            positive: self.positive.clone(),
+            ..Request::default()
+        })
+    }
+}
+
+#[derive(Args, Serialize, Clone, PartialEq, Default)]
+#[command(next_help_heading = "Models (a LIST is 3, or 1,2,5, or 1..10, or 0.1..0.9:0.1)")]
+pub struct ModelOptions {
+    /// One or more models [default: linear, or for classes logistic]
+    #[arg(short, long, value_name = "MODELS", value_delimiter = ',')]
+    pub model: Vec<ModelKind>,
+    /// A further feature set to compare (repeatable)
+    #[arg(long, value_name = "TERMS")]
+    pub alt: Vec<String>,
+    /// Powers of each numeric feature; for loess, the local degree [default: 1; loess: 2]
+    #[arg(long, value_name = "LIST", value_parser = values::wholes(0..=limits::DEGREE))]
+    pub degree: Option<List<usize>>,
+    /// Add every product of features up to --degree
+    #[arg(long)]
+    interactions: bool,
+    /// The penalty of ridge and lasso [default: a path of 100]
+    #[arg(long, value_name = "LIST", value_parser = values::not_negatives)]
+    pub lambda: Option<List<f64>>,
+    /// The k of knn [default: 5; select: 1..30]
+    #[arg(long, alias = "neighbours", value_name = "LIST", value_parser = values::wholes(1..=limits::ROWS))]
+    neighbors: Option<List<usize>>,
+    /// The share of rows in each loess window [default: 0.75; select: 0.05..0.9:0.05]
+    #[arg(long, value_name = "LIST", value_parser = values::positives)]
+    span: Option<List<f64>>,
+    /// Have loess downweight outliers
+    #[arg(long)]
+    robust: bool,
+    /// Do not standardise the features of ridge, lasso and knn
+    #[arg(long)]
+    no_scale: bool,
+    /// Keep the features most correlated with the target, in each training set
+    #[arg(long, value_name = "LIST", group = "subset", value_parser = values::wholes(0..=limits::FEATURES))]
+    pub screen: Option<List<usize>>,
+    /// Add features greedily, in each training set
+    #[arg(long, value_name = "LIST", group = "subset", value_parser = values::wholes(0..=limits::FEATURES))]
+    pub forward: Option<List<usize>>,
+    /// Take the first features
+    #[arg(long, value_name = "LIST", group = "subset", value_parser = values::wholes(0..=limits::FEATURES))]
+    first: Option<List<usize>>,
+    /// A program as the model: it reads $RESAMP_TRAIN and $RESAMP_TEST, and prints predictions
+    #[arg(long, value_name = "CMD", help_heading = "Your own model")]
+    pub command: Option<String>,
+    /// A setting to try, which the program gets as $RESAMP_NAME (repeatable)
+    #[arg(long, value_name = "NAME=LIST", help_heading = "Your own model")]
+    param: Vec<String>,
+    /// End a run of the program after this long
+    #[arg(long, value_name = "SECONDS", value_parser = values::positive, help_heading = "Your own model")]
+    timeout: Option<f64>,
+    /// Keep each fit's files here, and reuse the finished ones
+    #[arg(long, value_name = "DIR", help_heading = "Your own model")]
+    #[serde(skip)]
+    work_dir: Option<PathBuf>,
+}
+
+impl ModelOptions {
+    /// The models that were named, each once.
+    pub fn named(&self) -> Vec<ModelKind> {
+        let all: Vec<ModelKind> =
+            self.model.iter().copied().chain(self.command.as_ref().map(|_| ModelKind::Command)).collect();
+        (0..all.len()).filter(|&place| !all[..place].contains(&all[place])).map(|place| all[place]).collect()
+    }
+
+    /// Completes a request with what the models imply, once they are known to make sense.
+    pub fn settle(&self, mut request: Request) -> Result<Request> {
+        self.refuse_unused()?;
+        let mut settled_by = "--task".to_owned();
+        for (model, only) in self.named().into_iter().filter_map(|model| Some((model, model.only_task()?))) {
+            if request.task.is_some_and(|task| task != only) {
+                let does = if only == Task::Regression { "cannot classify" } else { "only classifies" };
+                return Err(Error::usage(
+                    format!("-m {model} {does}, which conflicts with {settled_by}"),
+                    "choose models for one task",
+                ));
+            }
+            if request.task.replace(only).is_none() {
+                settled_by = format!("-m {model}");
+            }
+        }
+        Ok(Request { alternatives: self.alt.clone(), keep_cells: self.command.is_some(), ..request })
+    }
+
+    fn refuse_unused(&self) -> Result<()> {
+        let models = self.named();
+        let unless = |is_used: fn(ModelKind) -> bool, options: &[(&str, bool)], reason: &str| {
+            if models.iter().copied().any(is_used) { Ok(()) } else { refuse_unused(options, reason) }
+        };
+        unless(ModelKind::is_penalised, &[("--lambda", self.lambda.is_some())], "without -m ridge or lasso")?;
+        unless(ModelKind::measures_features, &[("--no-scale", self.no_scale)], "without -m ridge, lasso or knn")?;
+        unless(|model| model == ModelKind::Knn, &[("--neighbors", self.neighbors.is_some())], "without -m knn")?;
+        unless(
+            |model| model == ModelKind::Loess,
+            &[("--span", self.span.is_some()), ("--robust", self.robust)],
+            "without -m loess",
+        )?;
+        unless(
+            |model| model == ModelKind::Command,
+            &[
+                ("--param", !self.param.is_empty()),
+                ("--timeout", self.timeout.is_some()),
+                ("--work-dir", self.work_dir.is_some()),
+            ],
+            "without --command",
+        )?;
+        if models == [ModelKind::Command] {
+            refuse_unused(
+                &[
+                    ("--degree", self.degree.is_some()),
+                    ("--screen", self.screen.is_some()),
+                    ("--forward", self.forward.is_some()),
+                    ("--first", self.first.is_some()),
+                ],
+                "on --command",
+            )?;
+        }
+        let has_products = self.degree.iter().flatten().any(|&degree| degree > 1) && models != [ModelKind::Loess];
+        refuse_unused(
+            &[("--interactions", self.interactions && !has_products)],
+            "without a polynomial of --degree 2 or more",
+        )
+    }
+
+    /// `is_choosing` widens the default settings to ranges.
+    pub fn menu(&self, problem: &Problem, has_classes: bool, is_choosing: bool, seed: u64) -> Result<Menu> {
+        let mut models = self.named();
+        if models.is_empty() {
+            models.push(if has_classes { ModelKind::Logistic } else { ModelKind::Linear });
+        }
+        if problem.feature_sets[0].is_empty()
+            && problem.feature_sets.len() == 1
+            && self.degree.as_deref() != Some(&[0])
+            && !problem.has_chosen_features
+        {
+            return Err(Error::data(
+                "no column is left to be a feature",
+                "name the features with -x, or pass --degree 0 to predict the mean",
+            ));
+        }
+        let subsets = [(Order::Screen, &self.screen), (Order::Forward, &self.forward), (Order::Given, &self.first)];
+        Ok(Menu {
+            models,
+            feature_sets: problem.feature_sets.clone(),
+            degrees: self.degree.clone(),
+            interactions: self.interactions,
+            subset: subsets.into_iter().find_map(|(order, sizes)| Some((order, sizes.clone()?))),
+            lambdas: self.lambda.clone(),
+            neighbors: self.neighbors.clone().unwrap_or_else(|| if is_choosing { (1..=30).collect() } else { vec![5] }),
+            spans: self.span.clone().unwrap_or_else(|| {
+                if is_choosing { (1..=18).map(|step| f64::from(step) / 20.0).collect() } else { vec![0.75] }
+            }),
+            robust: self.robust,
+            unscaled: self.no_scale,
+            program: self
+                .command
+                .as_ref()
+                .map(|command| self.program(command, problem, seed))
+                .transpose()?
+                .map(Arc::new),
+        })
+    }
+
+    fn program(&self, command: &str, problem: &Problem, seed: u64) -> Result<Program> {
+        let mut parameters: Vec<(String, _)> = Vec::new();
+        for text in &self.param {
+            let fault = |remedy: String| {
+                Error::usage(format!("cannot use --param {}", crate::diagnostics::quoted(text)), remedy)
+            };
+            let parameter = values::parameter(text).map_err(fault)?;
+            if parameters.iter().any(|known| known.0.eq_ignore_ascii_case(&parameter.0)) {
+                return Err(fault("give each name once, with all its values".into()));
+            }
+            parameters.push(parameter);
+        }
+        let work_dir = self
+            .work_dir
+            .as_ref()
+            .map(|folder| std::path::absolute(folder).map_err(|source| crate::files::write_error(folder, &source)))
+            .transpose()?;
+        let timeout = self.timeout.map(|seconds| Duration::from_secs_f64(seconds.min(1e9)));
+        Ok(Program { command: command.into(), parameters, target: problem.target.name(), seed, timeout, work_dir })
+    }
+}

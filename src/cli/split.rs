@@ -1,0 +1,207 @@
+//! `split`.
+
+use std::sync::Arc;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::emit::Report;
+use super::job::Job;
+use super::options::values::{self, List};
+use super::options::{Common, SplitOptions, TargetOptions, refuse_unused};
+use super::{Run, figures};
+use crate::analysis::validate::keys_for;
+use crate::diagnostics::counted;
+use crate::error::Result;
+use crate::features::{Keys, Problem, Request, Sample, read_rows};
+use crate::input::{Frame, RawRows};
+use crate::limits;
+use crate::report::{Cells, Table};
+use crate::resample::{Design, Plan, parts};
+use crate::rows::{Factor, NO_LEVEL, Rows, complement};
+
+#[derive(Args, Serialize)]
+pub struct Split {
+    /// Named parts instead of folds, as in train=0.6,valid=0.2,test=0.2
+    #[arg(long, value_name = "NAME=SHARE,...", value_parser = values::parts, help_heading = "Splits")]
+    parts: Option<List<(String, f64)>>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    splits: SplitOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    target: TargetOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    common: Common,
+}
+
+struct Input {
+    frame: Frame,
+    keys: Keys,
+    /// The file's rows that satisfy `--where`; the frame has those of them that can be used.
+    selected: Vec<u32>,
+}
+
+impl Run for Split {
+    fn common(&self) -> &Common {
+        &self.common
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Report> {
+        refuse_unused(&[("--bootstrap", self.splits.bootstrap)], "on split")?;
+        self.parts.iter().try_for_each(|_| self.splits.refuse_folds("with --parts"))?;
+        let design = self.splits.design(false)?;
+        job.offer(&["rows"], &[])?;
+        let Input { frame, keys, selected } = self.read(job, design)?;
+        let (rows, seed) = (frame.height(), self.common.output.seed);
+        let cells = Arc::new(frame.raw_rows()?);
+        let origins: Vec<u32> = frame.file_rows().iter().map(|row| row as u32).collect();
+        let file = |name: String, rows: &[u32]| Table::echoing(&name, cells.clone(), Rows::List(rows).gather(&origins));
+        let wants_files = self.common.output.out_dir.is_some();
+        let (method, rounds, files) = if let Some(named) = &self.parts {
+            let codes = parts(&named.iter().map(|part| part.1).collect::<Vec<_>>(), &keys, rows, seed)?;
+            let parts = Factor { codes: codes.into(), levels: named.iter().map(|part| part.0.clone()).collect() };
+            (
+                counted(named.len(), "part"),
+                vec![parts.clone()],
+                parts.levels.iter().zip(parts.members()).map(|(name, rows)| file(name.clone(), &rows)).collect(),
+            )
+        } else {
+            let plan = Plan::new(self.splits.fitted_to(design, &keys, rows, &mut job.diagnostics), &keys, rows, seed)?;
+            let copies = plan.rounds() as f64 * if wants_files { plan.splits_in_round() as f64 } else { 2.0 };
+            limits::require_memory(copies * rows as f64, "writing every split", "use fewer folds or repeats")?;
+            let files = if wants_files { fold_files(&plan, rows, file) } else { Vec::new() };
+            (
+                self.splits.describe(plan.design),
+                (0..plan.rounds()).map(|round| labels(&plan, round, rows)).collect(),
+                files,
+            )
+        };
+        if !wants_files && matches!(design, Design::Forward { share: None, .. }) && self.parts.is_none() {
+            job.diagnostics.note("each fold is to be predicted from earlier rows only, and the earliest are in no fold; --out-dir writes the training sets");
+        }
+        if !wants_files && cells.names().iter().any(|name| name == "fold") {
+            job.diagnostics.warn("the file already has a column 'fold', so the new one is 'fold_'");
+        }
+        Ok(Report {
+            rows_read: frame.rows_read(),
+            rows_used: rows,
+            method,
+            plot: self.common.output.plot.as_ref().map(|_| figures::fold_map(&rounds[0])),
+            tables: if wants_files {
+                files
+            } else {
+                vec![labelled_rows(
+                    cells.clone(),
+                    &selected,
+                    &origins,
+                    &rounds,
+                    self.parts.is_none() && !is_holdout(design),
+                )]
+            },
+            ..Report::default()
+        })
+    }
+}
+
+impl Split {
+    /// With a target, the rows and strata are those that `cv` would have.
+    fn read(&self, job: &mut Job, design: Design) -> Result<Input> {
+        let input = &self.common.input;
+        let (keys, check_dependence) =
+            (self.splits.key_columns(), self.splits.shuffles_rows(false) && !input.independent);
+        if self.target == TargetOptions::default() {
+            let request = Request {
+                keys,
+                check_dependence,
+                condition: input.condition.clone(),
+                missing: input.missing,
+                keep_cells: true,
+                ..Request::default()
+            };
+            let (mut frame, selected) = read_rows(job.open()?, &request, &[], &[])?;
+            let keys = request.keys.keys(&mut frame)?;
+            job.diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
+            return Ok(Input { frame, keys, selected });
+        }
+        let request = Request { keys, check_dependence, keep_cells: true, ..self.target.request(&self.common)? };
+        let Problem { frame, data, selected, .. } = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
+        Ok(Input { frame, keys: keys_for(&data, design).into_owned(), selected })
+    }
+}
+
+fn is_holdout(design: Design) -> bool {
+    matches!(design, Design::Holdout { .. } | Design::Forward { share: Some(_), .. })
+}
+
+fn training_rows(sample: &Sample, rows: usize) -> Vec<u32> {
+    match sample {
+        Sample::Without(test) => complement(test, rows),
+        Sample::Rows(training) => training.clone(),
+        Sample::Counts(_) | Sample::Target(_) => unreachable!("a split selects rows"),
+    }
+}
+
+/// Each row's fold, or for a holdout its side.
+fn labels(plan: &Plan, round: usize, rows: usize) -> Factor {
+    let splits = plan.round(round);
+    let (members, levels): (Vec<Vec<u32>>, _) = match is_holdout(plan.design) {
+        true => (
+            vec![training_rows(&splits[0].training, rows), splits[0].test().to_vec()],
+            ["train".into(), "test".into()].into(),
+        ),
+        false => (
+            splits.iter().map(|split| split.test().to_vec()).collect(),
+            (1..=splits.len()).map(|fold| fold.to_string()).collect(),
+        ),
+    };
+    let mut codes = vec![NO_LEVEL; rows];
+    members.iter().zip(0..).for_each(|(rows, code)| rows.iter().for_each(|&row| codes[row as usize] = code));
+    Factor { codes: codes.into(), levels }
+}
+
+fn fold_files(plan: &Plan, rows: usize, file: impl Fn(String, &[u32]) -> Table) -> Vec<Table> {
+    // Padded numbers sort rightly in a listing.
+    let numbered = |stem: &str, index: usize, count: usize| {
+        if count > 1 { format!("{stem}{:01$}-", index + 1, count.ilog10() as usize + 1) } else { String::new() }
+    };
+    let mut files = Vec::new();
+    for round in 0..plan.rounds() {
+        for (fold, split) in plan.round(round).iter().enumerate() {
+            let stem = numbered("repeat", round, plan.rounds()) + &numbered("fold", fold, plan.splits_in_round());
+            files.extend([
+                file(format!("{stem}train"), &training_rows(&split.training, rows)),
+                file(format!("{stem}test"), split.test()),
+            ]);
+        }
+    }
+    files
+}
+
+/// The selected rows, once for each round. One that cannot be used has no fold.
+fn labelled_rows(
+    cells: Arc<RawRows>,
+    selected: &[u32],
+    origins: &[u32],
+    rounds: &[Factor],
+    are_numbers: bool,
+) -> Table {
+    let mut used = origins.iter().enumerate().peekable();
+    let places: Vec<Option<usize>> =
+        selected.iter().map(|row| used.next_if(|(_, origin)| *origin == row).map(|(place, _)| place)).collect();
+    let codes =
+        rounds.iter().flat_map(|round| places.iter().map(|place| place.map_or(NO_LEVEL, |place| round.codes[place])));
+    let mut table = Table::echoing("rows", cells, selected.repeat(rounds.len()));
+    if rounds.len() > 1 {
+        table = table.with("repeat", Cells::Runs((1..=rounds.len()).map(Into::into).collect(), selected.len()));
+    }
+    table.with(
+        "fold",
+        if are_numbers {
+            Cells::Ordinals(codes.map(|code| code.wrapping_add(1)).collect())
+        } else {
+            Cells::Levels(Factor { codes: codes.collect(), levels: rounds[0].levels.clone() })
+        },
+    )
+}

@@ -1,0 +1,287 @@
+//! The tables of a validation.
+
+use std::sync::Arc;
+
+use super::Selection;
+use crate::analysis::validate::{Assessment, Criterion, Estimate};
+use crate::cli::candidates::Identities;
+use crate::engine::predict;
+use crate::error::Result;
+use crate::features::{Dataset, Target};
+use crate::input::Frame;
+use crate::metric::likeliest;
+use crate::parallel;
+use crate::report::{Audience, Cells, Row, Table, Value, interval_glyphs};
+use crate::rows::{Factor, NO_LEVEL, Rows};
+
+pub struct Tables<'a> {
+    assessment: &'a Assessment,
+    selection: Option<&'a Selection>,
+    frame: &'a Frame,
+    identities: Identities<'a>,
+    show_leak: bool,
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(
+        assessment: &'a Assessment,
+        selection: Option<&'a Selection>,
+        frame: &'a Frame,
+        show_leak: bool,
+    ) -> Self {
+        Self { assessment, selection, frame, identities: Identities::new(&assessment.lineup.candidates), show_leak }
+    }
+
+    fn candidates(&self) -> std::ops::Range<usize> {
+        0..self.assessment.lineup.candidates.len()
+    }
+
+    /// Each candidate with each metric's place.
+    fn series(&self) -> Vec<(usize, usize)> {
+        self.candidates()
+            .flat_map(|candidate| (0..self.assessment.metrics.len()).map(move |metric| (candidate, metric)))
+            .collect()
+    }
+
+    /// A candidate's identity, for the tables that list every candidate's details.
+    fn identity(&self, candidate: usize) -> Row {
+        self.identities.row(candidate).with_if(
+            self.selection.is_some(),
+            "selected",
+            self.selection.is_some_and(|selection| selection.winner == candidate),
+        )
+    }
+
+    pub fn make(&self, name: &str, new: Option<&(Frame, Dataset)>, is_overview: bool) -> Result<Table> {
+        let is_alone = self.candidates().len() == 1;
+        let mut table = match (name, new) {
+            ("new", Some((frame, rows))) => return self.new_rows(frame, rows),
+            ("summary" | "curve" | "selected", _) => self.estimates(name, is_overview)?,
+            ("folds", _) => self.folds(),
+            ("predictions", _) => self.predictions(),
+            ("confusion", _) => self.confusion(),
+            _ => self.coefficients(),
+        };
+        if ["folds", "confusion", "selected"].contains(&name) {
+            table.in_overview = is_alone && name != "selected" && table.height() <= 40;
+            table = table.for_audience(Audience::Detail, &["candidate"]);
+        }
+        Ok(self.identities.abridged(table))
+    }
+
+    fn estimates(&self, name: &str, is_overview: bool) -> Result<Table> {
+        let assessment = self.assessment;
+        let winner = self.selection.map(|selection| selection.winner);
+        let mut series = self.series();
+        series.retain(|&(candidate, _)| name != "selected" || Some(candidate) == winner);
+        let criteria = if winner.is_some() { assessment.criteria()? } else { Vec::new() };
+        let best = winner.map(|_| assessment.best());
+        let rows_of = |index: usize| {
+            let (candidate, place) = series[index];
+            let mut estimates = assessment.estimates(candidate, place);
+            let last = estimates.len() - 1;
+            estimates.drain(..if name == "selected" { last } else { 0 });
+            let row = |(estimator, estimate): (usize, &Estimate)| {
+                let is_deciding = estimator + 1 == estimates.len();
+                let mut row = self.estimate_row(candidate, estimate);
+                if let Some((selection, best)) = self.selection.zip(best) {
+                    let [diff, lower, upper] =
+                        if is_deciding { assessment.difference(candidate, best, place) } else { [f64::NAN; 3] };
+                    let own = criteria[candidate];
+                    row = row
+                        .with("selected", candidate == selection.winner && is_deciding)
+                        .with("df", assessment.degrees_of_freedom(candidate));
+                    row = row
+                        .with("aic", own.aic)
+                        .with("bic", own.bic)
+                        .with("cp", own.cp)
+                        .with("adj_r2", own.adjusted_r2)
+                        .with("diff", diff)
+                        .with("diff_lower", lower)
+                        .with("diff_upper", upper);
+                    if name == "selected" {
+                        let [nested, lower, upper] =
+                            selection.nested.as_ref().map_or([f64::NAN; 3], |nested| nested[place]);
+                        row = row
+                            .with("rule", selection.choice.rule.to_string())
+                            .with("criterion", selection.choice.criterion.to_string());
+                        row = row.with("nested", nested).with("nested_lower", lower).with("nested_upper", upper);
+                    }
+                }
+                (
+                    row,
+                    (candidate, place == 0 && is_deciding),
+                    if place == 0 { (estimate.estimate, estimate.se) } else { (f64::NAN, 0.0) },
+                )
+            };
+            estimates.iter().enumerate().map(row).collect::<Vec<_>>()
+        };
+        let rows: Vec<_> =
+            parallel::map_if_costly(series.len() * assessment.plan.splits_in_round() * 10, series.len(), rows_of)
+                .into_iter()
+                .flatten()
+                .collect();
+        let marked = rows.iter().position(|row| Some(row.1) == winner.map(|winner| (winner, true)));
+        let glyphs = interval_glyphs(&rows.iter().map(|row| row.2).collect::<Vec<_>>());
+        let mut table = Table::of_rows(name, rows.into_iter().map(|row| row.0));
+        table.marked = marked;
+        if is_overview && self.candidates().len() > 1 {
+            table = table
+                .with("", Cells::Values(glyphs.into_iter().map(Value::from).collect()))
+                .for_audience(Audience::Overview, &[""]);
+        }
+        let criterion =
+            self.selection.map_or(Criterion::Cv, |selection| selection.choice.criterion).to_string().replace('-', "_");
+        let mut details = vec![
+            "pooled",
+            "baseline",
+            "selected",
+            "df",
+            "aic",
+            "bic",
+            "cp",
+            "adj_r2",
+            "diff",
+            "diff_lower",
+            "diff_upper",
+        ];
+        details.retain(|&name| name != criterion);
+        Ok(table.for_audience(Audience::Detail, &details))
+    }
+
+    fn estimate_row(&self, candidate: usize, estimate: &Estimate) -> Row {
+        let Estimate { metric, estimator, estimate, se, lower, upper, pooled, train, test, baseline, leaky } =
+            *estimate;
+        let row = self.identities.row(candidate).with("metric", metric.to_string()).with_if(
+            estimator.is_some(),
+            "estimator",
+            estimator,
+        );
+        let numbers = [
+            ("estimate", estimate),
+            ("se", se),
+            ("lower", lower),
+            ("upper", upper),
+            ("pooled", pooled),
+            ("train", train),
+            ("test", test),
+            ("baseline", baseline),
+        ];
+        numbers.into_iter().fold(row, |row, (name, value)| row.with(name, value)).with_if(
+            self.show_leak,
+            "leaky",
+            leaky,
+        )
+    }
+
+    fn folds(&self) -> Table {
+        let (assessment, series) = (self.assessment, self.series());
+        let (sizes, variances, in_round) =
+            (assessment.sizes(), assessment.fold_variances(), assessment.plan.splits_in_round());
+        let each = |value: &dyn Fn(usize) -> usize| {
+            series.iter().flat_map(|_| (0..sizes.len()).map(|split| value(split) as u32)).collect::<Vec<u32>>()
+        };
+        let identities = series
+            .iter()
+            .map(|&(candidate, place)| self.identity(candidate).with("metric", assessment.metrics[place].to_string()));
+        let mut table = Table::of_runs("folds", identities, sizes.len())
+            .with("repeat", Cells::Ordinals(each(&|split| split / in_round + 1)))
+            .with("fold", Cells::Ordinals(each(&|split| split % in_round + 1)));
+        if let Some(names) = assessment.plan.fold_names() {
+            table = table
+                .with("held_out", Cells::Levels(Factor { codes: each(&|split| split).into(), levels: names.clone() }));
+        }
+        let values = series.iter().flat_map(|&(candidate, place)| assessment.fold_values(candidate, place, &variances));
+        let table = table
+            .with("n_train", Cells::Ordinals(each(&|split| sizes[split].training)))
+            .with("n_test", Cells::Ordinals(each(&|split| sizes[split].test)))
+            .with("value", Cells::Numbers(values.collect()));
+        table.for_audience(Audience::Detail, if assessment.plan.rounds() == 1 { &["repeat"] } else { &[] })
+    }
+
+    fn predictions(&self) -> Table {
+        let data = &self.assessment.data;
+        let (mut rows, mut repeats, mut folds) = (Vec::new(), Vec::new(), Vec::new());
+        let mut outputs = vec![Vec::new(); data.target.outputs()];
+        for (some, values) in self.candidates().flat_map(|candidate| self.assessment.predictions(candidate)) {
+            rows.extend(&some.rows);
+            repeats.resize(rows.len(), some.round as u32 + 1);
+            folds.extend(some.rows.iter().map(|&row| some.fold.map_or(row, |fold| fold as u32) + 1));
+            outputs.iter_mut().zip(values.chunks(some.rows.len())).for_each(|(output, values)| output.extend(values));
+        }
+        let lines = Rows::List(&Rows::List(&rows).gather(&data.origins)).gather(self.frame.file_lines());
+        let actual = match data.target.take(Rows::List(&rows)) {
+            Target::Numbers(values) => Cells::Numbers(values),
+            Target::Classes(classes) => Cells::Levels(classes),
+        };
+        let table = Table::of_runs(
+            "predictions",
+            self.candidates().map(|candidate| self.identity(candidate)),
+            rows.len() / self.candidates().len(),
+        );
+        let table = table
+            .with("line", Cells::Ordinals(lines))
+            .with("repeat", Cells::Ordinals(repeats))
+            .with("fold", Cells::Ordinals(folds))
+            .with("actual", actual);
+        with_predicted(table, &data.target, outputs)
+    }
+
+    fn new_rows(&self, frame: &Frame, rows: &Dataset) -> Result<Table> {
+        let (fit, own) = self.assessment.fit(self.selection.map_or(0, |selection| selection.winner));
+        let predicted = predict(&fit.only(own), rows, rows.all_rows()).map_err(|error| error.within("--predict"))?;
+        let mut outputs = vec![vec![f64::NAN; frame.rows_read()]; predicted.ncols()];
+        for (output, values) in outputs.iter_mut().zip(predicted.column_iter()) {
+            rows.origins.iter().zip(&values).for_each(|(&row, &value)| output[row as usize] = value);
+        }
+        Ok(with_predicted(
+            Table::echoing("new", Arc::new(frame.raw_rows()?), (0..frame.rows_read() as u32).collect()),
+            &rows.target,
+            outputs,
+        ))
+    }
+
+    fn coefficients(&self) -> Table {
+        let of_candidate = |candidate: usize| {
+            let (fit, own) = self.assessment.fit(candidate);
+            let identity = self.identity(candidate);
+            fit.coefficients(own, &self.assessment.data)
+                .into_iter()
+                .map(move |(term, estimate)| identity.clone().with("term", term).with("estimate", estimate))
+        };
+        Table::of_rows("coefficients", self.candidates().flat_map(of_candidate))
+    }
+
+    fn confusion(&self) -> Table {
+        let levels = self.assessment.data.target.classes().map(|classes| classes.levels.clone()).unwrap_or_default();
+        let size = levels.len();
+        let side = |class: fn(usize, usize) -> usize| {
+            Cells::Levels(Factor {
+                codes: self.candidates().flat_map(|_| (0..size * size).map(|cell| class(cell, size) as u32)).collect(),
+                levels: levels.clone(),
+            })
+        };
+        let counts = self.candidates().flat_map(|candidate| self.assessment.confusion(candidate));
+        let table =
+            Table::of_runs("confusion", self.candidates().map(|candidate| self.identity(candidate)), size * size);
+        table
+            .with("actual", side(|cell, size| cell / size))
+            .with("predicted", side(|cell, size| cell % size))
+            .with("count", Cells::Numbers(counts.copied().collect()))
+    }
+}
+
+/// Adds `predicted`, and for classes each one's probability. Of tied classes, the first is named.
+fn with_predicted(table: Table, target: &Target, mut outputs: Vec<Vec<f64>>) -> Table {
+    let Some(classes) = target.classes() else {
+        return table.with("predicted", Cells::Numbers(outputs.remove(0).into()));
+    };
+    let (rows, all) = (outputs[0].len(), outputs.concat());
+    let codes = (0..rows).map(|row| likeliest(&all, rows, row).next().map_or(NO_LEVEL, |class| class as u32)).collect();
+    let table = table.with("predicted", Cells::Levels(Factor { codes, levels: classes.levels.clone() }));
+    classes
+        .levels
+        .iter()
+        .zip(outputs)
+        .fold(table, |table, (class, values)| table.with(&format!("p_{class}"), Cells::Numbers(values.into())))
+}

@@ -1,0 +1,12 @@
+//! Results as terminal text, CSV, JSON and pictures. This layer knows tables and figures, not statistics.
+
+mod formats;
+mod glyphs;
+pub mod plot;
+mod table;
+mod terminal;
+
+pub use formats::{write_csv, write_json};
+pub use glyphs::{histogram_glyphs, interval_glyphs};
+pub use table::{Audience, Cells, Row, Table, Value};
+pub use terminal::write_table;

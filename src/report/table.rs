@@ -1,0 +1,224 @@
+//! A named table, stored by column so that a million rows stay cheap.
+
+use std::sync::Arc;
+
+use crate::input::RawRows;
+use crate::rows::{Factor, Shared};
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Value {
+    Null,
+    /// One that is not finite is undefined.
+    Number(f64),
+    Whole(u64),
+    Text(String),
+    Flag(bool),
+}
+
+impl From<f64> for Value {
+    fn from(value: f64) -> Self {
+        Self::Number(value)
+    }
+}
+
+impl From<usize> for Value {
+    fn from(value: usize) -> Self {
+        Self::Whole(value as u64)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Self::Flag(value)
+    }
+}
+
+impl From<String> for Value {
+    fn from(value: String) -> Self {
+        Self::Text(value)
+    }
+}
+
+impl From<&str> for Value {
+    fn from(value: &str) -> Self {
+        Self::Text(value.into())
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+pub enum Cells {
+    Values(Vec<Value>),
+    Numbers(Shared<f64>),
+    /// Counted from 1; 0 is undefined.
+    Ordinals(Vec<u32>),
+    Levels(Factor),
+    /// Each value for that many rows in turn.
+    Runs(Vec<Value>, usize),
+}
+
+/// A cell, borrowed for writing.
+pub enum Cell<'a> {
+    Null,
+    Number(f64),
+    Whole(u64),
+    Text(&'a str),
+    /// From the user's file, to be passed on as it came.
+    Verbatim(&'a str),
+    Flag(bool),
+}
+
+impl Cells {
+    fn len(&self) -> usize {
+        match self {
+            Self::Values(values) => values.len(),
+            Self::Numbers(values) => values.len(),
+            Self::Ordinals(values) => values.len(),
+            Self::Levels(factor) => factor.codes.len(),
+            Self::Runs(values, rows) => values.len() * rows,
+        }
+    }
+
+    fn cell(&self, row: usize) -> Cell<'_> {
+        let number = |value: f64| if value.is_finite() { Cell::Number(value + 0.0) } else { Cell::Null };
+        let value = match self {
+            Self::Values(values) => &values[row],
+            Self::Runs(values, rows) => &values[row / rows],
+            Self::Numbers(values) => return number(values[row]),
+            Self::Ordinals(values) => {
+                return if values[row] == 0 { Cell::Null } else { Cell::Whole(values[row].into()) };
+            }
+            Self::Levels(factor) => {
+                return factor.levels.get(factor.codes[row] as usize).map_or(Cell::Null, |level| Cell::Text(level));
+            }
+        };
+        match value {
+            Value::Null => Cell::Null,
+            Value::Number(value) => number(*value),
+            Value::Whole(value) => Cell::Whole(*value),
+            Value::Text(text) => Cell::Text(text),
+            Value::Flag(flag) => Cell::Flag(*flag),
+        }
+    }
+}
+
+/// Who gets to see a column.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Audience {
+    All,
+    /// Left out of the terminal's overview.
+    Detail,
+    /// In that overview alone.
+    Overview,
+}
+
+#[derive(Default, Clone)]
+pub struct Row(Vec<(String, Value)>);
+
+impl Row {
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.0.push((name.into(), value.into()));
+        self
+    }
+
+    #[must_use]
+    pub fn with_if(self, is_wanted: bool, name: &str, value: impl Into<Value>) -> Self {
+        if is_wanted { self.with(name, value) } else { self }
+    }
+}
+
+pub struct Table {
+    pub name: String,
+    /// Rows of a user's file, whose cells come ahead of the columns.
+    echo: Option<(Arc<RawRows>, Vec<u32>)>,
+    columns: Vec<(String, Cells, Audience)>,
+    /// The row that the terminal points at.
+    pub marked: Option<usize>,
+    /// Whether the terminal's overview has it.
+    pub in_overview: bool,
+}
+
+impl Table {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.into(), echo: None, columns: Vec::new(), marked: None, in_overview: true }
+    }
+
+    pub fn echoing(name: &str, cells: Arc<RawRows>, rows: Vec<u32>) -> Self {
+        Self { echo: Some((cells, rows)), ..Self::new(name) }
+    }
+
+    /// All rows have the same columns.
+    pub fn of_rows(name: &str, rows: impl IntoIterator<Item = Row>) -> Self {
+        Self::new(name).with_rows(rows, Cells::Values)
+    }
+
+    /// Begins with columns that hold each of `rows` for a run of `length`.
+    pub fn of_runs(name: &str, rows: impl IntoIterator<Item = Row>, length: usize) -> Self {
+        Self::new(name).with_rows(rows, |values| Cells::Runs(values, length))
+    }
+
+    fn with_rows(self, rows: impl IntoIterator<Item = Row>, cells: impl Fn(Vec<Value>) -> Cells) -> Self {
+        let mut columns: Vec<(String, Vec<Value>)> = Vec::new();
+        for row in rows {
+            for (place, (name, value)) in row.0.into_iter().enumerate() {
+                match columns.get_mut(place) {
+                    Some((_, values)) => values.push(value),
+                    None => columns.push((name, vec![value])),
+                }
+            }
+        }
+        columns.into_iter().fold(self, |table, (name, values)| table.with(&name, cells(values)))
+    }
+
+    /// Adds a column. A name that is taken gets underscores until it is not.
+    #[must_use]
+    pub fn with(mut self, name: &str, cells: Cells) -> Self {
+        let mut name = name.to_owned();
+        while self.echoed_names().contains(&name)
+            || self.columns.len() < 1000 && self.columns.iter().any(|column| column.0 == name)
+        {
+            name.push('_');
+        }
+        self.columns.push((name, cells, Audience::All));
+        self
+    }
+
+    #[must_use]
+    pub fn for_audience(mut self, audience: Audience, names: &[&str]) -> Self {
+        self.columns
+            .iter_mut()
+            .filter(|column| names.contains(&column.0.as_str()))
+            .for_each(|column| column.2 = audience);
+        self
+    }
+
+    pub fn height(&self) -> usize {
+        self.echo
+            .as_ref()
+            .map(|(_, rows)| rows.len())
+            .or_else(|| self.columns.iter().map(|column| column.1.len()).min())
+            .unwrap_or(0)
+    }
+
+    fn echoed_names(&self) -> &[String] {
+        self.echo.as_ref().map_or(&[], |(cells, _)| cells.names())
+    }
+
+    /// Calls `visit` with each name, of the columns other than those for `skipped`.
+    pub fn each_name(&self, skipped: Audience, mut visit: impl FnMut(Cell)) {
+        self.echoed_names().iter().for_each(|name| visit(Cell::Verbatim(name)));
+        self.columns.iter().filter(|column| column.2 != skipped).for_each(|column| visit(Cell::Text(&column.0)));
+    }
+
+    pub fn each_cell(&self, row: usize, skipped: Audience, mut visit: impl FnMut(Cell)) {
+        if let Some((cells, rows)) = &self.echo {
+            cells.cells(rows[row] as usize).for_each(|cell| visit(Cell::Verbatim(&cell)));
+        }
+        self.columns.iter().filter(|column| column.2 != skipped).for_each(|column| visit(column.1.cell(row)));
+    }
+}
