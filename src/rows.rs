@@ -183,10 +183,18 @@ pub fn complement(sorted: &[u32], total: usize) -> Vec<u32> {
 /// How often each row occurs in a resample.
 pub type Count = u16;
 
+/// The size of a resample.
+pub fn total(counts: &[Count]) -> usize {
+    crate::linalg::vector::vectorised(
+        #[inline(always)]
+        || counts.iter().map(|&count| u32::from(count)).sum::<u32>() as usize,
+    )
+}
+
 /// Each row as often as it is counted, in order.
 pub fn expand(counts: &[Count]) -> Vec<u32> {
     // Four copies are always written and the next row overwrites the spare ones, which saves a branch that no processor could guess.
-    let total: usize = counts.iter().map(|&count| usize::from(count)).sum();
+    let total = total(counts);
     let (mut rows, mut end) = (vec![0; total + 4], 0);
     for (row, &count) in (0..).zip(counts) {
         rows[end..end + 4].fill(row);

@@ -92,6 +92,7 @@ impl Run for Biasvar {
         };
         Ok(Report {
             method,
+            are_points: !self.draw.is_empty(),
             tables: job.tables.iter().map(make).collect(),
             finding: finding(&lineup, &found, best),
             plot: self.common.output.plot.as_ref().map(|_| figures::trade_off(&lineup.candidates, &found, best)),

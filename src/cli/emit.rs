@@ -19,6 +19,8 @@ use crate::report::{Table, write_csv, write_json, write_table};
 pub struct Report {
     pub rows_read: usize,
     pub rows_used: usize,
+    /// Whether the rows were drawn only to compare fits at.
+    pub are_points: bool,
     pub target: Option<String>,
     pub positive: Option<String>,
     pub features: Vec<String>,
@@ -56,7 +58,7 @@ impl Report {
         let rows = if self.rows_used < self.rows_read {
             format!("{} of {} rows", self.rows_used, self.rows_read)
         } else {
-            counted(self.rows_used, "row")
+            counted(self.rows_used, if self.are_points { "evaluation point" } else { "row" })
         };
         self.target
             .iter()

@@ -184,6 +184,7 @@ impl Expr {
             return write!(out, "({self})");
         }
         match self {
+            Self::Number(std::f64::consts::PI) => out.write_str("pi"),
             Self::Number(value) => write!(out, "{value}"),
             Self::Text(text) => write!(out, "'{text}'"),
             Self::Name(name) => write!(out, "{name}"),

@@ -56,7 +56,7 @@ pub enum Sample {
     /// All rows but these, which ascend.
     Without(Vec<u32>),
     Rows(Vec<u32>),
-    Counts(Vec<Count>),
+    Counts(Shared<Count>),
     /// All rows, with another target.
     Target(Target),
 }

@@ -138,17 +138,33 @@ impl Encoder {
 
     /// The design, followed by `room` columns of zeros.
     pub fn encode_with_room(&self, data: &Dataset, rows: Rows, room: usize) -> Matrix {
-        let mut design =
-            linalg::zeros(rows.len(), self.monomials().len() + if self.rotation.is_some() { 0 } else { room });
+        match self.rotation.as_deref() {
+            None => self.unrotated(data, rows, room),
+            Some((_, matrix)) => linalg::product_with_room(view(&self.unrotated(data, rows, 0)), view(matrix), room),
+        }
+    }
+
+    /// The design times `weights`.
+    pub fn encode_times(&self, data: &Dataset, rows: Rows, weights: &Matrix) -> Matrix {
+        // With many rows it is cheaper to rotate the weights than the design.
+        match self.rotation.as_deref().filter(|_| rows.len() > weights.ncols()) {
+            None => linalg::product(view(&self.encode(data, rows)), view(weights)),
+            Some((_, matrix)) => linalg::product(
+                view(&self.unrotated(data, rows, 0)),
+                view(&linalg::product(view(matrix), view(weights))),
+            ),
+        }
+    }
+
+    /// The monomials' columns, less the rotation's centre.
+    fn unrotated(&self, data: &Dataset, rows: Rows, room: usize) -> Matrix {
+        let mut design = linalg::zeros(rows.len(), self.monomials().len() + room);
         vectorised(
             #[inline(always)]
             || self.columns.fill(data, rows, design.as_mut_slice()),
         );
-        let Some((centre, matrix)) = self.rotation.as_deref() else { return design };
-        linalg::columns_mut(&mut design)
-            .zip(centre.iter())
-            .for_each(|(column, centre)| column.iter_mut().for_each(|value| *value -= centre));
-        linalg::product(view(&design), view(matrix)).resize_horizontally(self.width() + room, 0.0)
+        linalg::shift_columns(&mut design, self.rotation.iter().flat_map(|rotation| &rotation.0).map(|centre| -centre));
+        design
     }
 
     /// All rows at once.

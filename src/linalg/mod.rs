@@ -4,6 +4,7 @@
 mod basis;
 mod moments;
 pub mod vector;
+pub mod wide;
 
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, Par, Side};
@@ -54,6 +55,20 @@ pub fn columns_mut(matrix: &mut Matrix) -> std::slice::ChunksExactMut<'_, f64> {
     matrix.as_mut_slice().chunks_exact_mut(rows)
 }
 
+/// Adds one number to each column.
+pub fn shift_columns(matrix: &mut Matrix, shifts: impl Iterator<Item = f64>) {
+    vector::vectorised(
+        #[inline(always)]
+        || {
+            for (column, shift) in columns_mut(matrix).zip(shifts) {
+                for value in column {
+                    *value += shift;
+                }
+            }
+        },
+    );
+}
+
 /// Blocks of rows, one below the other.
 pub fn stack(mut blocks: Vec<Matrix>) -> Matrix {
     if blocks.len() == 1 {
@@ -74,8 +89,20 @@ pub fn beside(blocks: Vec<Matrix>) -> Matrix {
 }
 
 pub fn product(left: View, right: View) -> Matrix {
-    let mut result = zeros(left.nrows(), right.ncols());
-    faer::linalg::matmul::matmul(view_mut(&mut result), Accum::Replace, left, right, 1.0, Par::Seq);
+    product_with_room(left, right, 0)
+}
+
+/// The product, followed by `room` columns of zeros.
+pub fn product_with_room(left: View, right: View, room: usize) -> Matrix {
+    let mut result = zeros(left.nrows(), right.ncols() + room);
+    faer::linalg::matmul::matmul(
+        view_mut(&mut result).subcols_mut(0, right.ncols()),
+        Accum::Replace,
+        left,
+        right,
+        1.0,
+        Par::Seq,
+    );
     result
 }
 

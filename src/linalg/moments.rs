@@ -41,15 +41,16 @@ impl Moments {
         let (products, totals) = sums.split_at(size * (size + 1) / 2);
         let count = totals[size];
         let mut scatter = zeros(size, size);
+        let offsets = Vector::from_fn(size, |i, _| totals[i] / count);
         let mut cancellation = 1.0;
         for ((i, j), &sum) in pairs(size).zip(products) {
-            let centred = sum - totals[i] * totals[j] / count;
+            let centred = sum - totals[i] * offsets[j];
             (scatter[(i, j)], scatter[(j, i)]) = (centred, centred);
             if i == j {
                 cancellation = shrinkage(sum, centred).max(cancellation);
             }
         }
-        Self { count, mean: Vector::from_fn(size, |i, _| origin[i] + totals[i] / count), scatter, cancellation }
+        Self { count, mean: origin + offsets, scatter, cancellation }
     }
 
     #[must_use]

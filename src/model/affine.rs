@@ -4,7 +4,7 @@ use super::fit::Rule;
 use crate::error::Result;
 use crate::features::{BLOCK, Dataset, Encoder, Monomial};
 use crate::linalg::vector::{dot, exp, vectorised};
-use crate::linalg::{self, Matrix, column, view};
+use crate::linalg::{self, Matrix, column};
 use crate::parallel;
 use crate::rows::Rows;
 
@@ -55,10 +55,8 @@ impl Affine {
 
 impl Rule for Affine {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        let mut scores = linalg::product(view(&self.encoder.encode(data, rows)), view(&self.weights));
-        for (scores, intercept) in linalg::columns_mut(&mut scores).zip(&self.intercepts) {
-            scores.iter_mut().for_each(|score| *score += intercept);
-        }
+        let mut scores = self.encoder.encode_times(data, rows, &self.weights);
+        linalg::shift_columns(&mut scores, self.intercepts.iter().copied());
         if self.outputs > 1 {
             scores
                 .as_mut_slice()

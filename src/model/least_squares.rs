@@ -93,6 +93,7 @@ impl FromMoments for Nested {
         let (moments, width) = (&whole.summary.0[0], whole.encoder.width());
         let target = &whole.data.target.numbers()?[rows.clone()];
         let mut design = whole.encoder.encode(&whole.data, rows.clone().into());
+        linalg::shift_columns(&mut design, moments.mean.iter().map(|centre| -centre));
         let mut predictions = linalg::zeros(rows.len(), self.sizes.len());
         let mut residuals: Vec<f64> = target.iter().map(|value| value - moments.mean[width]).collect();
         // A target that dwarfs the rest would leave its trace in the rounding errors.
@@ -103,9 +104,6 @@ impl FromMoments for Nested {
         vectorised(
             #[inline(always)]
             || {
-                for (column, centre) in linalg::columns_mut(&mut design).zip(moments.mean.as_slice()) {
-                    column.iter_mut().for_each(|value| *value -= centre);
-                }
                 let orthonormal = linalg::product(view(&design), view(&self.basis.transform));
                 for size in 0..=width {
                     if let Some(j) = size.checked_sub(1) {

@@ -140,12 +140,10 @@ impl Summarised {
             let mut weights = vec![0.0; TILE * counts.len()];
             for tile in parallel::blocks(run.len(), TILE).map(|tile| run.start + tile.start..run.start + tile.end) {
                 let mut block = with_target(&self.encoder, &self.data, target, tile.clone().into(), 2);
+                linalg::shift_columns(&mut block, origin.iter().map(|centre| -centre).chain([1.0]));
                 vectorised(
                     #[inline(always)]
                     || {
-                        for (column, &centre) in linalg::columns_mut(&mut block).zip(origin.iter().chain(&[-1.0])) {
-                            column.iter_mut().for_each(|value| *value -= centre);
-                        }
                         for (weights, counts) in weights.chunks_exact_mut(tile.len()).zip(counts) {
                             weights
                                 .iter_mut()
@@ -174,9 +172,7 @@ impl Summarised {
         let spreads: Vec<(f64, f64)> = targets.iter().map(|target| linalg::vector::mean_and_squares(target)).collect();
         let of_block = |rows: Range<usize>| {
             let mut block = self.encoder.encode(&self.data, rows.clone().into());
-            linalg::columns_mut(&mut block)
-                .zip(whole.mean.iter())
-                .for_each(|(column, centre)| column.iter_mut().for_each(|value| *value -= centre));
+            linalg::shift_columns(&mut block, whole.mean.iter().map(|centre| -centre));
             let centred: Vec<f64> = targets
                 .iter()
                 .zip(&spreads)

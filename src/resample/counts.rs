@@ -78,7 +78,11 @@ impl Multinomial {
                     for (count, &bits) in
                         run.iter_mut().zip(pulp::bytemuck::cast_slice::<u64, u16>(words.as_flattened()))
                     {
-                        *count = self.bounds.iter().map(|&bound| Count::from(bits >= bound)).sum();
+                        *count = self
+                            .bounds
+                            .iter()
+                            .zip(1..)
+                            .fold(0, |count, (&bound, next)| if bits >= bound { next } else { count });
                         (sum, most) = (sum + *count, most.max(*count));
                     }
                     if usize::from(most) == COMMON {

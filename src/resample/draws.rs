@@ -6,7 +6,7 @@ use rand_distr::Exp1;
 use super::counts::Multinomial;
 use super::units::Units;
 use crate::random::Stream;
-use crate::rows::Count;
+use crate::rows::{Count, Shared};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Runs {
@@ -30,6 +30,12 @@ impl Resampler {
         Self { by_stratum: units.strata.iter().map(|stratum| Multinomial::new(stratum.len())).collect(), units, runs }
     }
 
+    /// Each row's count.
+    pub fn draw_rows(&self, stream: &mut Stream) -> Shared<Count> {
+        self.units.spread(self.draw(stream)).into()
+    }
+
+    /// Each unit's count.
     pub fn draw(&self, stream: &mut Stream) -> Vec<Count> {
         let mut counts = vec![0; self.units.count];
         match (self.runs, &self.by_stratum[..]) {

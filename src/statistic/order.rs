@@ -5,7 +5,8 @@ use std::ops::Range;
 use rand::RngExt;
 use rand_distr::Beta;
 
-use crate::linalg::vector::{sum_of, sum_pairs};
+use crate::linalg::vector::sum_of;
+use crate::linalg::wide::counted_sum;
 use crate::random::Stream;
 use crate::rows::{Count, ascending};
 
@@ -153,9 +154,7 @@ impl Ranked for Counted<'_> {
     #[inline(always)]
     fn sum(&self, ranks: Range<usize>, origin: f64) -> f64 {
         let ((first, skipped), (last, earlier)) = (self.find(ranks.start), self.find(ranks.end - 1));
-        let between = sum_pairs(&self.values[first..last], &self.counts[first..last], |value, count| {
-            (value - origin) * f64::from(count)
-        });
+        let between = counted_sum(&self.values[first..last], &self.counts[first..last], origin);
         between - skipped as f64 * (self.values[first] - origin) + (earlier + 1) as f64 * (self.values[last] - origin)
     }
 }

@@ -9,9 +9,13 @@ use super::moments::{Gauge, Moment, TERMS};
 use super::order::{AllButOne, Counted, Positional};
 use super::sheet::Sheet;
 use crate::error::Result;
-use crate::linalg::vector::{sum_pairs, vectorised};
+use crate::linalg::vector::vectorised;
+use crate::linalg::wide::counted_sum;
 use crate::parallel;
-use crate::rows::{Count, Rows, Shared, ascending, dense_ranks, expand};
+use crate::rows::{Count, Rows, Shared, ascending, dense_ranks, expand, total};
+
+/// Units that are summed at a time, so that their terms stay in cache.
+const RUN: usize = 4096;
 
 /// How an aggregate is computed. Numbers are places among the arguments and among the summed terms.
 enum Route {
@@ -142,23 +146,15 @@ impl Weighted {
     fn summed<'a>(&self, resamples: &[&'a [Count]]) -> Vec<Resample<'a>> {
         let mut summed: Vec<Resample> = resamples
             .iter()
-            .map(|&counts| Resample { counts, units: 0.0, sums: vec![0.0; self.terms.len()] })
+            .map(|&counts| Resample { counts, units: total(counts) as f64, sums: vec![0.0; self.terms.len()] })
             .collect();
-        vectorised(
-            #[inline(always)]
-            || {
-                for run in parallel::blocks(self.sheet.groups, 2048) {
-                    for Resample { counts, units, sums } in &mut summed {
-                        *units += f64::from(counts[run.clone()].iter().map(|&count| u32::from(count)).sum::<u32>());
-                        for (sum, term) in sums.iter_mut().zip(&self.terms) {
-                            *sum += sum_pairs(&term[run.clone()], &counts[run.clone()], |value, count| {
-                                value * f64::from(count)
-                            });
-                        }
-                    }
-                }
-            },
-        );
+        for run in parallel::blocks(self.sheet.groups, RUN) {
+            for Resample { counts, sums, .. } in &mut summed {
+                sums.iter_mut()
+                    .zip(&self.terms)
+                    .for_each(|(sum, term)| *sum += counted_sum(&term[run.clone()], &counts[run.clone()], 0.0));
+            }
+        }
         summed
     }
 
@@ -200,9 +196,7 @@ impl Weighted {
     }
 
     fn plainly(&self, aggregate: &Aggregate, counts: &[Count]) -> f64 {
-        let resample = self
-            .sheet
-            .take(Rows::List(&expand(&self.by_row(counts))), counts.iter().map(|&count| usize::from(count)).sum());
+        let resample = self.sheet.take(Rows::List(&expand(&self.by_row(counts))), total(counts));
         resample.aggregate(aggregate).unwrap_or(f64::NAN)
     }
 
@@ -219,7 +213,7 @@ impl Weighted {
 
     /// Twice each distinct value's rank less the middle rank is a whole number, from a running count.
     fn spearman(&self, pair: [usize; 2], counts: &[Count]) -> f64 {
-        let total = counts.iter().map(|&count| i64::from(count)).sum::<i64>();
+        let total = total(counts) as i64;
         let [(x_levels, x, xx), (y_levels, y, yy)] = pair.map(|argument| {
             let Argument { values, levels, .. } = &self.arguments[argument];
             let (levels, distinct) = parallel::once(levels, || dense_ranks(values));

@@ -19,7 +19,7 @@ use crate::linalg::{Matrix, column};
 use crate::metric::{Measure, likeliest, losses};
 use crate::model::{Fit, Lineup};
 use crate::parallel;
-use crate::rows::Count;
+use crate::rows::{Count, Shared};
 
 /// One candidate's quantities at each point. One that does not apply is left out.
 pub struct Decomposition {
@@ -47,7 +47,7 @@ struct Trial {
     /// Each candidate's loss on its training set.
     train: Vec<f64>,
     /// For real data, how often each point was trained on.
-    seen: Option<Vec<Count>>,
+    seen: Option<Shared<Count>>,
 }
 
 /// One candidate's running sums at each point, over the fits that predict it.

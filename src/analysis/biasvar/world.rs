@@ -135,9 +135,7 @@ impl World {
         let mut random = stream(self.seed, Purpose::Noise, index);
         Ok(match &self.source {
             Source::Fixed(noise) => Training::Sample(Sample::Target(noise.around(&self.means, &mut random))),
-            Source::Resamples(resampler) => {
-                Training::Sample(Sample::Counts(resampler.units.spread(resampler.draw(&mut random))))
-            }
+            Source::Resamples(resampler) => Training::Sample(Sample::Counts(resampler.draw_rows(&mut random))),
             Source::Subsets(noise, rows) => {
                 let chosen = index::sample(&mut random, self.points.height(), *rows).into_vec();
                 let target = noise.around(&self.means.select_rows(&chosen), &mut random);

@@ -18,7 +18,7 @@ use crate::linalg::vector::{dot, mean};
 use crate::model::{Caveat, Fit, Learner, Lineup, ModelKind};
 use crate::random::Stream;
 use crate::resample::Units;
-use crate::rows::{Count, Rows, Shared, expand, members};
+use crate::rows::{Count, Rows, Shared, expand, members, total};
 
 pub struct Coefficients {
     learner: Arc<dyn Learner>,
@@ -135,13 +135,13 @@ impl Model {
         Ok((fitted, residuals))
     }
 
-    fn by_row(&self, counts: &[Count]) -> Vec<Count> {
-        self.unit_of_row.as_ref().map_or_else(|| counts.to_vec(), |units| Rows::List(units).gather(counts))
+    fn by_row(&self, counts: &Shared<Count>) -> Shared<Count> {
+        self.unit_of_row.as_ref().map_or_else(|| counts.clone(), |units| Rows::List(units).gather(counts).into())
     }
 }
 
 impl Estimator for Model {
-    fn values(&self, resamples: &[&[Count]]) -> Result<Vec<Vec<f64>>> {
+    fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>> {
         match resamples {
             [only] if only.iter().all(|&count| count == 1) => {
                 Ok(vec![self.refitter.whole().rule.coefficients(0).unwrap_or_else(|| vec![f64::NAN; self.width])])
@@ -166,7 +166,7 @@ impl Estimator for Model {
     }
 
     fn batch(&self) -> usize {
-        ((1 << 24) / self.refitter.data.height()).clamp(16, 128)
+        ((1 << 24) / self.refitter.data.height()).clamp(16, 240)
     }
 
     /// The resample is built once, so that each deletion costs only the rows that it deletes.
@@ -192,7 +192,7 @@ impl Estimator for Model {
                 .flat_map(|same| copies[same[0] as usize][..same.len()].iter().cloned().flatten());
             Sample::Without(deleted.collect())
         };
-        if rows.len() <= 1 || counts.iter().map(|&count| usize::from(count)).sum::<usize>() == 1 {
+        if total(counts) < 2 {
             return Ok(vec![vec![f64::NAN; self.width]; deletions.len()]);
         }
         let batches: Vec<&[Vec<u32>]> = deletions.chunks(64).collect();

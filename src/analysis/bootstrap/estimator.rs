@@ -2,12 +2,12 @@
 
 use crate::error::Result;
 use crate::random::Stream;
-use crate::rows::{Count, Rows};
+use crate::rows::{Count, Rows, Shared};
 
 /// Computes some numbers, its outputs, from data that are given as counts of units.
 pub trait Estimator: Send + Sync {
     /// Each resample's outputs.
-    fn values(&self, resamples: &[&[Count]]) -> Result<Vec<Vec<f64>>>;
+    fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>>;
 
     /// How many resamples it serves best at once.
     fn batch(&self) -> usize;
@@ -22,14 +22,10 @@ pub trait Estimator: Send + Sync {
         let reduced = |deletion: &Vec<u32>| {
             let mut counts = counts.to_vec();
             deletion.iter().for_each(|&unit| counts[unit as usize] -= 1);
-            counts
+            counts.into()
         };
         let batches: Vec<&[Vec<u32>]> = deletions.chunks(self.batch()).collect();
-        let of_batch = |index: usize| {
-            self.values(
-                &batches[index].iter().map(reduced).collect::<Vec<_>>().iter().map(Vec::as_slice).collect::<Vec<_>>(),
-            )
-        };
+        let of_batch = |index: usize| self.values(&batches[index].iter().map(reduced).collect::<Vec<_>>());
         Ok(crate::parallel::try_map(batches.len(), of_batch)?.concat())
     }
 }
@@ -76,13 +72,12 @@ pub struct Paired {
 }
 
 impl Estimator for Paired {
-    fn values(&self, resamples: &[&[Count]]) -> Result<Vec<Vec<f64>>> {
+    fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>> {
         let mut all = vec![Vec::new(); resamples.len()];
         for (estimator, units) in &self.parts {
-            let own: Vec<Vec<Count>> = resamples.iter().map(|counts| Rows::List(units).gather(counts)).collect();
-            all.iter_mut()
-                .zip(estimator.values(&own.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
-                .for_each(|(all, own)| all.extend(own));
+            let own: Vec<Shared<Count>> =
+                resamples.iter().map(|counts| Rows::List(units).gather(counts).into()).collect();
+            all.iter_mut().zip(estimator.values(&own)?).for_each(|(all, own)| all.extend(own));
         }
         for values in &mut all {
             let contrasts: Vec<f64> = self
@@ -102,9 +97,9 @@ impl Estimator for Paired {
     fn without_each(&self, counts: &[Count]) -> Option<Vec<Vec<f64>>> {
         let mut all: Vec<Vec<f64>> = Vec::new();
         for (estimator, units) in &self.parts {
-            let own = Rows::List(units).gather(counts);
+            let own: Shared<Count> = Rows::List(units).gather(counts).into();
             for (values, whole) in
-                estimator.without_each(&own)?.into_iter().zip(estimator.values(&[&own]).ok()?.remove(0))
+                estimator.without_each(&own)?.into_iter().zip(estimator.values(&[own]).ok()?.remove(0))
             {
                 let mut spread = vec![whole; counts.len()];
                 units.iter().zip(values).for_each(|(&unit, value)| spread[unit as usize] = value);

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::parallel;
 use crate::random::{Purpose, Stream, stream};
 use crate::resample::Resampler;
-use crate::rows::Count;
+use crate::rows::{Count, Shared};
 use crate::statistic::draw_quantile;
 
 /// The most evaluations that a jackknife inside a replicate may take.
@@ -35,8 +35,8 @@ pub struct Needs {
 impl Experiment {
     /// Fills in the numbers of `outcomes`, one for each output. Returns whether a jackknife was approximate.
     pub fn run(&self, outcomes: &mut [Outcome], needs: Needs, context: Context) -> Result<bool> {
-        let ones = vec![1; self.resampler.units.count];
-        let estimates = self.estimator.values(&[&ones])?.remove(0);
+        let ones: Shared<Count> = vec![1; self.resampler.units.count].into();
+        let estimates = self.estimator.values(std::slice::from_ref(&ones))?.remove(0);
         let mut is_approximate = false;
         if needs.deletions > 0 {
             let found;
@@ -86,8 +86,8 @@ impl Experiment {
         let values = match &self.simulator {
             Some(simulator) => simulator.values(&mut streams.clone())?,
             None => {
-                drawn = streams.iter_mut().map(|stream| self.resampler.draw(stream)).collect();
-                self.estimator.values(&drawn.iter().map(Vec::as_slice).collect::<Vec<_>>())?
+                drawn = streams.iter_mut().map(|stream| self.resampler.draw(stream).into()).collect();
+                self.estimator.values(&drawn)?
             }
         };
         let with_errors = |(index, (values, stream)): (usize, (Vec<f64>, &mut Stream))| {

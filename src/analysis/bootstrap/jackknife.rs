@@ -28,7 +28,7 @@ impl Jackknife {
     }
 
     fn of_stratum(values: &[f64], counts: &[Count]) -> Self {
-        let size = f64::from(counts.iter().map(|&count| u32::from(count)).sum::<u32>());
+        let size = crate::rows::total(counts) as f64;
         let Some(first) = counts.iter().position(|&count| count > 0).filter(|_| size > 1.0).map(|unit| values[unit])
         else {
             return Self::default();

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::features::{Missing, columns_of, complete_rows, finite_values};
 use crate::input::Frame;
 use crate::resample::Units;
-use crate::rows::{Count, Rows};
+use crate::rows::{Count, Rows, Shared};
 use crate::statistic::{Sheet, Statistic, Weighted};
 
 /// Statistics that have the same rows.
@@ -101,13 +101,13 @@ impl Subject for Statistics {
 }
 
 impl Estimator for Weighted {
-    fn values(&self, resamples: &[&[Count]]) -> Result<Vec<Vec<f64>>> {
-        Ok(Weighted::values(self, resamples))
+    fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>> {
+        Ok(Weighted::values(self, &resamples.iter().map(|counts| &counts[..]).collect::<Vec<_>>()))
     }
 
     /// Enough to share the cost of fetching the sums, or of starting a task.
     fn batch(&self) -> usize {
-        (50_000 / self.units().max(1)).clamp(4, 128)
+        (50_000 / self.units().max(1)).clamp(if self.units() > 200_000 { 8 } else { 2 }, 128)
     }
 
     fn without_each(&self, counts: &[Count]) -> Option<Vec<Vec<f64>>> {

@@ -52,7 +52,7 @@ pub struct Assessment {
     /// Those of the candidates, then of the baseline, then of any leaky twins.
     pub(super) scores: Scores,
     pub(super) level: f64,
-    train: Vec<f64>,
+    pub(super) train: Vec<f64>,
     test: Vec<f64>,
     /// The variance of the held-out, the learning and the test rows' targets, where `r2` needs them.
     variances: [f64; 3],

@@ -46,7 +46,7 @@ pub fn bootstrap_error(
     let mut times_out = vec![0.0; data.height()];
     for batch in parallel::blocks(replicates, refitter.batch(series * data.height())) {
         let counts = parallel::map(batch.len(), |index| {
-            resampler.units.spread(resampler.draw(&mut stream(plan.seed, Purpose::Replicate, batch.start + index)))
+            resampler.draw_rows(&mut stream(plan.seed, Purpose::Replicate, batch.start + index))
         });
         let samples: Vec<Sample> = counts.iter().cloned().map(Sample::Counts).collect();
         let score = |index: usize, fit: &Fit| {
@@ -62,12 +62,12 @@ pub fn bootstrap_error(
                 out_of_bag
                     .iter_mut()
                     .zip(&losses[series])
-                    .zip(counts)
+                    .zip(counts.iter())
                     .for_each(|((sum, loss), &count)| *sum += loss * f64::from(count == 0));
             }
         });
         counts.iter().for_each(|counts| {
-            times_out.iter_mut().zip(counts).for_each(|(times, &count)| *times += f64::from(count == 0))
+            times_out.iter_mut().zip(counts.iter()).for_each(|(times, &count)| *times += f64::from(count == 0))
         });
     }
     if times_out.iter().all(|&times| times == 0.0) {

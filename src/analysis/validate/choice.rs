@@ -87,7 +87,7 @@ impl Choice {
         };
         Ok(simplest_within(
             &lineup.candidates,
-            &Criteria::of_all(lineup, fits, data, floor)?.into_iter().map(loss).collect::<Vec<_>>(),
+            &Criteria::of_all(lineup, fits, data, None, floor)?.into_iter().map(loss).collect::<Vec<_>>(),
             0.0,
         ))
     }

@@ -18,18 +18,25 @@ pub struct Criteria {
 }
 
 impl Criteria {
-    /// For each candidate, from each learner's fit to all of `data`. Mean squared errors below `floor` count as that.
-    pub(super) fn of_all(lineup: &Lineup, fits: &[&Fit], data: &Dataset, floor: f64) -> Result<Vec<Self>> {
+    /// For each candidate, from each learner's fit to all of `data`. `known` are their training losses, if those
+    /// are at hand. Losses below `floor` count as that.
+    pub(super) fn of_all(
+        lineup: &Lineup,
+        fits: &[&Fit],
+        data: &Dataset,
+        known: Option<&[f64]>,
+        floor: f64,
+    ) -> Result<Vec<Self>> {
         let (rows, is_numeric) = (data.height() as f64, data.target.numbers().is_some());
         let mut spent = Vec::new();
         for fit in fits {
             let model = lineup.candidates[spent.len()].model;
             let applies =
                 matches!(model, ModelKind::Linear | ModelKind::Logistic) || model == ModelKind::Ridge && is_numeric;
-            let losses = if applies {
-                scores_on(fit, data, &[if is_numeric { Measure::Squared } else { Measure::LogLoss }])?
-            } else {
-                vec![f64::NAN; fit.unfit.len()]
+            let losses = match known {
+                _ if !applies => vec![f64::NAN; fit.unfit.len()],
+                Some(known) => known[spent.len()..][..fit.unfit.len()].to_vec(),
+                None => scores_on(fit, data, &[deviance_measure(data)])?,
             };
             let parameters = |candidate: usize| {
                 applies
@@ -70,9 +77,16 @@ impl Criteria {
     }
 }
 
+fn deviance_measure(data: &Dataset) -> Measure {
+    if data.target.numbers().is_some() { Measure::Squared } else { Measure::LogLoss }
+}
+
 impl Assessment {
     pub fn criteria(&self) -> Result<Vec<Criteria>> {
-        Criteria::of_all(&self.lineup, &self.fits(), &self.data, 0.0)
+        let place = self.metrics.iter().position(|metric| metric.measure() == deviance_measure(&self.data));
+        let known: Option<Vec<f64>> =
+            place.map(|place| self.train.iter().copied().skip(place).step_by(self.metrics.len()).collect());
+        Criteria::of_all(&self.lineup, &self.fits(), &self.data, known.as_deref(), 0.0)
     }
 
     pub fn degrees_of_freedom(&self, candidate: usize) -> f64 {

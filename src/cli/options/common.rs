@@ -13,6 +13,7 @@ use crate::limits;
 #[derive(Args, Serialize)]
 pub struct Common {
     /// The CSV file; - or none reads standard input
+    #[arg(help_heading = None::<&str>)]
     pub file: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]

@@ -1,28 +1,25 @@
-//! Exact nearest neighbours: a k-d tree whose leaves are laid out for vector arithmetic.
-//! In many dimensions a tree prunes nothing, so there each leaf is compared with many queries while it is in cache.
+//! Exact nearest neighbours: a tree of bounding boxes, each node as wide as a few vector operations.
+//! In many dimensions boxes prune nothing, so there each leaf is compared with many queries while it is in cache.
 
-use crate::linalg::vector::{extremes, vectorised};
+use crate::linalg::vector::extremes;
+use crate::linalg::wide::{WIDE, Wide, at_most, squared_distances, squared_gaps};
 use crate::linalg::{Matrix, column};
 
-const LEAF: usize = 32;
-
 #[derive(Clone, Copy)]
-enum Node {
-    /// The left child is the next node.
-    Split {
-        axis: usize,
-        value: f64,
-        right: usize,
-    },
-    Leaf(usize),
+enum Child {
+    Branch(u32),
+    Leaf(u32),
 }
 
 pub struct Tree {
     dimensions: usize,
-    nodes: Vec<Node>,
+    /// Each branch's children; the root's are the last. There is none if boxes would not prune.
+    branches: Vec<Vec<Child>>,
+    /// For each branch and dimension, its children's least and greatest coordinates.
+    boxes: Vec<[Wide; 2]>,
     /// For each leaf and dimension, its points' coordinates. Spare places hold NaN.
-    coordinates: Vec<[f64; LEAF]>,
-    points: Vec<[u32; LEAF]>,
+    coordinates: Vec<Wide>,
+    points: Vec<[u32; WIDE]>,
 }
 
 /// The points found so far, as squared distance and number.
@@ -37,7 +34,7 @@ pub struct Nearest {
 
 impl Nearest {
     pub fn new(wanted: usize, slack: f64) -> Self {
-        Self { found: Vec::with_capacity(2 * wanted + 2 * LEAF), wanted, slack, bound: f64::INFINITY, capacity: wanted }
+        Self { found: Vec::with_capacity(2 * wanted + 2 * WIDE), wanted, slack, bound: f64::INFINITY, capacity: wanted }
     }
 
     fn tighten(&mut self) {
@@ -45,104 +42,90 @@ impl Nearest {
             // Squared distances are not negative, so their bits sort as they do.
             let bound =
                 self.found.select_nth_unstable_by_key(self.wanted - 1, |found| found.0.to_bits()).1.0 * self.slack;
-            self.found.retain(|found| found.0 <= bound);
-            (self.bound, self.capacity) = (bound, self.found.len() + self.found.len() / 2 + 4);
+            let mut kept = self.wanted;
+            for place in self.wanted..self.found.len() {
+                self.found[kept] = self.found[place];
+                kept += usize::from(self.found[kept].0 <= bound);
+            }
+            self.found.truncate(kept);
+            (self.bound, self.capacity) = (bound, 2 * kept + 2);
         }
     }
 }
 
+/// Points on their way into the tree, each with room for one coordinate.
+type Members = [(f64, u32)];
+
 impl Tree {
     /// A tree of the given rows of `design`; a point's number is its place in `rows`.
     pub fn new(design: &Matrix, rows: &[u32]) -> Self {
-        let mut tree =
-            Self { dimensions: design.ncols(), nodes: Vec::new(), coordinates: Vec::new(), points: Vec::new() };
-        tree.grow(design, rows, &mut (0..rows.len() as u32).map(|point| (0.0, point)).collect::<Vec<_>>());
+        let mut tree = Self {
+            dimensions: design.ncols(),
+            branches: Vec::new(),
+            boxes: Vec::new(),
+            coordinates: Vec::new(),
+            points: Vec::new(),
+        };
+        let at = |axis: usize, point: u32| column(design, axis)[rows[point as usize] as usize];
+        let mut members: Vec<(f64, u32)> = (0..rows.len() as u32).map(|point| (0.0, point)).collect();
+        if tree.dimensions <= 6 + rows.len().max(1).ilog2() as usize {
+            order(&mut members, tree.dimensions, &at);
+            tree.grow(&members, &at);
+        } else {
+            members.chunks(WIDE).for_each(|leaf| drop(tree.grow(leaf, &at)));
+        }
         tree
     }
 
-    fn prunes(&self, points: usize) -> bool {
-        self.dimensions <= 4 + points.max(1).ilog2() as usize
-    }
-
-    fn grow(&mut self, design: &Matrix, rows: &[u32], members: &mut [(f64, u32)]) {
-        let at = |axis: usize, point: u32| column(design, axis)[rows[point as usize] as usize];
-        if members.len() <= LEAF || !self.prunes(rows.len()) {
-            for leaf in members.chunks(LEAF) {
-                self.nodes.push(Node::Leaf(self.points.len()));
-                self.points.push(std::array::from_fn(|place| leaf.get(place).map_or(u32::MAX, |member| member.1)));
-                self.coordinates.extend((0..self.dimensions).map(|axis| {
-                    std::array::from_fn(|place| leaf.get(place).map_or(f64::NAN, |member| at(axis, member.1)))
-                }));
-            }
-            return;
+    /// Adds a node for points that are in [`order`], and returns it with its box.
+    fn grow(&mut self, members: &Members, at: &impl Fn(usize, u32) -> f64) -> (Child, Vec<(f64, f64)>) {
+        if members.len() <= WIDE {
+            self.points.push(std::array::from_fn(|place| members.get(place).map_or(u32::MAX, |member| member.1)));
+            self.coordinates.extend((0..self.dimensions).map(|axis| {
+                std::array::from_fn(|place| members.get(place).map_or(f64::NAN, |member| at(axis, member.1)))
+            }));
+            let own = &self.coordinates[self.coordinates.len() - self.dimensions..];
+            return (Child::Leaf(self.points.len() as u32 - 1), own.iter().map(|values| extremes(values)).collect());
         }
-        let spread = |axis: usize| {
-            let sample: [f64; 16] = std::array::from_fn(|place| at(axis, members[place * members.len() / 16].1));
-            let (least, greatest) = extremes(&sample);
-            greatest - least
+        let (children, boxes): (Vec<_>, Vec<_>) =
+            members.chunks(child_size(members.len())).map(|child| self.grow(child, at)).unzip();
+        let side = |axis: usize, end: fn((f64, f64)) -> f64| {
+            std::array::from_fn(|place| boxes.get(place).map_or(f64::NAN, |ends: &Vec<_>| end(ends[axis])))
         };
-        let axis = (0..self.dimensions)
-            .map(|axis| (spread(axis), axis))
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .map_or(0, |(_, axis)| axis);
-        members.iter_mut().for_each(|member| member.0 = at(axis, member.1));
-        // Full leaves waste no lanes.
-        let middle = members.len().div_ceil(LEAF) / 2 * LEAF;
-        let value = members.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0)).1.0;
-        let node = self.nodes.len();
-        self.nodes.push(Node::Leaf(0));
-        self.grow(design, rows, &mut members[..middle]);
-        self.nodes[node] = Node::Split { axis, value, right: self.nodes.len() };
-        self.grow(design, rows, &mut members[middle..]);
+        let sides: Vec<[Wide; 2]> =
+            (0..self.dimensions).map(|axis| [side(axis, |ends| ends.0), side(axis, |ends| ends.1)]).collect();
+        self.boxes.extend(&sides);
+        self.branches.push(children);
+        (
+            Child::Branch(self.branches.len() as u32 - 1),
+            sides.iter().map(|[low, high]| (extremes(low).0, extremes(high).1)).collect(),
+        )
     }
 
     /// Fills each of `nearest` for its column of `queries`, in no order.
     pub fn search(&self, queries: &Matrix, nearest: &mut [Nearest]) {
-        vectorised(
-            #[inline(always)]
-            || {
-                if matches!(self.nodes[0], Node::Leaf(_)) {
-                    for leaf in 0..self.points.len() {
-                        for (query, nearest) in nearest.iter_mut().enumerate() {
-                            self.scan(leaf, column(queries, query), nearest);
-                        }
-                    }
-                } else {
-                    let mut walk = Walk { offsets: vec![0.0; self.dimensions], pending: Vec::new() };
-                    for (query, nearest) in nearest.iter_mut().enumerate() {
-                        self.walk(column(queries, query), nearest, &mut walk);
-                    }
-                }
-            },
-        );
+        pulp::Arch::new().dispatch(Search { tree: self, queries, nearest });
         nearest.iter_mut().for_each(Nearest::tighten);
     }
 
-    /// Depth first, nearer child first, with the incremental cell distances of Arya and Mount (1993).
+    /// Depth first, nearer boxes first.
     #[inline(always)]
-    fn walk(&self, query: &[f64], nearest: &mut Nearest, Walk { offsets, pending }: &mut Walk) {
-        offsets.fill(0.0);
-        pending.push(Step { node: Some(0), distance: 0.0, axis: 0, offset: 0.0 });
-        while let Some(Step { node, distance, axis, offset }) = pending.pop() {
-            let Some(mut node) = node else {
-                offsets[axis] = offset;
-                continue;
-            };
-            if distance > nearest.bound {
-                continue;
-            }
-            pending.push(Step { node: None, distance, axis, offset: std::mem::replace(&mut offsets[axis], offset) });
-            loop {
-                match self.nodes[node] {
-                    Node::Leaf(leaf) => break self.scan(leaf, query, nearest),
-                    Node::Split { axis, value, right } => {
-                        let gap = query[axis] - value;
-                        let (near, far) = if gap < 0.0 { (node + 1, right) } else { (right, node + 1) };
-                        let beyond = distance + (gap * gap - offsets[axis]);
-                        if beyond <= nearest.bound {
-                            pending.push(Step { node: Some(far), distance: beyond, axis, offset: gap * gap });
-                        }
-                        node = near;
+    fn walk(&self, simd: impl pulp::Simd, query: &[f64], nearest: &mut Nearest, pending: &mut Vec<(f64, Child)>) {
+        pending.push((0.0, Child::Branch(self.branches.len() as u32 - 1)));
+        while let Some((distance, child)) = pending.pop() {
+            match child {
+                _ if distance > nearest.bound => {}
+                Child::Leaf(leaf) => self.scan(simd, leaf as usize, query, nearest),
+                Child::Branch(branch) => {
+                    let (children, start) = (&self.branches[branch as usize], pending.len());
+                    let distances = squared_gaps(simd, &self.boxes[branch as usize * self.dimensions..], query);
+                    pending.extend(
+                        places(at_most(&distances, nearest.bound))
+                            .map_while(|place| Some((distances[place], *children.get(place)?))),
+                    );
+                    // Order pays only while the bound is still loose, on the way to the query's own box.
+                    if distance == 0.0 || matches!(children[0], Child::Branch(_)) {
+                        pending[start..].sort_unstable_by_key(|(distance, _)| !distance.to_bits());
                     }
                 }
             }
@@ -150,22 +133,10 @@ impl Tree {
     }
 
     #[inline(always)]
-    fn scan(&self, leaf: usize, query: &[f64], nearest: &mut Nearest) {
-        let mut distances = [0.0; LEAF];
-        for (coordinates, &own) in self.coordinates[leaf * self.dimensions..].iter().zip(query) {
-            for place in 0..LEAF {
-                let gap = coordinates[place] - own;
-                distances[place] = gap.mul_add(gap, distances[place]);
-            }
-        }
-        let mut within = 0u32;
-        for (place, &distance) in distances.iter().enumerate() {
-            within |= u32::from(distance <= nearest.bound) << place;
-        }
-        while within != 0 {
-            let place = within.trailing_zeros() as usize;
+    fn scan(&self, simd: impl pulp::Simd, leaf: usize, query: &[f64], nearest: &mut Nearest) {
+        let distances = squared_distances(simd, &self.coordinates[leaf * self.dimensions..], query);
+        for place in places(at_most(&distances, nearest.bound)) {
             nearest.found.push((distances[place], self.points[leaf][place]));
-            within &= within - 1;
         }
         if nearest.found.len() >= nearest.capacity {
             nearest.tighten();
@@ -173,16 +144,65 @@ impl Tree {
     }
 }
 
-struct Walk {
-    /// The squared distance from the query to the current cell, along each axis.
-    offsets: Vec<f64>,
-    pending: Vec<Step>,
+struct Search<'a> {
+    tree: &'a Tree,
+    queries: &'a Matrix,
+    nearest: &'a mut [Nearest],
 }
 
-/// A cell to visit, or with no node, an offset to restore.
-struct Step {
-    node: Option<usize>,
-    distance: f64,
-    axis: usize,
-    offset: f64,
+impl pulp::WithSimd for Search<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, simd: S) {
+        let Self { tree, queries, nearest } = self;
+        if tree.branches.is_empty() {
+            for leaf in 0..tree.points.len() {
+                for (query, nearest) in nearest.iter_mut().enumerate() {
+                    tree.scan(simd, leaf, column(queries, query), nearest);
+                }
+            }
+            return;
+        }
+        let mut pending = Vec::new();
+        for (query, nearest) in nearest.iter_mut().enumerate() {
+            tree.walk(simd, column(queries, query), nearest, &mut pending);
+        }
+    }
+}
+
+/// The bits that are set.
+#[inline(always)]
+fn places(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || (mask != 0).then(|| mask.trailing_zeros() as usize % WIDE).inspect(|_| mask &= mask - 1))
+}
+
+/// The power of [`WIDE`] that cuts this many points into at most that many parts.
+fn child_size(points: usize) -> usize {
+    WIDE.pow((points - 1).ilog(WIDE))
+}
+
+/// Orders points by splits along their widest axis, so that every child is one compact run.
+fn order(members: &mut Members, dimensions: usize, at: &(impl Fn(usize, u32) -> f64 + Sync)) {
+    if members.len() <= WIDE {
+        return;
+    }
+    let spread = |axis: usize| {
+        let sample: [f64; 16] = std::array::from_fn(|place| at(axis, members[place * members.len() / 16].1));
+        let centre = sample.iter().sum::<f64>() / 16.0;
+        sample.iter().map(|value| (value - centre).abs()).sum::<f64>()
+    };
+    let axis =
+        (0..dimensions).map(|axis| (spread(axis), axis)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, axis)| axis);
+    members.iter_mut().for_each(|member| member.0 = at(axis, member.1));
+    let size = child_size(members.len());
+    let middle = members.len().div_ceil(size) / 2 * size;
+    members.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
+    let (left, right) = members.split_at_mut(middle);
+    if middle > 20_000 {
+        rayon::join(|| order(left, dimensions, at), || order(right, dimensions, at));
+    } else {
+        order(left, dimensions, at);
+        order(right, dimensions, at);
+    }
 }

@@ -1,0 +1,81 @@
+//! Kernels in explicit vector operations, where the compiler does not find them reliably.
+
+use pulp::Simd;
+
+/// Points that are measured side by side.
+pub const WIDE: usize = 32;
+pub type Wide = [f64; WIDE];
+
+/// The squared distance from `query` to each point; `coordinates` begin with one run for each dimension.
+#[inline(always)]
+pub fn squared_distances<S: Simd>(simd: S, coordinates: &[Wide], query: &[f64]) -> Wide {
+    let mut sums = [0.0; WIDE];
+    for (values, &own) in coordinates.iter().zip(query) {
+        for (sum, &value) in S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(S::as_simd_f64s(values).0) {
+            let gap = simd.sub_f64s(value, simd.splat_f64s(own));
+            *sum = simd.mul_add_e_f64s(gap, gap, *sum);
+        }
+    }
+    sums
+}
+
+/// The same for boxes, given by their least and greatest coordinates. No point in a box is nearer, even after rounding.
+#[inline(always)]
+pub fn squared_gaps<S: Simd>(simd: S, boxes: &[[Wide; 2]], query: &[f64]) -> Wide {
+    let mut sums = [0.0; WIDE];
+    for ([low, high], &own) in boxes.iter().zip(query) {
+        let own = simd.splat_f64s(own);
+        for ((sum, &low), &high) in
+            S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(S::as_simd_f64s(low).0).zip(S::as_simd_f64s(high).0)
+        {
+            let gap = simd.sub_f64s(simd.min_f64s(simd.max_f64s(own, low), high), own);
+            *sum = simd.mul_add_e_f64s(gap, gap, *sum);
+        }
+    }
+    sums
+}
+
+/// A bit for each value that is at most `bound`.
+#[inline(always)]
+pub fn at_most(values: &Wide, bound: f64) -> u32 {
+    let flags: [u8; WIDE] = std::array::from_fn(|place| u8::from(values[place] <= bound));
+    // The product gathers the low bit of each of eight bytes into the top byte.
+    let packed = |run: &[u8; 8]| (u64::from_le_bytes(*run).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    u32::from_le_bytes(std::array::from_fn(|run| packed(&flags.as_chunks().0[run])))
+}
+
+/// Σ (values − origin) · counts.
+pub fn counted_sum(values: &[f64], counts: &[u16], origin: f64) -> f64 {
+    struct Sum<'a>(&'a [f64], &'a [u16], f64);
+    impl pulp::WithSimd for Sum<'_> {
+        type Output = f64;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f64 {
+            let ((values, last_values), (counts, last_counts)) =
+                (self.0.as_chunks::<WIDE>(), self.1.as_chunks::<WIDE>());
+            let mut sums = [0.0; WIDE];
+            for (values, counts) in values.iter().zip(counts) {
+                let mut weights = [0.0; WIDE];
+                for place in 0..WIDE {
+                    weights[place] = counts[place].into();
+                }
+                let terms = S::as_simd_f64s(values).0.iter().zip(S::as_simd_f64s(&weights).0);
+                for (sum, (&value, &weight)) in S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(terms) {
+                    *sum = simd.mul_add_e_f64s(simd.sub_f64s(value, simd.splat_f64s(self.2)), weight, *sum);
+                }
+            }
+            let mut total = simd.splat_f64s(0.0);
+            for &sum in S::as_simd_f64s(&sums).0 {
+                total = simd.add_f64s(total, sum);
+            }
+            simd.reduce_sum_f64s(total)
+                + last_values
+                    .iter()
+                    .zip(last_counts)
+                    .map(|(value, &count)| (value - self.2) * f64::from(count))
+                    .sum::<f64>()
+        }
+    }
+    pulp::Arch::new().dispatch(Sum(values, &counts[..values.len()], origin))
+}
