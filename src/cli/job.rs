@@ -103,7 +103,7 @@ impl<'a> Job<'a> {
         let mut files: Vec<PathBuf> = Vec::new();
         for path in [&output.output, &output.plot, &output.plot_fit].into_iter().flatten() {
             let is_made_later = output.out_dir.as_deref() == Some(folder_of(path));
-            let folder = folder_of(path).canonicalize().or_else(|source| {
+            let folder = folder_of(path).join("").canonicalize().or_else(|source| {
                 if is_made_later { Ok(folder_of(path).into()) } else { Err(write_error(path, &source)) }
             })?;
             let file = folder.join(path.file_name().unwrap_or_default());

@@ -128,4 +128,9 @@ impl Standardised {
             .for_each(|(column, factor)| column.iter_mut().for_each(|value| *value *= factor));
         Self { encoder, rows, centre, factors }
     }
+
+    /// Whether sums of squares can be taken. Only unscaled features can be too large for that.
+    pub fn is_in_range(&self) -> bool {
+        self.rows.iter().all(|value| value.abs() < 1e140)
+    }
 }

@@ -35,7 +35,7 @@ impl Fitter for Neighbors {
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
         require_room(training, columns.len(), true)?;
         let mut design = Standardised::new(training, columns, self.scale);
-        if !design.rows.iter().all(|value| value.abs() < 1e150) {
+        if !design.is_in_range() {
             return Ok(Fit::failed(Unfit::OutOfRange, self.settings()));
         }
         // The tree needs a dimension, even if all rows are one point.

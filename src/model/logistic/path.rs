@@ -16,7 +16,11 @@ use crate::parallel;
 const FEW_COLUMNS: usize = 128;
 
 pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
-    let Standardised { encoder, mut rows, centre, factors } = Standardised::new(training, columns, model.scale);
+    let design = Standardised::new(training, columns, model.scale);
+    if !design.is_in_range() {
+        return Ok(Fit::failed(Unfit::OutOfRange, model.lambdas.len()));
+    }
+    let Standardised { encoder, mut rows, centre, factors } = design;
     let classes = Classes::of(training, true);
     // Ridge coefficients lie in the span of the rows.
     let mut span = None;
@@ -159,7 +163,10 @@ impl Path {
                     self.trail.push((strength, self.coefficients.clone()));
                     return true;
                 }
-                if ratio > 0.05 && state.hessian.is_empty() || !self.descend(step, &mut state, strength) {
+                if length.is_nan()
+                    || ratio > 0.05 && state.hessian.is_empty()
+                    || !self.descend(step, &mut state, strength)
+                {
                     break;
                 }
             }

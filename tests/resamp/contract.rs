@@ -1,0 +1,223 @@
+//! What holds for every model under every split: shortcuts equal plain refits, and nothing leaks.
+
+use clap::ValueEnum;
+use rand::seq::SliceRandom;
+use resamp::diagnostics::Diagnostics;
+use resamp::engine::predict;
+use resamp::features::{Dataset, Missing, Problem, Request, Sample};
+use resamp::input::{ReadOptions, Source};
+use resamp::model::{Learner, Menu, ModelKind, Order};
+use resamp::resample::{Resampler, Units};
+use resamp::rows::Rows;
+
+use crate::support::{Record, assert_close, csv, mixed, numbers, stream, table};
+
+const TOLERANCE: f64 = 1e-8;
+
+/// Every model that suits the target, in several pipelines.
+fn menus(problem: &Problem) -> Vec<Menu> {
+    let has_classes = problem.data.target.classes().is_some();
+    let suits = |model: &&ModelKind| {
+        model.only_task().is_none_or(|task| (task == resamp::features::Task::Classification) == has_classes)
+    };
+    let mut menus = Vec::new();
+    for &model in ModelKind::value_variants().iter().filter(suits) {
+        let base = Menu {
+            models: vec![model],
+            feature_sets: problem.feature_sets.clone(),
+            lambdas: Some(vec![0.3, 0.01]),
+            neighbors: vec![1, 4],
+            spans: vec![0.4, 1.0],
+            ..Menu::default()
+        };
+        if model == ModelKind::Loess {
+            let one = vec![problem.feature_sets[0][..1].to_vec()];
+            menus.extend([
+                Menu { feature_sets: one.clone(), degrees: Some(vec![0, 1, 2]), ..base.clone() },
+                Menu { feature_sets: one, robust: true, ..base },
+            ]);
+            continue;
+        }
+        menus.extend(
+            [Order::Screen, Order::Forward, Order::Given]
+                .map(|order| Menu { subset: Some((order, vec![1, 2])), ..base.clone() }),
+        );
+        menus.extend([Menu { degrees: Some(vec![0, 1, 3]), ..base.clone() }, Menu { unscaled: true, ..base }]);
+    }
+    menus
+}
+
+fn samples(data: &Dataset) -> Vec<Vec<Sample>> {
+    let (rows, stream) = (data.height() as u32, &mut stream(5));
+    let resampler = Resampler::new(Units::new(&data.keys, data.height()), None);
+    let mut shuffled: Vec<u32> = (0..rows).collect();
+    let mut retargeted = |seed: u64| {
+        shuffled.shuffle(&mut crate::support::stream(seed));
+        Sample::Target(data.target.take(Rows::List(&shuffled)))
+    };
+    vec![
+        (0..3).map(|fold| Sample::Without((fold..rows).step_by(3).collect())).collect(),
+        vec![Sample::Without(vec![0]), Sample::Rows((0..rows * 2 / 3).collect())],
+        (0..8).map(|_| Sample::Counts(resampler.draw_rows(stream))).collect(),
+        vec![retargeted(1), retargeted(2)],
+    ]
+}
+
+/// Returns how many fits the shortcut gave.
+fn check_shortcut(learner: &dyn Learner, data: &Dataset, context: &str) -> usize {
+    let Some(shortcut) = learner.fit(data).unwrap().shortcut else { return 0 };
+    let plainly =
+        |sample: &Sample, rows: Rows| predict(&learner.fit(&data.sample(sample)).unwrap(), data, rows).unwrap();
+    let mut served = 0;
+    for batch in samples(data) {
+        for (sample, fit) in batch.iter().zip(shortcut.refit(&batch.iter().collect::<Vec<_>>())) {
+            let Some(fit) = fit else { continue };
+            assert_close(
+                predict(&fit, data, data.all_rows()).unwrap().as_slice(),
+                plainly(sample, data.all_rows()).as_slice(),
+                TOLERANCE,
+                context,
+            );
+            served += 1;
+        }
+    }
+    if let Some(all) = shortcut.leave_one_out(0..data.height()) {
+        for row in (0..data.height())
+            .step_by(data.height() / 12)
+            .filter(|&row| all.row(row).iter().all(|value| !value.is_nan()))
+        {
+            let plain = plainly(&Sample::Without(vec![row as u32]), (row..row + 1).into());
+            assert_close(
+                all.row(row).transpose().as_slice(),
+                plain.as_slice(),
+                TOLERANCE,
+                &format!("{context}, without row {row}"),
+            );
+            served += 1;
+        }
+    }
+    served
+}
+
+#[test]
+fn every_shortcut_equals_the_plain_refit() {
+    let mut awkward = mixed(60, 2);
+    awkward[0] = Record { x: [6.0, 500.0, 0.0], level: "once", y: 40.0, ..awkward[0].clone() };
+    let mut served = std::collections::BTreeMap::new();
+    for (name, records) in [("small", mixed(90, 1)), ("awkward", awkward), ("several blocks", mixed(3300, 3))] {
+        for target in ["y", "two", "three"] {
+            let request = Request {
+                target: target.into(),
+                features: vec!["a,b,tied,level".into()],
+                missing: Missing::Drop,
+                ..Request::default()
+            };
+            let source =
+                Source::from_bytes(csv(&records).into(), &ReadOptions::default(), &mut Diagnostics::default()).unwrap();
+            let problem = Problem::prepare(source, &request, &mut Diagnostics::default()).unwrap();
+            for menu in menus(&problem) {
+                let lineup = menu.lineup(&problem.data).unwrap();
+                let context =
+                    format!("{name}, {target}, {}, unscaled: {}", lineup.candidates[0].label(), menu.unscaled);
+                *served.entry(menu.models[0].to_string()).or_insert(0) += lineup
+                    .learners
+                    .iter()
+                    .map(|learner| check_shortcut(&**learner, &problem.data, &context))
+                    .sum::<usize>();
+            }
+        }
+    }
+    assert!(served.len() == 8 && served.values().all(|&count| count > 30), "{served:?}");
+}
+
+const MODELS: [&str; 17] = [
+    "-y y -x a,b,level --degree 3",
+    "-y y -x a,b,tied --degree 5 --interactions",
+    "-y y -x a,gaps,level --missing impute",
+    "-y y -x a,b,tied,level --screen 2",
+    "-y y -x a,b,tied,level --forward 2",
+    "-y y -x a,b,level -m ridge --lambda 0.1",
+    "-y y -x a,b,level -m lasso --lambda 0.05",
+    "-y y -x a,gaps,level -m knn --missing impute",
+    "-y y -x a,b,level -m knn",
+    "-y y -x a -m loess",
+    "-y y -x a,b -m loess --robust",
+    "-y two -x a,b,level",
+    "-y two -x a,b,tied --degree 4 --interactions",
+    "-y three -x a,b --forward 1",
+    "-y three -x a,b,level -m lasso --lambda 0.02",
+    "-y three -x a,b -m lda",
+    "-y two -x a,b -m qda",
+];
+
+const SPLITS: [&str; 7] = [
+    "cv -k 4 --strata fold",
+    "cv --holdout 0.3 --strata fold",
+    "cv --fold-column fold",
+    "cv --group site -k 3 --strata fold",
+    "cv --time day -k 2",
+    "loocv",
+    "loocv --group site",
+];
+
+/// Each held-out row's line, fold and prediction.
+fn predictions(line: &str, records: &[Record]) -> Vec<[f64; 3]> {
+    let rows = table(line, "predictions", csv(records));
+    let predicted = ["p_up", "p_top"].into_iter().find(|name| rows[0].get(name).is_some()).unwrap_or("predicted");
+    rows.iter().map(|row| ["line", "fold", predicted].map(|name| row[name].as_f64().unwrap())).collect()
+}
+
+#[test]
+fn nothing_is_learned_from_held_out_rows() {
+    let records = mixed(48, 7);
+    for line in SPLITS.iter().flat_map(|split| MODELS.map(|model| format!("{split} {model}"))) {
+        let before = predictions(&line, &records);
+        let [changed, fold, _] = before[before.len() - 1];
+        let own = &records[changed as usize - 2];
+        let new_target = Record {
+            y: 1e4,
+            two: if own.two == "up" { "down" } else { "up" },
+            three: if own.three == "top" { "low" } else { "top" },
+            ..own.clone()
+        };
+        let new_features = Record { x: [300.0, -2e3, 40.0], level: "unseen", ..own.clone() };
+        for (record, spares_own) in [(new_target, true), (new_features, false)] {
+            let mut records = records.clone();
+            records[changed as usize - 2] = record;
+            let of_fold = |all: &[[f64; 3]]| {
+                all.iter()
+                    .filter(|row| row[1] == fold && (spares_own || row[0] != changed))
+                    .flatten()
+                    .copied()
+                    .collect::<Vec<_>>()
+            };
+            assert_close(&of_fold(&predictions(&line, &records)), &of_fold(&before), TOLERANCE, &line);
+        }
+    }
+}
+
+#[test]
+fn row_order_and_names_change_no_score() {
+    let text = csv(&mixed(60, 9));
+    let (header, body) = text.split_once('\n').unwrap();
+    let mut lines: Vec<&str> = body.lines().collect();
+    lines.shuffle(&mut stream(1));
+    let renamed = format!(
+        "{header}\n{}\n",
+        lines.join("\n").replace(",a,", ",z,").replace("down", "zero").replace("low", "worst")
+    );
+    for model in MODELS.iter().filter(|model| {
+        !model.contains("--screen") && !model.contains("level --forward") && !model.contains("--interactions")
+    }) {
+        let line = format!(
+            "cv --fold-column fold {model} --metric {}",
+            if model.starts_with("-y y") { "mse" } else { "error,brier" }
+        );
+        assert_close(
+            &numbers(&table(&line, "folds", &renamed), "value"),
+            &numbers(&table(&line, "folds", &text), "value"),
+            1e-7,
+            &line,
+        );
+    }
+}

@@ -1,0 +1,17 @@
+//! All integration tests, linked once.
+
+mod bootstrap;
+mod contract;
+#[cfg(unix)]
+mod docs;
+mod errors;
+mod input;
+mod models;
+mod output;
+mod plots;
+#[cfg(unix)]
+mod programs;
+mod reference;
+mod robustness;
+mod splits;
+mod support;

@@ -1,0 +1,98 @@
+//! The cases that trip other tools.
+
+use crate::support::{assert_close, csv, fails, mixed, numbers, succeeds, table};
+
+/// The other levels' means are 1 (three rows) and 5 (one row), so their training-weighted mean is 2.
+#[test]
+fn a_level_seen_once_predicts_the_mean_effect() {
+    for once in ["a", "z"] {
+        let rows = table("loocv -y y -x factor(g)", "predictions", format!("g,y\n{once},9\nm,0\nm,1\nm,2\nn,5\n"));
+        assert_close(&numbers(&rows, "predicted")[..1], &[2.0], 1e-12, once);
+    }
+}
+
+#[test]
+fn a_class_that_training_lacks_keeps_its_column() {
+    let mut records = mixed(60, 1);
+    records[0].three = "lone";
+    for model in ["logistic", "lda", "knn", "ridge --lambda 0.1", "lasso --lambda 0.01"] {
+        let line = format!("loocv -y three -x a,b --metric logloss -m {model}");
+        let first = &table(&line, "predictions", csv(&records))[..1];
+        assert_eq!(numbers(first, "p_lone"), [0.0], "{model}");
+        assert_close(
+            &[["p_low", "p_mid", "p_top"].iter().map(|class| numbers(first, class)[0]).sum()],
+            &[1.0],
+            1e-12,
+            model,
+        );
+        assert!(numbers(&table(&line, "summary", csv(&records)), "estimate")[0].is_finite());
+    }
+}
+
+#[test]
+fn a_candidate_that_cannot_be_fitted_never_wins() {
+    let line = "select -y y -x a -m knn --neighbors 3,19 -k 2";
+    let curve = table(line, "curve", csv(&mixed(30, 1)));
+    assert!(curve[1]["estimate"].is_null() && curve[0]["selected"] == true);
+    assert!(succeeds(line, csv(&mixed(30, 1))).err.contains("'knn neighbors=19' cannot be fitted"));
+    fails("cv reference/pure-noise.csv -y y -m lda", "", 1, &["cannot be fitted", "--screen"]);
+}
+
+#[test]
+fn loess_survives_ties_and_residuals_that_are_mostly_zero() {
+    let tied: String = (0..60).map(|row| format!("{},{}\n", row % 3, 10 * (row % 3))).collect();
+    assert_close(
+        &numbers(&table("cv -y y -m loess --span 0.2,0.5,0.9", "summary", format!("x,y\n{tied}")), "estimate"),
+        &[0.0; 3],
+        1e-12,
+        "tied",
+    );
+    let line: String = (0..60).map(|x| format!("{x},{}\n", if x == 30 { 500 } else { 2 * x })).collect();
+    let predicted = numbers(&table("loocv -y y -m loess --robust", "predictions", format!("x,y\n{line}")), "predicted");
+    assert_close(&predicted, &(0..60).map(|x| f64::from(2 * x)).collect::<Vec<_>>(), 1e-6, "a line with one outlier");
+    fails("cv forty.csv -y y -m loess --span 0.02", "", 1, &["--span"]);
+}
+
+#[test]
+fn tied_classes_count_as_partly_wrong() {
+    let rows = table(
+        "cv -y y -m knn --neighbors 3 --fold-column f",
+        "summary",
+        "x,y,f\n1,a,1\n1,b,1\n1,c,1\n1,a,2\n1,b,2\n1,c,2\n",
+    );
+    assert_close(&numbers(&rows, "estimate"), &[2.0 / 3.0], 1e-12, "1 − 1/t");
+}
+
+#[test]
+fn screening_noise_on_all_rows_is_exposed() {
+    let data = succeeds("simulate -n 50 --draw x1..x5000=normal(0,1) --draw y=bernoulli(0.5)", "").out;
+    let summary = table("cv -y y --screen 100 --show-leak -k 5 --repeats 10", "summary", data);
+    assert!(
+        (0.3..0.7).contains(&numbers(&summary, "estimate")[0]) && numbers(&summary, "leaky")[0] < 0.05,
+        "{summary:?}"
+    );
+}
+
+/// From R: AIC and BIC of glm(Direction ~ Lag1 + Lag2, binomial).
+#[test]
+fn logistic_criteria_are_those_of_r() {
+    let selected = table("select weekly.csv -y Direction -x Lag1,Lag2 --criterion aic", "selected", "");
+    assert_close(
+        &[numbers(&selected, "aic")[0], numbers(&selected, "bic")[0]],
+        &[1494.22035204254, 1509.19939741134],
+        1e-9,
+        "criteria",
+    );
+}
+
+/// From scikit-learn's roc_auc_score(multi_class="ovr") on the probabilities of its LinearDiscriminantAnalysis.
+#[test]
+fn auc_of_several_classes_is_the_mean_against_the_rest() {
+    let summary = table("cv iris.csv -y species -x sepal_width -m lda --metric auc", "summary", "");
+    assert_close(&numbers(&summary, "train"), &[0.7708666666666666], 1e-12, "auc");
+}
+
+#[test]
+fn a_default_feature_that_gives_the_target_away_is_named() {
+    assert!(succeeds("cv weekly.csv -y Direction", "").err.contains("given away by 'Today'"));
+}
