@@ -1,5 +1,6 @@
 //! The rows that a model learns from or predicts.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -75,6 +76,14 @@ impl Target {
         match self {
             Self::Numbers(values) => Self::Numbers(rows.gather(values).into()),
             Self::Classes(factor) => Self::Classes(factor.take(rows)),
+        }
+    }
+
+    /// The target as if it were a variable.
+    pub fn values(&self) -> Values {
+        match self {
+            Self::Numbers(values) => Values::Numbers(values.clone()),
+            Self::Classes(classes) => Values::Levels(classes.clone()),
         }
     }
 
@@ -157,20 +166,26 @@ impl Dataset {
 
     /// The number of rows that differ in the target or in `variables`, counted no further than `enough`.
     pub fn distinct_rows(&self, variables: &[usize], enough: usize) -> usize {
-        let mut seen = HashSet::default();
-        for row in 0..self.height() {
-            let number = |values: &[f64]| (values[row] + 0.0).to_bits();
-            let cells = variables.iter().map(|&variable| match &self.variables[variable].values {
-                Values::Numbers(values) => number(values),
-                Values::Levels(factor) => factor.codes[row].into(),
-            });
-            let target = match &self.target {
-                Target::Numbers(values) => number(values),
-                Target::Classes(factor) => factor.codes[row].into(),
-            };
-            seen.insert(cells.chain([target]).collect::<Vec<u64>>());
+        let (mut seen, hasher) = (HashSet::default(), foldhash::quality::FixedState::default());
+        let target = self.target.values();
+        for rows in parallel::blocks(self.height(), enough.max(16)) {
+            // Two rows share a hash of 64 bits too rarely to matter.
+            let mut hashes = vec![0; rows.len()];
+            for values in variables.iter().map(|&variable| &self.variables[variable].values).chain([&target]) {
+                match values {
+                    Values::Numbers(values) => hashes
+                        .iter_mut()
+                        .zip(&values[rows.clone()])
+                        .for_each(|(hash, value)| *hash = hasher.hash_one((*hash, (value + 0.0).to_bits()))),
+                    Values::Levels(factor) => hashes
+                        .iter_mut()
+                        .zip(&factor.codes[rows.clone()])
+                        .for_each(|(hash, code)| *hash = hasher.hash_one((*hash, code))),
+                }
+            }
+            seen.extend(hashes);
             if seen.len() >= enough {
-                break;
+                return enough;
             }
         }
         seen.len()

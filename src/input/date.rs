@@ -27,9 +27,9 @@ const FILLERS: [&str; 18] =
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Order {
-    DayFirst,
-    MonthFirst,
-    YearFirst,
+    Dmy,
+    Mdy,
+    Ymd,
 }
 
 /// A cell taken apart, before it is known which number is the day.
@@ -93,9 +93,9 @@ impl Parts {
             (None, &[(packed, 8)]) if self.time.is_some() => (packed / 10_000, packed / 100 % 100, packed % 100),
             (None, &[(year, 4), (month, 1..=2)] | &[(month, 1..=2), (year, 4)]) => (year, month, 1),
             (None, &[first, second, last]) => match order {
-                Order::DayFirst => (year(last)?, second.0, first.0),
-                Order::MonthFirst => (year(last)?, first.0, second.0),
-                Order::YearFirst => (year(first)?, second.0, last.0),
+                Order::Dmy => (year(last)?, second.0, first.0),
+                Order::Mdy => (year(last)?, first.0, second.0),
+                Order::Ymd => (year(first)?, second.0, last.0),
             },
             (Some(month), &[(day, _), last]) => (year(last)?, month, day),
             (Some(month), &[only]) => (year(only)?, month, 1),
@@ -141,9 +141,8 @@ fn time_of_day(text: &str) -> Option<f64> {
 }
 
 pub fn is_date(cell: &str) -> bool {
-    Parts::of(cell).is_some_and(|parts| {
-        [Order::DayFirst, Order::MonthFirst, Order::YearFirst].into_iter().any(|order| parts.days(order).is_some())
-    })
+    Parts::of(cell)
+        .is_some_and(|parts| [Order::Dmy, Order::Mdy, Order::Ymd].into_iter().any(|order| parts.days(order).is_some()))
 }
 
 /// A date that can be read only one way, such as `2024-12-31`.
@@ -177,10 +176,10 @@ pub fn readings(cells: &[String], format: Option<&str>) -> Result<Vec<Vec<f64>>,
             .map(|(index, parts)| parts.as_ref().and_then(|parts| parts.days(order)).ok_or(index))
             .collect::<Result<Vec<f64>, usize>>()
     };
-    let mut attempts = vec![read(Order::DayFirst), read(Order::MonthFirst)];
+    let mut attempts = vec![read(Order::Dmy), read(Order::Mdy)];
     // Few write 24/01/31, but 24-01-31 is common.
     if attempts.iter().all(Result::is_err) || cells.first().is_some_and(|cell| cell.contains('-')) {
-        attempts.push(read(Order::YearFirst));
+        attempts.push(read(Order::Ymd));
     }
     let furthest = attempts.iter().filter_map(|attempt| attempt.as_ref().err()).copied().max();
     let mut found: Vec<Vec<f64>> = attempts.into_iter().flatten().collect();

@@ -168,11 +168,28 @@ impl Spectrum {
         if rows.is_empty() {
             return Some(Self { vectors: zeros(rows.ncols(), 0), values: Vec::new() });
         }
+        if let Some(spectrum) = (rows.ncols() > 2 * rows.nrows()).then(|| Self::of_wide_rows(rows)).flatten() {
+            return Some(spectrum);
+        }
         let svd = view(rows).thin_svd().ok()?;
         let singular = svd.S().column_vector();
         let floor = singular[0] * f64::EPSILON * rows.nrows().max(rows.ncols()) as f64;
         let values: Vec<f64> = singular.iter().take_while(|&&value| value > floor).map(|value| value * value).collect();
         Some(Self { vectors: owned(svd.V().subcols(0, values.len())), values })
+    }
+
+    /// From the much smaller XXᵀ, unless that has a direction too weak for it to measure well.
+    fn of_wide_rows(rows: &Matrix) -> Option<Self> {
+        let Self { mut vectors, values } = Self::of_gram(&gram(view(rows).transpose()))?;
+        (*values.first()? > 1e-5 * values.last()?).then(|| {
+            columns_mut(&mut vectors)
+                .zip(&values)
+                .for_each(|(vector, value)| vector.iter_mut().for_each(|weight| *weight /= value.sqrt()));
+            Self {
+                vectors: cross(view(rows), view(&vectors).reverse_cols()),
+                values: values.into_iter().rev().collect(),
+            }
+        })
     }
 
     pub fn of_gram(gram: &Matrix) -> Option<Self> {

@@ -8,7 +8,7 @@ use crate::diagnostics::quoted;
 use crate::error::Result;
 use crate::features::{Dataset, Monomial, Sample};
 use crate::linalg::{self, Matrix};
-use crate::rows::Rows;
+use crate::rows::{Count, Rows};
 
 /// Fits a whole path of candidates at once.
 pub trait Learner: Send + Sync {
@@ -96,6 +96,11 @@ pub trait Shortcut: Send + Sync {
 
     /// Each row's prediction by the fit without it; NaN declines a row.
     fn leave_one_out(&self, _rows: Range<usize>) -> Option<Matrix> {
+        None
+    }
+
+    /// For each row, a lone candidate's coefficients on a resample less one copy of that row; NaN if that loses rank.
+    fn coefficients_without_each(&self, _counts: &[Count]) -> Option<Matrix> {
         None
     }
 }

@@ -88,6 +88,44 @@ impl FromMoments for Nested {
         (Fit::new(rule, self.sizes.len()), basis.inflation)
     }
 
+    /// Leaving a row out moves the weights by (XᵀX)⁻¹x times its residual over 1 − leverage.
+    fn coefficients_without_each(&self, whole: &Summarised, summary: &Summary, fit: &Fit) -> Option<Matrix> {
+        let (Summarised { encoder, data, .. }, moments) = (whole, &summary.0[0]);
+        let (target, coefficients, width) = (data.target.numbers()?, fit.rule.coefficients(0)?, encoder.width());
+        let (basis, centre) = (Basis::new(&moments.scatter, width), &moments.mean.as_slice()[..width]);
+        // What each orthonormal column, and then the mean, adds to the coefficients.
+        let effects = (0..width)
+            .map(|j| column(&basis.transform, j))
+            .flat_map(|direction| encoder.coefficients(-dot(direction, centre), direction));
+        let effects: Vec<f64> = effects.chain(encoder.coefficients(moments.count.recip(), &vec![0.0; width])).collect();
+        let of_block = |rows: Range<usize>| {
+            let mut design = encoder.encode(data, rows.clone().into());
+            linalg::shift_columns(&mut design, centre.iter().map(|centre| -centre));
+            let mut orthonormal = linalg::product_with_room(view(&design), view(&basis.transform), 1);
+            let mut residuals: Vec<f64> =
+                target[rows.clone()].iter().map(|value| value - moments.mean[width]).collect();
+            let mut slack = vec![1.0 - moments.count.recip(); rows.len()];
+            for (j, values) in (0..width).map(|j| (j, column(&orthonormal, j))) {
+                add_scaled(&mut residuals, -dot(basis.direction(j), column(&moments.scatter, width)), values);
+                slack.iter_mut().zip(values).for_each(|(slack, value)| *slack -= value * value);
+            }
+            residuals
+                .iter_mut()
+                .zip(slack)
+                .for_each(|(residual, slack)| *residual /= if slack > 1e-9 { -slack } else { f64::NAN });
+            orthonormal.column_mut(width).fill(1.0);
+            linalg::columns_mut(&mut orthonormal)
+                .for_each(|values| values.iter_mut().zip(&residuals).for_each(|(value, residual)| *value *= residual));
+            let mut moved = linalg::product(
+                view(&orthonormal),
+                linalg::view_of(&effects, coefficients.len(), width + 1).transpose(),
+            );
+            linalg::shift_columns(&mut moved, coefficients.iter().copied());
+            moved
+        };
+        Some(linalg::stack(crate::parallel::map_blocks(data.height(), 4 * crate::features::BLOCK, of_block)))
+    }
+
     /// Leaving a row out divides its residual by 1 − leverage.
     fn leave_one_out(&self, whole: &Summarised, rows: Range<usize>) -> Option<Matrix> {
         let (moments, width) = (&whole.summary.0[0], whole.encoder.width());

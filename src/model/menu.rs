@@ -84,6 +84,9 @@ impl Lineup {
     }
 }
 
+/// A model's fitter, and the setting of each of its candidates.
+type Tuned = (Arc<dyn Fitter>, Vec<Option<Setting>>);
+
 impl Menu {
     /// `data` are the learning rows, from which the lasso's default path is made.
     pub fn lineup(&self, data: &Dataset) -> Result<Lineup> {
@@ -166,14 +169,7 @@ impl Menu {
         Ok(())
     }
 
-    /// A model's fitter, and the setting of each of its candidates.
-    fn fitter(
-        &self,
-        model: ModelKind,
-        degree: usize,
-        columns: &[Monomial],
-        data: &Dataset,
-    ) -> Result<(Arc<dyn Fitter>, Vec<Option<Setting>>)> {
+    fn fitter(&self, model: ModelKind, degree: usize, columns: &[Monomial], data: &Dataset) -> Result<Tuned> {
         let reals = |name: &str, values: &[f64]| {
             values.iter().map(|&value| Some(Setting::new(name, Amount::Real(value)))).collect()
         };

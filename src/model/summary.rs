@@ -202,6 +202,11 @@ pub trait FromMoments: Send + Sync + 'static {
     fn leave_one_out(&self, _whole: &Summarised, _rows: Range<usize>) -> Option<Matrix> {
         None
     }
+
+    /// As [`Shortcut::coefficients_without_each`], for the resample that `summary` and `fit` belong to.
+    fn coefficients_without_each(&self, _whole: &Summarised, _summary: &Summary, _fit: &Fit) -> Option<Matrix> {
+        None
+    }
 }
 
 /// The fit to all rows, with the shortcut through moments.
@@ -218,13 +223,22 @@ struct ThroughMoments<Solver> {
     whole: Summarised,
 }
 
+impl<Solver: FromMoments> ThroughMoments<Solver> {
+    fn trusted_fit(&self, summary: &Summary) -> Option<Fit> {
+        let trusted = summary.cancellation() < TOLERATED_GROWTH && self.whole.varies_alike(summary);
+        let (fit, inflation) = trusted.then(|| self.solver.solve(&self.whole.encoder, summary))?;
+        (inflation * summary.cancellation() < TOLERATED_GROWTH).then_some(fit)
+    }
+}
+
 impl<Solver: FromMoments> Shortcut for ThroughMoments<Solver> {
     fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
-        self.whole.map_samples(samples, |summary| {
-            let trusted = summary.cancellation() < TOLERATED_GROWTH && self.whole.varies_alike(summary);
-            let (fit, inflation) = trusted.then(|| self.solver.solve(&self.whole.encoder, summary))?;
-            (inflation * summary.cancellation() < TOLERATED_GROWTH).then_some(fit)
-        })
+        self.whole.map_samples(samples, |summary| self.trusted_fit(summary))
+    }
+
+    fn coefficients_without_each(&self, counts: &[Count]) -> Option<Matrix> {
+        let summary = Summary::of(&self.whole.encoder, &self.whole.data, Rows::List(&expand(counts)));
+        self.solver.coefficients_without_each(&self.whole, &summary, &self.trusted_fit(&summary)?)
     }
 
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {

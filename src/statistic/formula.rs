@@ -91,19 +91,32 @@ impl Statistic {
         self.is_lone() && self.aggregates[0].kind == Kind::Moment(Moment::Mean)
     }
 
-    /// Whether it is arithmetic on means, sums and counts alone.
-    pub fn is_of_means(&self) -> bool {
-        self.aggregates.iter().all(|aggregate| {
-            !aggregate.is_nested()
-                && matches!(aggregate.kind, Kind::Moment(Moment::Mean | Moment::Sum) | Kind::Count | Kind::Groups)
-        })
+    /// Whether it is arithmetic on means, sums, counts and variances alone.
+    pub fn is_of_moments(&self) -> bool {
+        let is_simple = |kind: Kind| {
+            matches!(
+                kind,
+                Kind::Moment(Moment::Mean | Moment::Sum | Moment::Variance | Moment::Deviation)
+                    | Kind::Count
+                    | Kind::Groups
+            )
+        };
+        self.aggregates.iter().all(|aggregate| !aggregate.is_nested() && is_simple(aggregate.kind))
     }
 
-    /// Whether it is arithmetic on variances, and so on fourth moments for its error.
-    pub fn is_of_spreads(&self) -> bool {
-        self.aggregates
-            .iter()
-            .all(|aggregate| matches!(aggregate.kind, Kind::Moment(Moment::Variance | Moment::Deviation)))
+    /// The values that a spread, a correlation or a share can have; for the rest, all.
+    pub fn range(&self, sheet: &Sheet) -> Result<(f64, f64)> {
+        let Aggregate { kind, arguments } = &self.aggregates[0];
+        Ok(match Some(kind).filter(|_| self.is_lone()) {
+            Some(Kind::Moment(Moment::Variance | Moment::Deviation)) => (0.0, f64::INFINITY),
+            Some(Kind::Moment(Moment::Correlation) | Kind::Spearman) => (-1.0, 1.0),
+            Some(Kind::Moment(Moment::Mean))
+                if sheet.values(&arguments[0])?.iter().all(|&value| value == 0.0 || value == 1.0) =>
+            {
+                (0.0, 1.0)
+            }
+            _ => (f64::NEG_INFINITY, f64::INFINITY),
+        })
     }
 
     /// Whether it takes a quantile, for which the jackknife's standard error is unsound.

@@ -219,20 +219,20 @@ impl Weighted {
             let (levels, distinct) = parallel::once(levels, || dense_ranks(values));
             let mut ranks = vec![0i32; *distinct];
             levels.iter().zip(counts).for_each(|(&level, &count)| ranks[level as usize] += i32::from(count));
-            // Ties take t³ − t each from the sum of squares.
-            let (mut below, mut cubes) = (0, 0i128);
+            let (mut below, mut squares) = (0, 0.0);
             for rank in &mut ranks {
                 let tied = i64::from(*rank);
                 *rank = (2 * below + tied - total) as i32;
                 below += tied;
-                cubes += i128::from(tied * tied) * i128::from(tied);
+                squares += (tied * i64::from(*rank)) as f64 * f64::from(*rank);
             }
-            (levels, ranks, (i128::from(total).pow(3) - cubes) as f64 / 3.0)
+            (levels, ranks, squares)
         });
-        let products = x_levels.iter().zip(y_levels).zip(counts).map(|((&a, &b), &count)| {
-            i128::from(i64::from(x[a as usize]) * i64::from(y[b as usize])) * i128::from(count)
-        });
-        products.sum::<i128>() as f64 / (xx * yy).sqrt()
+        let products =
+            x_levels.iter().zip(y_levels).zip(counts).map(|((&a, &b), &count)| {
+                (i64::from(x[a as usize]) * i64::from(count)) as f64 * f64::from(y[b as usize])
+            });
+        products.sum::<f64>() / (xx * yy).sqrt()
     }
 
     /// Whether [`Self::without_each`] can serve.

@@ -8,7 +8,7 @@ use resamp::features::{Dataset, Missing, Problem, Request, Sample};
 use resamp::input::{ReadOptions, Source};
 use resamp::model::{Learner, Menu, ModelKind, Order};
 use resamp::resample::{Resampler, Units};
-use resamp::rows::Rows;
+use resamp::rows::{Count, Rows};
 
 use crate::support::{Record, assert_close, csv, mixed, numbers, stream, table};
 
@@ -80,6 +80,12 @@ fn check_shortcut(learner: &dyn Learner, data: &Dataset, context: &str) -> usize
             );
             served += 1;
         }
+    }
+    let mut counts: Vec<Count> = (0..data.height()).map(|row| (row % 3) as Count + Count::from(row < 9)).collect();
+    if let Some(all) = (learner.candidates() == 1).then(|| shortcut.coefficients_without_each(&counts)).flatten() {
+        counts[4] -= 1;
+        let plain = learner.fit(&data.sample(&Sample::Counts(counts.into()))).unwrap().rule.coefficients(0).unwrap();
+        assert_close(all.row(4).transpose().as_slice(), &plain, TOLERANCE, &format!("{context}, coefficients"));
     }
     if let Some(all) = shortcut.leave_one_out(0..data.height()) {
         for row in (0..data.height())

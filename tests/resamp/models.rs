@@ -96,3 +96,18 @@ fn auc_of_several_classes_is_the_mean_against_the_rest() {
 fn a_default_feature_that_gives_the_target_away_is_named() {
     assert!(succeeds("cv weekly.csv -y Direction", "").err.contains("given away by 'Today'"));
 }
+
+/// Brute force: on a line, a row's nearest neighbour is one of the two beside it. A tree this large is searched in bulk.
+#[test]
+fn a_large_tree_finds_the_nearest_neighbour() {
+    let place = |rank: usize| rank as f64 + 0.3 * (rank % 2) as f64;
+    let ranks: Vec<usize> = (0..60_000).map(|row| row * 7919 % 60_000).collect();
+    let data: String = ranks.iter().map(|&rank| format!("{},{rank}\n", place(rank))).collect();
+    let nearest = |&rank: &usize| if rank == 0 || rank % 2 == 1 && rank < 59_999 { rank + 1 } else { rank - 1 } as f64;
+    let line = "loocv -y y -x x -m knn --neighbors 1";
+    assert_eq!(
+        numbers(&table(line, "predictions", format!("x,y\n{data}")), "predicted"),
+        ranks.iter().map(nearest).collect::<Vec<_>>()
+    );
+    assert_eq!(numbers(&table(line, "summary", format!("x,y\n{data}")), "train"), [0.0]);
+}

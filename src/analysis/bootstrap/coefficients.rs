@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 
 use super::estimator::{Estimator, Simulator};
-use super::outcome::Nature;
+use super::outcome::{Nature, UNBOUNDED};
 use super::subject::{Output, Subject};
 use super::{Scheme, Settings};
 use crate::analysis::noise::Noise;
@@ -33,12 +33,15 @@ impl Coefficients {
         crate::analysis::report_unfit(&lineup.candidates, &refitter.unfit(), diagnostics)?;
         require_determined(refitter.whole())?;
         refitter.warn(diagnostics);
-        let nature = if lineup.candidates[0].model == ModelKind::Linear { Nature::Means } else { Nature::Other };
+        let nature = if lineup.candidates[0].model == ModelKind::Linear { Nature::LeastSquares } else { Nature::Other };
         let names = refitter.whole().coefficients(0, data).into_iter().map(|(name, _)| name);
         Ok(Self {
             learner: refitter.learner.clone(),
             data: data.clone(),
-            outputs: names.enumerate().map(|(place, name)| Output { name, place, nature, quantile: None }).collect(),
+            outputs: names
+                .enumerate()
+                .map(|(place, name)| Output { name, place, nature, range: UNBOUNDED, quantile: None })
+                .collect(),
         })
     }
 
@@ -166,7 +169,13 @@ impl Estimator for Model {
     }
 
     fn batch(&self) -> usize {
-        ((1 << 24) / self.refitter.data.height()).clamp(16, 240)
+        ((1 << 25) / self.refitter.data.height()).clamp(32, 240)
+    }
+
+    fn without_each(&self, counts: &[Count]) -> Option<Vec<Vec<f64>>> {
+        let shortcut =
+            self.refitter.whole().shortcut.as_ref().filter(|_| self.unit_of_row.is_none() && total(counts) > 1)?;
+        Some(shortcut.coefficients_without_each(counts)?.as_slice().chunks(counts.len()).map(<[f64]>::to_vec).collect())
     }
 
     /// The resample is built once, so that each deletion costs only the rows that it deletes.
@@ -277,7 +286,7 @@ impl Simulator for NewTargets {
     fn estimator(&self, stream: &mut Stream) -> Result<Box<dyn Estimator>> {
         let Refitter { learner, data, .. } = &self.model.refitter;
         Ok(Box::new(Model {
-            refitter: Refitter::plain(learner, &data.sample(&self.draw(stream))),
+            refitter: Refitter::new(learner, &data.sample(&self.draw(stream)))?,
             width: self.model.width,
             unit_of_row: None,
         }))

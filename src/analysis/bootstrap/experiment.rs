@@ -32,6 +32,13 @@ pub struct Needs {
     pub errors: bool,
 }
 
+struct Replicate {
+    values: Vec<f64>,
+    /// Their standard errors, if those are wanted.
+    errors: Vec<f64>,
+    is_approximate: bool,
+}
+
 impl Experiment {
     /// Fills in the numbers of `outcomes`, one for each output. Returns whether a jackknife was approximate.
     pub fn run(&self, outcomes: &mut [Outcome], needs: Needs, context: Context) -> Result<bool> {
@@ -64,8 +71,8 @@ impl Experiment {
             self.replicates(streams(batch.clone()).collect(), needs.errors, &ones)
                 .inspect(|_| context.progress.advance(batch.len()))
         };
-        let keep = |batch: Vec<(Vec<f64>, Vec<f64>, bool)>| {
-            for (values, errors, approximate) in batch {
+        let keep = |batch: Vec<Replicate>| {
+            for Replicate { values, errors, is_approximate: approximate } in batch {
                 outcomes.iter_mut().zip(values).for_each(|(outcome, value)| outcome.replicates.push(value));
                 outcomes.iter_mut().zip(errors).for_each(|(outcome, error)| outcome.errors.push(error));
                 is_approximate |= approximate;
@@ -75,13 +82,7 @@ impl Experiment {
         Ok(is_approximate)
     }
 
-    /// Each stream's outputs, their standard errors if those are wanted, and whether these are approximate.
-    fn replicates(
-        &self,
-        mut streams: Vec<Stream>,
-        with_errors: bool,
-        ones: &[Count],
-    ) -> Result<Vec<(Vec<f64>, Vec<f64>, bool)>> {
+    fn replicates(&self, mut streams: Vec<Stream>, with_errors: bool, ones: &[Count]) -> Result<Vec<Replicate>> {
         let mut drawn = Vec::new();
         let values = match &self.simulator {
             Some(simulator) => simulator.values(&mut streams.clone())?,
@@ -92,16 +93,18 @@ impl Experiment {
         };
         let with_errors = |(index, (values, stream)): (usize, (Vec<f64>, &mut Stream))| {
             if !with_errors {
-                return Ok((values, Vec::new(), false));
+                return Ok(Replicate { values, errors: Vec::new(), is_approximate: false });
             }
             let (found, is_approximate) = match &self.simulator {
-                _ if values.iter().all(|value| !value.is_finite()) => return Ok((values.clone(), values, false)),
+                _ if values.iter().all(|value| !value.is_finite()) => {
+                    return Ok(Replicate { errors: values.clone(), values, is_approximate: false });
+                }
                 Some(simulator) => {
                     jackknife(&*simulator.estimator(stream)?, &self.resampler, ones, INNER_DELETIONS, stream)?
                 }
                 None => jackknife(&*self.estimator, &self.resampler, &drawn[index], INNER_DELETIONS, stream)?,
             };
-            Ok((values, found.iter().map(|found| found.se).collect(), is_approximate))
+            Ok(Replicate { values, errors: found.iter().map(|found| found.se).collect(), is_approximate })
         };
         values.into_iter().zip(&mut streams).enumerate().map(with_errors).collect()
     }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::outcome::{Nature, Outcome};
+use super::outcome::{Nature, Outcome, UNBOUNDED};
 use super::{Scheme, Settings};
 use crate::analysis::distributions::{normal_density, normal_quantile, normal_share, t_quantile};
 use crate::diagnostics::rounded;
@@ -49,8 +49,8 @@ impl Method {
             _ if units >= FEW_UNITS => Self::Percentile,
             _ if is_lone_quantile && scheme == Scheme::Rows => Self::Order,
             _ if scheme.runs().is_some() => Self::Expanded,
-            Nature::Means | Nature::Spreads if units < 8 => Self::T,
-            Nature::Means | Nature::Spreads => Self::Studentized,
+            Nature::Moments if units >= 5 => Self::Studentized,
+            Nature::Moments | Nature::LeastSquares => Self::T,
             Nature::Rough | Nature::Other => Self::Expanded,
         }
     }
@@ -195,7 +195,7 @@ impl Maker<'_> {
             self.caveats.push(refusal.into());
             return Ok((method, UNDEFINED));
         }
-        if outcome.units < if outcome.nature == Nature::Means { 5 } else { 10 } {
+        if outcome.units < if outcome.nature == Nature::Moments { 5 } else { 10 } {
             self.caveats.push("there are too few rows or clusters for any interval to be trusted, unless the data are normal and this is a mean".into());
         }
         if self.se == 0.0 && self.sigma.is_none() && method != Method::Order {
@@ -204,9 +204,10 @@ impl Maker<'_> {
         // The automatic choice moves on from a method that these data defeat.
         let fallbacks = if asked == Method::Auto { &[Method::Expanded, Method::Percentile][..] } else { &[] };
         for &method in [method].iter().chain(fallbacks) {
+            let (least, greatest) = if asked == Method::Auto { outcome.range } else { UNBOUNDED };
             let ends = self.ends(method);
             if ends.iter().all(|end| end.0.is_finite()) {
-                return Ok((method, ends));
+                return Ok((method, ends.map(|(end, error)| (end.clamp(least, greatest), error))));
             }
         }
         self.caveats.push(format!("the {method} interval is undefined, since its jackknife or its correction breaks down on these data; try --interval percentile"));
@@ -276,8 +277,13 @@ impl Maker<'_> {
 
     fn studentized(&self) -> [End; 2] {
         let Outcome { estimate, jackknife, replicates, errors, .. } = self.outcome;
+        // A standard error that is zero but for rounding makes the pivot infinite.
         let pivot = |(value, error): (&f64, &f64)| {
-            if (value - estimate).abs() <= 1e-9 * self.se { 0.0 } else { (value - estimate) / error }
+            if (value - estimate).abs() <= 1e-9 * self.se {
+                0.0
+            } else {
+                (value - estimate) / if *error < 1e-7 * self.se { 0.0 } else { *error }
+            }
         };
         let pivots = Tails(sorted(
             &replicates

@@ -8,14 +8,15 @@ use super::jackknife::Jackknife;
 /// What kind of number it is, which decides the intervals that suit it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Nature {
-    /// Arithmetic on means and sums, or a least-squares coefficient.
-    Means,
-    /// Variances and standard deviations.
-    Spreads,
+    /// Arithmetic on means, sums and variances.
+    Moments,
+    LeastSquares,
     /// It involves a quantile.
     Rough,
     Other,
 }
+
+pub const UNBOUNDED: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 
 #[derive(Clone)]
 pub struct Outcome {
@@ -27,6 +28,8 @@ pub struct Outcome {
     /// One for each resample; those that failed are not finite.
     pub replicates: Vec<f64>,
     pub(super) nature: Nature,
+    /// The least and the greatest value that it can have.
+    pub(super) range: (f64, f64),
     /// How many independent units it rests on; for a contrast, its smaller group does.
     pub(super) units: usize,
     pub(super) jackknife: Jackknife,
@@ -51,6 +54,7 @@ impl Outcome {
             replicates: Vec::new(),
             errors: Vec::new(),
             quantile: None,
+            range: UNBOUNDED,
             ..*self
         }
     }

@@ -52,7 +52,13 @@ impl Statistics {
                     .lone_quantile()
                     .map(|(argument, share)| sheet.values(argument).map(|values| (values, share)))
                     .transpose()?;
-                Ok(Output { name: statistic.name.clone(), place, nature: nature_of(statistic), quantile })
+                Ok(Output {
+                    name: statistic.name.clone(),
+                    place,
+                    nature: nature_of(statistic),
+                    range: statistic.range(&sheet)?,
+                    quantile,
+                })
             };
             Ok(Self {
                 outputs: statistics.iter().zip(places).map(output).collect::<Result<_>>()?,
@@ -68,8 +74,7 @@ impl Statistics {
 fn nature_of(statistic: &Statistic) -> Nature {
     match statistic {
         _ if statistic.has_quantile() => Nature::Rough,
-        _ if statistic.is_of_means() => Nature::Means,
-        _ if statistic.is_of_spreads() => Nature::Spreads,
+        _ if statistic.is_of_moments() => Nature::Moments,
         _ => Nature::Other,
     }
 }

@@ -22,6 +22,7 @@ pub struct Output {
     /// Its place among all that the user asked for.
     pub place: usize,
     pub(super) nature: Nature,
+    pub(super) range: (f64, f64),
     /// For a lone quantile: each row's value, and the share.
     pub(super) quantile: Option<(Shared<f64>, f64)>,
 }
@@ -134,6 +135,7 @@ impl Job<'_> {
             estimate: f64::NAN,
             replicates: Vec::new(),
             nature: output.nature,
+            range: output.range,
             units: units.count,
             jackknife: Jackknife::default(),
             errors: Vec::new(),

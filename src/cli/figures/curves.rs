@@ -51,7 +51,7 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
                 sweep.lines[0].stops.iter().map(|stop| (stop.1, assessment.repeats(stop.1, 0))).collect();
             let count = repeats.values().map(Vec::len).min().unwrap_or(0).min(2000 / repeats.len()).min(30);
             (0..count).for_each(|repeat| {
-                sweep.trace(0, "each repeat", Mark::Thin, Colour::Series(5), |candidate| repeats[&candidate][repeat])
+                sweep.trace(0, "each repeat", Mark::Thin, Colour::Series(0), |candidate| repeats[&candidate][repeat])
             });
             sweep.trace(0, "training", Mark::Dashed, Colour::Grey, |candidate| estimates[candidate].train);
             if estimates[0].estimator.is_some() {

@@ -55,13 +55,8 @@ pub fn table(data: &Dataset, rows: Rows, variables: &[usize], training: &Dataset
             filling: filling.unwrap_or_default(),
         }
     };
-    let outcome = target.map(|name| {
-        let values = match &data.target {
-            Target::Numbers(values) => Values::Numbers(values.clone()),
-            Target::Classes(classes) => Values::Levels(classes.clone()),
-        };
-        Written { name, values, place: place(name), filling: String::new() }
-    });
+    let outcome =
+        target.map(|name| Written { name, values: data.target.values(), place: place(name), filling: String::new() });
     let columns: Vec<Written> = variables.iter().map(feature).chain(outcome).collect();
     let mut writer = csv::Writer::from_writer(Vec::new());
     let infallible = "records of one length are written to memory";

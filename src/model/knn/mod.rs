@@ -1,5 +1,6 @@
 //! k nearest neighbours, for every k from one search. Rows tied at the k-th distance share the weight that is left.
 
+mod poll;
 mod tree;
 
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -16,11 +17,12 @@ use crate::linalg::vector::add_scaled;
 use crate::linalg::{self, Matrix};
 use crate::parallel;
 use crate::rows::Rows;
-use tree::{Nearest, Tree};
+use poll::{Poll, TIE};
+use tree::{Nearest, Tree, compact_order};
 
-/// Distances tie to 1e-9, and so their squares to twice that.
-const TIE: f64 = 1.0 + 2e-9;
 const QUERIES: usize = 64;
+/// A tree with more points than this outgrows the cache.
+const MANY_POINTS: usize = 50_000;
 
 pub struct Neighbors {
     pub counts: Vec<usize>,
@@ -122,42 +124,6 @@ struct Votes {
     target: Target,
 }
 
-/// One query's neighbours from the nearest on, with running totals.
-#[derive(Default)]
-struct Poll {
-    distances: Vec<f64>,
-    /// `size` numbers before each neighbour, and after the last.
-    running: Vec<f64>,
-    size: usize,
-}
-
-impl Poll {
-    fn weight(&self, place: usize) -> f64 {
-        self.running[(place + 1) * self.size - 1]
-    }
-
-    /// The neighbours that tie at the k-th distance.
-    fn tied(&self, k: usize) -> Option<Range<usize>> {
-        let mut last = k.min(self.distances.len()).checked_sub(1)?;
-        while self.weight(last) >= k as f64 {
-            last -= 1;
-        }
-        let (distance, mut tied) = (self.distances[last], last..last + 1);
-        while tied.start > 0 && self.distances[tied.start - 1] * TIE >= distance {
-            tied.start -= 1;
-        }
-        while self.distances.get(tied.end).is_some_and(|&next| next <= distance * TIE) {
-            tied.end += 1;
-        }
-        (self.weight(last + 1) >= k as f64).then_some(tied)
-    }
-
-    /// The weight of each tied row, where a nearer one has 1.
-    fn share(&self, k: usize, tied: &Range<usize>) -> f64 {
-        (k as f64 - self.weight(tied.start)) / (self.weight(tied.end) - self.weight(tied.start))
-    }
-}
-
 impl Votes {
     fn most(&self) -> usize {
         self.counts.iter().copied().filter(|&count| count <= self.point_of.len()).max().unwrap_or(1)
@@ -202,21 +168,46 @@ impl Votes {
         Matrix::from_element(rows, self.counts.len() * (self.totals.nrows() - 1), f64::NAN)
     }
 
-    /// Calls `visit` with each of `rows`' place and poll.
-    fn poll_rows(&self, data: &Dataset, rows: Rows, wanted: usize, mut visit: impl FnMut(usize, &Poll)) {
+    /// Rows in the space of the training points.
+    fn queries(&self, data: &Dataset, rows: Rows) -> Matrix {
         let Standardised { encoder, centre, factors, .. } = &self.design;
+        let mut queries = encoder.encode_with_room(data, rows, self.design.rows.ncols() - factors.len());
+        for ((column, centre), factor) in linalg::columns_mut(&mut queries).zip(centre).zip(factors) {
+            column.iter_mut().for_each(|value| *value = (*value - centre) * factor);
+        }
+        queries
+    }
+
+    /// A row of results for each of `queries`, from `work` on a few at a time. In a large tree, neighbouring
+    /// queries go together, so that they find their part of it in cache.
+    fn by_batch(&self, queries: &Matrix, work: impl Fn(&[u32]) -> Matrix + Sync + Send) -> Matrix {
+        let order =
+            if self.predicts_in_bulk() { compact_order(queries) } else { (0..queries.nrows() as u32).collect() };
+        let batches: Vec<&[u32]> = order.chunks(QUERIES).collect();
+        let results: Vec<Matrix> = if self.predicts_in_bulk() {
+            parallel::map(batches.len(), |batch| work(batches[batch]))
+        } else {
+            batches.into_iter().map(work).collect()
+        };
+        let mut all = linalg::zeros(order.len(), results.first().map_or(0, Matrix::ncols));
+        for (index, column) in linalg::columns_mut(&mut all).enumerate() {
+            let values = results.iter().flat_map(|result| linalg::column(result, index));
+            order.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
+        }
+        all
+    }
+
+    /// Calls `visit` with the place and the poll of each of `some` queries.
+    fn poll_each(&self, queries: &Matrix, some: &[u32], wanted: usize, mut visit: impl FnMut(usize, &Poll)) {
+        let mut nearest: Vec<Nearest> = some.iter().map(|_| Nearest::new(wanted, TIE)).collect();
+        self.tree.search(
+            &Matrix::from_fn(queries.ncols(), some.len(), |axis, place| queries[(some[place] as usize, axis)]),
+            &mut nearest,
+        );
         let mut poll = Poll::default();
-        for some in parallel::blocks(rows.len(), QUERIES) {
-            let encoded = encoder.encode(data, rows.slice(some.clone()));
-            let queries = Matrix::from_fn(self.design.rows.ncols(), some.len(), |axis, row| {
-                factors.get(axis).map_or(0.0, |factor| (encoded[(row, axis)] - centre[axis]) * factor)
-            });
-            let mut nearest: Vec<Nearest> = some.clone().map(|_| Nearest::new(wanted, TIE)).collect();
-            self.tree.search(&queries, &mut nearest);
-            for (place, nearest) in some.zip(&mut nearest) {
-                self.poll(&mut nearest.found, None, &mut poll);
-                visit(place, &poll);
-            }
+        for (place, nearest) in nearest.iter_mut().enumerate() {
+            self.poll(&mut nearest.found, None, &mut poll);
+            visit(place, &poll);
         }
     }
 
@@ -233,9 +224,16 @@ impl Votes {
 
 impl Rule for Votes {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        let mut predictions = self.blank(rows.len());
-        self.poll_rows(data, rows, self.most(), |row, poll| self.vote(poll, row, &mut predictions));
-        Ok(predictions)
+        let (queries, most) = (self.queries(data, rows), self.most());
+        Ok(self.by_batch(&queries, |some| {
+            let mut predictions = self.blank(some.len());
+            self.poll_each(&queries, some, most, |place, poll| self.vote(poll, place, &mut predictions));
+            predictions
+        }))
+    }
+
+    fn predicts_in_bulk(&self) -> bool {
+        self.firsts.len() > MANY_POINTS
     }
 
     /// A row's weight on itself is 1/k, or less where more than k rows coincide.
@@ -251,16 +249,21 @@ impl Rule for Votes {
         })
     }
 
-    fn noise_gain(&self, candidate: usize, training: &Dataset) -> Option<Vec<f64>> {
+    fn noise_gain(&self, candidate: usize, _: &Dataset) -> Option<Vec<f64>> {
         let k = self.counts[candidate];
         let gain = |poll: &Poll| {
             poll.tied(k).map_or(f64::NAN, |tied| {
                 (poll.weight(tied.start) + poll.share(k, &tied) * (k as f64 - poll.weight(tied.start))) / (k * k) as f64
             })
         };
-        let mut gains = Vec::new();
-        self.poll_rows(training, training.all_rows(), k.min(self.point_of.len()), |_, poll| gains.push(gain(poll)));
-        Some(gains)
+        let gains = self.by_batch(&self.design.rows, |some| {
+            let mut gains = linalg::zeros(some.len(), 1);
+            self.poll_each(&self.design.rows, some, k.min(self.point_of.len()), |place, poll| {
+                gains[place] = gain(poll)
+            });
+            gains
+        });
+        Some(gains.data.into())
     }
 }
 
@@ -269,37 +272,46 @@ impl Shortcut for Votes {
     /// neighbour, and their distances are then measured on the row's own scales.
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
         let design = &self.design.rows;
-        let mut predictions = self.blank(rows.len());
-        let mut poll = Poll::default();
-        // Where a feature is constant without the row, it is left out even if it is not scaled.
-        let is_alone = |row: usize| !self.scale && (0..design.ncols()).any(|axis| self.is_only_variation(row, axis));
-        let served: Vec<(usize, Vec<f64>)> =
-            rows.clone().filter(|&row| !is_alone(row)).filter_map(|row| Some((row, self.stretches(row)?))).collect();
-        for some in served.chunks(QUERIES) {
-            let queries = Matrix::from_fn(design.ncols(), some.len(), |axis, place| design[(some[place].0, axis)]);
-            let reaching = |(_, stretches): &(usize, Vec<f64>)| {
-                Nearest::new(self.most() + 1, TIE * TIE * stretches.iter().copied().fold(1.0, f64::max))
-            };
-            let mut nearest: Vec<Nearest> = some.iter().map(reaching).collect();
-            self.tree.search(&queries, &mut nearest);
-            for ((row, stretches), Nearest { found, .. }) in some.iter().zip(&mut nearest) {
-                for (distance, point) in found.iter_mut() {
-                    let other = self.firsts[*point as usize] as usize;
-                    *distance = stretches
-                        .iter()
-                        .enumerate()
-                        .map(|(axis, stretch)| stretch * (design[(other, axis)] - design[(*row, axis)]).powi(2))
-                        .sum();
-                }
-                self.poll(found, Some(*row), &mut poll);
-                self.vote(&poll, row - rows.start, &mut predictions);
-            }
-        }
-        Some(predictions)
+        Some(self.by_batch(&design.rows_range(rows.clone()).into_owned(), |some| {
+            self.without_each(some.iter().map(|&place| rows.start + place as usize))
+        }))
     }
 }
 
 impl Votes {
+    fn without_each(&self, rows: impl ExactSizeIterator<Item = usize>) -> Matrix {
+        let design = &self.design.rows;
+        let (mut predictions, mut poll) = (self.blank(rows.len()), Poll::default());
+        // Where a feature is constant without the row, it is left out even if it is not scaled.
+        let is_alone = |row: usize| !self.scale && (0..design.ncols()).any(|axis| self.is_only_variation(row, axis));
+        let served: Vec<(usize, usize, Vec<f64>)> = rows
+            .enumerate()
+            .filter(|&(_, row)| !is_alone(row))
+            .filter_map(|(place, row)| Some((place, row, self.stretches(row)?)))
+            .collect();
+        let reaching = |(.., stretches): &(usize, usize, Vec<f64>)| {
+            Nearest::new(self.most() + 1, TIE * TIE * stretches.iter().copied().fold(1.0, f64::max))
+        };
+        let mut nearest: Vec<Nearest> = served.iter().map(reaching).collect();
+        self.tree.search(
+            &Matrix::from_fn(design.ncols(), served.len(), |axis, place| design[(served[place].1, axis)]),
+            &mut nearest,
+        );
+        for ((place, row, stretches), Nearest { found, .. }) in served.iter().zip(&mut nearest) {
+            for (distance, point) in found.iter_mut() {
+                let other = self.firsts[*point as usize] as usize;
+                *distance = stretches
+                    .iter()
+                    .enumerate()
+                    .map(|(axis, stretch)| stretch * (design[(other, axis)] - design[(*row, axis)]).powi(2))
+                    .sum();
+            }
+            self.poll(found, Some(*row), &mut poll);
+            self.vote(&poll, *place, &mut predictions);
+        }
+        predictions
+    }
+
     fn is_only_variation(&self, row: usize, axis: usize) -> bool {
         let values = linalg::column(&self.design.rows, axis);
         let other = values[(row + 1) % values.len()];

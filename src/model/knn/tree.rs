@@ -7,13 +7,15 @@ use crate::linalg::{Matrix, column};
 
 #[derive(Clone, Copy)]
 enum Child {
-    Branch(u32),
+    /// A branch, and a bit for each of its children that is still to be visited.
+    Branch(u32, u32),
     Leaf(u32),
 }
 
 pub struct Tree {
     dimensions: usize,
-    /// Each branch's children; the root's are the last. There is none if boxes would not prune.
+    root: Child,
+    /// Each branch's children. There is none if boxes would not prune.
     branches: Vec<Vec<Child>>,
     /// For each branch and dimension, its children's least and greatest coordinates.
     boxes: Vec<[Wide; 2]>,
@@ -61,6 +63,7 @@ impl Tree {
     pub fn new(design: &Matrix, rows: &[u32]) -> Self {
         let mut tree = Self {
             dimensions: design.ncols(),
+            root: Child::Leaf(0),
             branches: Vec::new(),
             boxes: Vec::new(),
             coordinates: Vec::new(),
@@ -70,7 +73,7 @@ impl Tree {
         let mut members: Vec<(f64, u32)> = (0..rows.len() as u32).map(|point| (0.0, point)).collect();
         if tree.dimensions <= 6 + rows.len().max(1).ilog2() as usize {
             order(&mut members, tree.dimensions, &at);
-            tree.grow(&members, &at);
+            tree.root = tree.grow(&members, &at).0;
         } else {
             members.chunks(WIDE).for_each(|leaf| drop(tree.grow(leaf, &at)));
         }
@@ -97,7 +100,7 @@ impl Tree {
         self.boxes.extend(&sides);
         self.branches.push(children);
         (
-            Child::Branch(self.branches.len() as u32 - 1),
+            Child::Branch(self.branches.len() as u32 - 1, u32::MAX >> (WIDE - boxes.len())),
             sides.iter().map(|[low, high]| (extremes(low).0, extremes(high).1)).collect(),
         )
     }
@@ -111,20 +114,26 @@ impl Tree {
     /// Depth first, nearer boxes first.
     #[inline(always)]
     fn walk(&self, simd: impl pulp::Simd, query: &[f64], nearest: &mut Nearest, pending: &mut Vec<(f64, Child)>) {
-        pending.push((0.0, Child::Branch(self.branches.len() as u32 - 1)));
+        pending.push((0.0, self.root));
         while let Some((distance, child)) = pending.pop() {
             match child {
                 _ if distance > nearest.bound => {}
                 Child::Leaf(leaf) => self.scan(simd, leaf as usize, query, nearest),
-                Child::Branch(branch) => {
+                Child::Branch(branch, open) => {
                     let (children, start) = (&self.branches[branch as usize], pending.len());
                     let distances = squared_gaps(simd, &self.boxes[branch as usize * self.dimensions..], query);
-                    pending.extend(
-                        places(at_most(&distances, nearest.bound))
-                            .map_while(|place| Some((distances[place], *children.get(place)?))),
-                    );
-                    // Order pays only while the bound is still loose, on the way to the query's own box.
-                    if distance == 0.0 || matches!(children[0], Child::Branch(_)) {
+                    let near = places(open & at_most(&distances, nearest.bound));
+                    // The first leaf sets a bound, which leaves few of the other boxes to sort.
+                    if nearest.bound == f64::INFINITY {
+                        let Some(first) = near.min_by_key(|&place| distances[place].to_bits()) else { continue };
+                        pending.extend([
+                            (distance, Child::Branch(branch, open & !(1 << first))),
+                            (distances[first], children[first]),
+                        ]);
+                        continue;
+                    }
+                    pending.extend(near.map(|place| (distances[place], children[place])));
+                    if distance == 0.0 || matches!(children[0], Child::Branch(..)) {
                         pending[start..].sort_unstable_by_key(|(distance, _)| !distance.to_bits());
                     }
                 }
@@ -180,6 +189,13 @@ fn places(mut mask: u32) -> impl Iterator<Item = usize> {
 /// The power of [`WIDE`] that cuts this many points into at most that many parts.
 fn child_size(points: usize) -> usize {
     WIDE.pow((points - 1).ilog(WIDE))
+}
+
+/// The rows of `points` in an order that keeps near ones together.
+pub fn compact_order(points: &Matrix) -> Vec<u32> {
+    let mut members: Vec<(f64, u32)> = (0..points.nrows() as u32).map(|point| (0.0, point)).collect();
+    order(&mut members, points.ncols(), &|axis, point| column(points, axis)[point as usize]);
+    members.into_iter().map(|member| member.1).collect()
 }
 
 /// Orders points by splits along their widest axis, so that every child is one compact run.

@@ -1,7 +1,7 @@
 //! The multinomial log loss, with its gradient and Hessian.
 
 use crate::features::Dataset;
-use crate::linalg::vector::{LANES, exp, lanes, sum_pairs, vectorised};
+use crate::linalg::vector::{LANES, exp, lanes, sum_of, sum_pairs, vectorised};
 use crate::linalg::{self, Matrix, column, column_mut, view};
 use crate::parallel;
 
@@ -184,6 +184,9 @@ impl Likelihood {
     }
 
     pub fn probabilities(&self, mut own: Matrix, labels: &[i32]) -> Probabilities {
+        if self.has_reference && own.ncols() == 1 {
+            return probabilities_of_two(own, labels);
+        }
         let height = own.nrows();
         vectorised(
             #[inline(always)]
@@ -245,6 +248,28 @@ impl Likelihood {
                 .for_each(|((out, &label), own)| *out = f64::from(label == class as i32) - own);
         }
     }
+}
+
+/// Two classes need one exponential a row.
+fn probabilities_of_two(mut own: Matrix, labels: &[i32]) -> Probabilities {
+    let (mut rest, mut work) = (linalg::zeros(labels.len(), 1), vec![0.0; 2 * labels.len()]);
+    let (small, overshoots) = work.split_at_mut(labels.len());
+    let (scores, others) = (own.as_mut_slice(), rest.as_mut_slice());
+    let loss = vectorised(
+        #[inline(always)]
+        || {
+            for ((((score, other), small), overshoot), &label) in
+                scores.iter_mut().zip(others).zip(&mut *small).zip(&mut *overshoots).zip(labels)
+            {
+                *small = exp(-score.abs());
+                *overshoot = if (*score > 0.0) == (label == 0) { 0.0 } else { score.abs() };
+                let larger = 1.0 / (1.0 + *small);
+                (*score, *other) = if *score > 0.0 { (larger, *small * larger) } else { (*small * larger, larger) };
+            }
+            sum_of(overshoots, |overshoot| overshoot) + sum_of_log_totals(small)
+        },
+    );
+    Probabilities { own, rest, loss }
 }
 
 #[inline(always)]

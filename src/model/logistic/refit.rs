@@ -34,12 +34,14 @@ struct Whole {
     reach: f64,
 }
 
+type Solve<'a> = dyn Fn(&[f64]) -> Vec<f64> + Send + Sync + 'a;
+
 /// A refit on its way.
 struct Run<'a> {
     sample: &'a Sample,
     coefficients: Vec<f64>,
     /// Applies the inverse of the sample's Hessian at the whole fit.
-    solve: Box<dyn Fn(&[f64]) -> Vec<f64> + Send + Sync + 'a>,
+    solve: Box<Solve<'a>>,
     /// The last step's length, if one was taken.
     last: f64,
     /// A bound on the ratio of successive steps, if one is known.
