@@ -122,7 +122,8 @@ def write_data(shape: str, rows: int) -> Path:
     rng = np.random.default_rng(rows)
     x = rng.normal(size=(rows, 5000 if shape == "wide" else 8))
     signal = np.sin(x[:, 0]) + x[:, 1] - 0.5 * x[:, 2] + 0.2 * x[:, 3]
-    columns = {f"x{j + 1}": x[:, j] for j in range(x.shape[1])} | {"y": signal + rng.normal(size=rows)}
+    columns: dict[str, object] = {f"x{j + 1}": x[:, j] for j in range(x.shape[1])}
+    columns["y"] = signal + rng.normal(size=rows)
     if shape == "tall":
         columns |= {
             "yes": np.where(rng.logistic(size=rows) < signal, "yes", "no"),

@@ -15,7 +15,10 @@ def main() -> None:
     target = train.pop(os.environ["RESAMP_TARGET"])
     features = pd.get_dummies(train)
     new = pd.get_dummies(test).reindex(columns=features.columns, fill_value=0)
-    settings = {"min_samples_leaf": int(os.environ.get("RESAMP_LEAF", 1)), "random_state": int(os.environ["RESAMP_SEED"])}
+    settings = {
+        "min_samples_leaf": int(os.environ.get("RESAMP_LEAF", 1)),
+        "random_state": int(os.environ["RESAMP_SEED"]),
+    }
     if pd.api.types.is_numeric_dtype(target) and target.nunique() > 2:
         print(*RandomForestRegressor(**settings).fit(features, target).predict(new), sep="\n")
     else:

@@ -172,16 +172,23 @@ impl Bootstrap {
             )],
             "but for the mean of independent rows",
         )?;
-        if !has_model
-            && (self.target != TargetOptions::default()
-                || self.models != ModelOptions::default()
-                || matches!(scheme, Scheme::Residual | Scheme::Wild)
-                || self.common.output.plot_fit.is_some())
-        {
-            return Err(Error::usage(
-                "an option for models has no effect without a target",
-                "name the column to predict with -y, or use --stat alone",
-            ));
+        if !has_model {
+            let target = TargetOptions {
+                exclude: if self.stat.is_empty() { Vec::new() } else { self.target.exclude.clone() },
+                ..self.target.clone()
+            };
+            let given = super::emit::given_settings(serde_json::json!([target, self.models]));
+            let option = given.keys().map(|name| format!("--{}", name.replace('_', "-"))).next();
+            let others = [
+                (format!("--scheme {scheme}"), matches!(scheme, Scheme::Residual | Scheme::Wild)),
+                ("--plot-fit".into(), self.common.output.plot_fit.is_some()),
+            ];
+            if let Some(option) = option.or_else(|| others.into_iter().find(|other| other.1).map(|other| other.0)) {
+                return Err(Error::usage(
+                    format!("{option} has no effect without a model"),
+                    "drop it, or name the column to predict with -y",
+                ));
+            }
         }
         if let Some(length) =
             self.block_length.filter(|length| *length < 1.0 || length.fract() != 0.0 && scheme != Scheme::Stationary)
@@ -232,23 +239,24 @@ impl Bootstrap {
             .map(|statistic| columns_of(&statistic.expr, &source.names))
             .collect::<Result<Vec<_>>>()?
             .concat();
-        let reserved: Vec<usize> = keys.columns(&source)?.into_iter().map(|(column, _)| column).collect();
+        let request = Request {
+            keys: keys.clone(),
+            check_dependence,
+            exclude: self.target.exclude.clone(),
+            condition: input.condition.clone(),
+            missing: input.missing,
+            ..Request::default()
+        };
+        let reserved: Vec<usize> = keys
+            .columns(&source)?
+            .into_iter()
+            .map(|(column, _)| column)
+            .chain(request.excluded(&source.names)?)
+            .collect();
         let free: Vec<usize> = (0..source.names.all().len())
             .filter(|column| statistics.is_empty() && !reserved.contains(column))
             .collect();
-        let mut frame = read_rows(
-            source,
-            &Request {
-                keys: keys.clone(),
-                check_dependence,
-                condition: input.condition.clone(),
-                missing: input.missing,
-                ..Request::default()
-            },
-            &named,
-            &free,
-        )?
-        .0;
+        let mut frame = read_rows(source, &request, &named, &free)?.0;
         for column in DefaultColumns::among(&mut frame, free)?.0 {
             if let Column::Numbers(_) = frame.peek(column, Reading::Typed)? {
                 statistics.push(Statistic::mean_of(frame.name(column))?);
@@ -362,9 +370,10 @@ impl Bootstrap {
         } else {
             outcome.statistic.clone()
         };
+        let by = self.by.as_deref().unwrap_or_default();
         let subject = match (&outcome.group, self.baseline.as_ref().filter(|_| outcome.contrast.is_some())) {
-            (Some(group), Some(baseline)) => format!("{statistic} in {group} differs from {baseline} by"),
-            (Some(group), None) => format!("{statistic} in {group} is"),
+            (Some(group), Some(baseline)) => format!("{statistic} for {by}={group}, less that for {by}={baseline}, is"),
+            (Some(group), None) => format!("{statistic} for {by}={group} is"),
             (None, _) => format!("{statistic} is"),
         };
         format!(

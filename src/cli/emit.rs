@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::job::Job;
 use super::options::Format;
@@ -68,7 +68,14 @@ impl Report {
     }
 }
 
-pub fn emit(mut job: Job, report: Result<Report>, mut settings: Value) -> Result<()> {
+/// The entries of some serialised groups of options, less those that were not given.
+pub fn given_settings(groups: Value) -> Map<String, Value> {
+    let entries = groups.as_array().into_iter().flatten().filter_map(Value::as_object).flatten();
+    let is_given = |value: &Value| !matches!(value, Value::Null | Value::Bool(false)) && *value != json!([]);
+    entries.filter(|(_, value)| is_given(value)).map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()> {
     if let Ok(Report { positive: Some(class), .. }) = &report
         && job.format == Format::Csv
     {
@@ -80,9 +87,7 @@ pub fn emit(mut job: Job, report: Result<Report>, mut settings: Value) -> Result
         drop(writeln!(io::stderr(), "{kind}: {}", printable(text)));
     }
     let report = report?;
-    settings.as_object_mut().into_iter().for_each(|settings| {
-        settings.retain(|_, value| !matches!(value, Value::Null | Value::Bool(false)) && *value != json!([]))
-    });
+    let settings = given_settings(json!([settings]));
     let run = json!({
         "schema": 1, "version": env!("CARGO_PKG_VERSION"), "command": job.name, "settings": settings, "seed": output.seed,
         "rows_read": report.rows_read, "rows_used": report.rows_used, "target": report.target, "positive": report.positive,

@@ -100,6 +100,19 @@ impl<'a> Job<'a> {
                 "end the name in .svg",
             ));
         }
+        let is_unwritten = |path: &&PathBuf| {
+            path.extension().is_some_and(|extension| {
+                ["xlsx", "xls", "ods", "tsv", "parquet", "gz", "svg"]
+                    .iter()
+                    .any(|other| extension.eq_ignore_ascii_case(other))
+            })
+        };
+        if let Some(other) = output.output.as_ref().filter(is_unwritten).filter(|_| output.format.is_none()) {
+            return Err(Error::usage(
+                format!("-o cannot write the format that {} names", quoted(&other.to_string_lossy())),
+                "end the name in .csv, .json or .txt",
+            ));
+        }
         let mut files: Vec<PathBuf> = Vec::new();
         for path in [&output.output, &output.plot, &output.plot_fit].into_iter().flatten() {
             let is_made_later = output.out_dir.as_deref() == Some(folder_of(path));
@@ -126,6 +139,11 @@ impl<'a> Job<'a> {
             ));
         }
         Ok(())
+    }
+
+    /// Whether the file that was opened last is the main one again.
+    pub fn reopened_main_file(&self) -> bool {
+        matches!(&self.inputs[..], [first, .., last] if first == last)
     }
 
     /// The run's main file.

@@ -1,5 +1,6 @@
 //! `split`.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::Args;
@@ -11,7 +12,7 @@ use super::options::values::{self, List};
 use super::options::{Common, SplitOptions, TargetOptions, refuse_unused};
 use super::{Run, figures};
 use crate::analysis::validate::keys_for;
-use crate::diagnostics::counted;
+use crate::diagnostics::{counted, quoted};
 use crate::error::Result;
 use crate::features::{Keys, Problem, Request, Sample, read_rows};
 use crate::input::{Frame, RawRows};
@@ -59,7 +60,7 @@ impl Run for Split {
         let origins: Vec<u32> = frame.file_rows().iter().map(|row| row as u32).collect();
         let file = |name: String, rows: &[u32]| Table::echoing(&name, cells.clone(), Rows::List(rows).gather(&origins));
         let wants_files = self.common.output.out_dir.is_some();
-        let (method, rounds, files) = if let Some(named) = &self.parts {
+        let (method, rounds, files): (_, _, Vec<Table>) = if let Some(named) = &self.parts {
             let codes = parts(&named.iter().map(|part| part.1).collect::<Vec<_>>(), &keys, rows, seed)?;
             let parts = Factor { codes: codes.into(), levels: named.iter().map(|part| part.0.clone()).collect() };
             (
@@ -84,6 +85,10 @@ impl Run for Split {
         if !wants_files && cells.names().iter().any(|name| name == "fold") {
             job.diagnostics.warn("the file already has a column 'fold', so the new one is 'fold_'");
         }
+        if !wants_files && rows < selected.len() {
+            job.diagnostics.note("the dropped rows are written too, with no fold");
+        }
+        self.common.output.out_dir.iter().for_each(|folder| warn_of_leftovers(job, folder, &files));
         Ok(Report {
             rows_read: frame.rows_read(),
             rows_used: rows,
@@ -128,6 +133,25 @@ impl Split {
         let request = Request { keys, check_dependence, keep_cells: true, ..self.target.request(&self.common)? };
         let Problem { frame, data, selected, .. } = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
         Ok(Input { frame, keys: keys_for(&data, design).into_owned(), selected })
+    }
+}
+
+/// Files of an earlier split are the user's to delete, but a pattern such as `fold*` would pick them up.
+fn warn_of_leftovers(job: &mut Job, folder: &Path, files: &[Table]) {
+    let written: foldhash::HashSet<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    let stems = std::fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| Some(entry.ok()?.path().file_stem()?.to_str()?.to_owned()));
+    let is_fold = |stem: &String| {
+        (stem.starts_with("fold") || stem.starts_with("repeat"))
+            && (stem.ends_with("-train") || stem.ends_with("-test"))
+    };
+    if let Some(stale) = stems.filter(is_fold).filter(|stem| !written.contains(stem.as_str())).min() {
+        job.diagnostics.warn(format!(
+            "the --out-dir also holds files of another split, such as {}; delete them, or they will mix with these",
+            quoted(&stale)
+        ));
     }
 }
 

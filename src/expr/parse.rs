@@ -53,7 +53,9 @@ impl<'a> Parser<'a> {
             "" => "at its end".into(),
             rest => format!("at {}", quoted(rest)),
         };
-        Error::usage(format!("cannot read {}: expected {what} {found}", quoted(self.text)), BACKTICKS)
+        let remedy =
+            if self.rest.trim().starts_with('~') { "give the target to -y and the features to -x" } else { BACKTICKS };
+        Error::usage(format!("cannot read {}: expected {what} {found}", quoted(self.text)), remedy)
     }
 
     fn eat(&mut self, token: &str) -> bool {

@@ -59,7 +59,7 @@ pub fn is_row_label(frame: &mut Frame, column: usize) -> bool {
         _ => false,
     };
     // R calls unnamed row numbers X when it reads them back.
-    let row_numbers = name == "X" && column == 0;
+    let row_numbers = ["X", "X.1", "X.2"].contains(&name) && column < 3;
     if !named_so && !row_numbers {
         return false;
     }

@@ -132,6 +132,12 @@ impl Encoder {
         self.columns.imputes
     }
 
+    /// Whether its columns are many, and nearly all indicators.
+    pub fn is_sparse(&self) -> bool {
+        let dense = || self.monomials().iter().filter(|monomial| !monomial.has_indicator()).count();
+        self.rotation.is_none() && self.width() >= 150 && 20 * dense() < self.width()
+    }
+
     pub fn encode(&self, data: &Dataset, rows: Rows) -> Matrix {
         self.encode_with_room(data, rows, 0)
     }

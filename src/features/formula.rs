@@ -66,6 +66,20 @@ impl Formula {
                 [base, degree] => self.powers(base.clone(), degree, names),
                 _ => Err(Error::usage("poly() takes a column and a degree", "write it as poly(x, 3)")),
             },
+            Expr::Binary(Operator::Power, base, _) if matches!(*base, Expr::Binary(Operator::Add, ..)) => {
+                Err(Error::usage(
+                    format!("-x cannot raise {} to a power", shown(&base)),
+                    "write interactions as a*b, pass --degree with --interactions, or put arithmetic inside I()",
+                ))
+            }
+            Expr::Binary(Operator::Add | Operator::Subtract, left, right)
+                if left.constant() == Some(0.0) || matches!(right.constant(), Some(0.0 | 1.0)) =>
+            {
+                Err(Error::usage(
+                    "-x cannot add or remove the intercept, which every model has",
+                    "drop the constant, or put arithmetic inside I()",
+                ))
+            }
             Expr::Binary(operator, ..) if operator.precedence() > Operator::COMPARISON_PRECEDENCE => Err(Error::usage(
                 format!("{} is arithmetic, but -x reads as a formula", shown(&expr)),
                 format!("write I({expr}), or leave a column out with --exclude"),

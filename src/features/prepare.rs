@@ -114,6 +114,16 @@ pub struct Request {
     pub keep_cells: bool,
 }
 
+impl Request {
+    pub fn excluded(&self, names: &Names) -> Result<Vec<usize>> {
+        self.exclude
+            .iter()
+            .flat_map(|list| items(list, names))
+            .map(|name| names.find(name.trim().trim_matches('`')))
+            .collect()
+    }
+}
+
 pub struct Problem {
     pub data: Dataset,
     pub frame: Frame,
@@ -153,10 +163,7 @@ impl Problem {
         ]
         .concat();
         let named = [columns_of_all(&formula.definitions, names)?, target_columns.clone()].concat();
-        let mut excluded = Vec::new();
-        for name in request.exclude.iter().flat_map(|list| items(list, names)) {
-            excluded.push(names.find(name.trim().trim_matches('`'))?);
-        }
+        let excluded = request.excluded(names)?;
         let mut is_free = vec![request.features.is_empty(); names.all().len()];
         reserved
             .iter()
@@ -164,7 +171,7 @@ impl Problem {
             .chain(excluded.iter().copied())
             .for_each(|column| is_free[column] = false);
         let free: Vec<usize> = (0..is_free.len()).filter(|&column| is_free[column]).collect();
-        let (mut frame, selected) = select_rows(source, request, &named, &free, &excluded)?;
+        let (mut frame, selected) = select_rows(source, request, &named, &free)?;
         let chosen_by_user = formula.definitions.len();
         for column in DefaultColumns::among(&mut frame, free)?.0 {
             feature_sets[0].push(formula.variable(Definition::Column(frame.name(column).into())));
@@ -251,6 +258,13 @@ impl Problem {
                 ));
             }
         }
+        let blank = frame.raw_rows()?.blank_rows;
+        if blank > 0 {
+            frame.diagnostics.warn(format!(
+                "skipped {} among the rows, so match the predictions by their cells, not by their place",
+                counted(blank, "blank line")
+            ));
+        }
         let placeholder = self.data.target.take(Rows::List(&vec![0; frame.height()]));
         let data = self.matching(&mut frame, placeholder)?;
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
@@ -276,7 +290,10 @@ impl Problem {
         for (definition, known) in self.matching_definitions().iter().zip(self.data.variables.iter()) {
             let values = match (&known.values, definition) {
                 (Values::Levels(known), Definition::Factor(name)) => {
-                    let found = frame.factor(frame.names().find(name)?)?;
+                    // The learning file settles which spellings are one level, so this file's own remarks do not apply.
+                    let Column::Levels(found) = frame.peek(frame.names().find(name)?, Reading::Text)? else {
+                        unreachable!("a column read as text has levels")
+                    };
                     let factor = aligned(&found, &known.levels);
                     if let Some(row) = factor.codes.iter().position(|&code| code as usize == known.levels.len()) {
                         let level = quoted(&found.levels[found.codes[row] as usize]);
@@ -317,12 +334,12 @@ fn select_rows(
     request: &Request,
     named: &[(usize, Reading)],
     free: &[usize],
-    excluded: &[usize],
 ) -> Result<(Frame, Vec<u32>)> {
     let condition = request.condition.as_ref().map(|text| parse_item(text, &source.names)).transpose()?;
     let condition_columns =
         condition.as_ref().map_or(Ok(Vec::new()), |condition| columns_of(condition, &source.names))?;
     let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
+    let excluded = request.excluded(&source.names)?;
     let mut frame = Frame::read(
         source,
         &named.iter().copied().chain(free.iter().map(|&column| (column, Reading::Typed))).collect::<Vec<_>>(),
@@ -333,7 +350,7 @@ fn select_rows(
     if request.check_dependence {
         refuse_dependent_rows(
             &mut frame,
-            &named.iter().map(|&(column, _)| column).chain(excluded.iter().copied()).collect::<Vec<_>>(),
+            &named.iter().map(|&(column, _)| column).chain(excluded).collect::<Vec<_>>(),
         )?;
     }
     let selected =
@@ -349,7 +366,7 @@ pub fn read_rows(
     free: &[usize],
 ) -> Result<(Frame, Vec<u32>)> {
     let key_columns = request.keys.columns(&source)?;
-    let (mut frame, selected) = select_rows(source, request, named, free, &[])?;
+    let (mut frame, selected) = select_rows(source, request, named, free)?;
     drop_incomplete(&mut frame, &key_columns, request.missing)?;
     Ok((frame, selected))
 }

@@ -35,6 +35,10 @@ impl Monomial {
         self.0.iter().map(name).collect::<Vec<_>>().join(":")
     }
 
+    pub fn has_indicator(&self) -> bool {
+        self.0.iter().any(|part| matches!(part, Part::Level { .. }))
+    }
+
     /// The variables that some columns use, in ascending order.
     pub fn variables(columns: &[Self]) -> Vec<usize> {
         let mut variables: Vec<usize> =

@@ -2,7 +2,7 @@
 
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
-use crate::expr::{Expr, evaluate};
+use crate::expr::{Expr, Operator, evaluate};
 use crate::input::{Column, Frame, Names, Reading, is_date};
 use crate::rows::Shared;
 
@@ -75,6 +75,20 @@ impl Definition {
 
 /// The columns that an expression reads.
 pub fn columns_of(expr: &Expr, names: &Names) -> Result<Vec<(usize, Reading)>> {
+    let mut bare = None;
+    expr.walk(&mut |part| {
+        if let Expr::Binary(Operator::Equal | Operator::Unequal, _, right) = part
+            && let Expr::Name(word) = &**right
+        {
+            bare = bare.or(Some(word).filter(|word| !names.contains(word)));
+        }
+    });
+    if let Some(word) = bare {
+        return Err(Error::data(
+            format!("there is no column {}", quoted(word)),
+            format!("if it is a value, put it in quotes, as in \"name == {}\"", quoted(word)),
+        ));
+    }
     expr.names().into_iter().map(|name| Ok((names.find(name)?, Reading::Typed))).collect()
 }
 

@@ -1,5 +1,7 @@
 //! What one cell can mean: nothing, a truth value, or a number in any of its spellings.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -63,7 +65,7 @@ impl<'a> Spelling<'a> {
         let mut signs = usize::from(negative);
         let mut take_sign = |text: &'a str| {
             let minus = text
-                .strip_prefix(['-', '−', '–'])
+                .strip_prefix(['-', '−', '–', '－'])
                 .or_else(|| text.strip_suffix('-'))
                 .or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
             negative |= minus.is_some();
@@ -117,7 +119,20 @@ fn split_unit(text: &str) -> (&str, &str) {
     before.or_else(after).unwrap_or(("", text))
 }
 
+/// A full-width, Arabic, Persian, Devanagari, Bengali or Thai digit or mark as its ASCII twin.
+fn in_ascii(c: char) -> char {
+    let digit = ['０', '٠', '۰', '०', '০', '๐']
+        .into_iter()
+        .find_map(|zero| char::from_digit(u32::from(c).checked_sub(zero.into())?, 10));
+    match c {
+        '．' | '٫' => '.',
+        '，' | '٬' => ',',
+        _ => digit.unwrap_or(c),
+    }
+}
+
 fn unsigned(text: &str, mark: DecimalMark) -> Option<f64> {
+    let text: &str = &if text.is_ascii() { Cow::Borrowed(text) } else { text.chars().map(in_ascii).collect() };
     if ["inf", "infinity", "∞"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
         return Some(f64::INFINITY);
     }

@@ -289,7 +289,9 @@ fn is_units_row(record: &Record, below: &[Record]) -> bool {
         .map(|column| record.cell(column))
         .filter(|cell| !is_missing(cell, &[]) && *cell != "-");
     let (units, others): (Vec<&str>, Vec<&str>) = cells.partition(|cell| is_unit(cell));
+    // A dash is the unit of a pure number, and a row of them is a rule under the header.
     units.len() > others.len()
+        || record.cells.iter().all(|cell| cell.starts_with('-') && cell.trim_matches('-').is_empty())
 }
 
 fn header_names(

@@ -57,6 +57,9 @@ impl Names {
 
     fn unknown(&self, name: &str) -> Error {
         let remedy = match nearest(name, self.names.iter().map(String::as_str)) {
+            _ if matches!(&self.names[..], [only] if only.contains(' ') && only.contains(name)) => {
+                "the file reads as one column, so pass -d space, or -d with its delimiter".into()
+            }
             Some(near) if near.contains('\u{fffd}') => format!(
                 "{} is not valid UTF-8, so name the file's encoding, such as --encoding windows-1252",
                 quoted(near)

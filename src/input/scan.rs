@@ -25,8 +25,8 @@ impl<'a> Field<'a> {
     /// The cell without outer spaces.
     pub fn text(self) -> Cow<'a, str> {
         match self.raw() {
-            Cow::Borrowed(text) => text.trim().into(),
-            Cow::Owned(text) => text.trim().to_owned().into(),
+            Cow::Borrowed(text) => text.trim_matches(is_padding).into(),
+            Cow::Owned(text) => text.trim_matches(is_padding).to_owned().into(),
         }
     }
 
@@ -155,6 +155,12 @@ impl<'a> Scanner<'a> {
         if first.is_ascii_alphanumeric() || first == b'-' {
             return false;
         }
+        // A lone pair of quotes is how pandas writes the missing cell of a one-column table.
+        if self.text[self.position.min(self.text.len())..].starts_with(b"\"\"")
+            && matches!(self.byte(self.position + 2), b'\n' | b'\r')
+        {
+            return false;
+        }
         let mut ahead = self.clone();
         while let Ok((field, more)) = ahead.field()
             && field.text().is_empty()
@@ -180,4 +186,9 @@ impl<'a> Scanner<'a> {
 pub fn count_lines(bytes: &[u8]) -> usize {
     let lone_returns = memchr::memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
     memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()
+}
+
+/// Fixed-width exports pad with zero bytes.
+fn is_padding(c: char) -> bool {
+    c.is_whitespace() || c == '\0'
 }

@@ -61,14 +61,19 @@ impl Source {
 pub struct RawRows {
     source: Arc<Source>,
     starts: Vec<usize>,
+    /// How many were skipped above the last row.
+    pub blank_rows: usize,
 }
 
 impl RawRows {
     pub(super) fn index(source: Arc<Source>) -> Result<Self> {
         let mut scanner = source.scanner();
-        let mut starts = Vec::new();
+        let (mut starts, mut skipped, mut blank_rows) = (Vec::new(), 0, 0);
         while !scanner.at_end() {
-            if !scanner.skip_blank_record() {
+            if scanner.skip_blank_record() {
+                skipped += 1;
+            } else {
+                blank_rows = skipped;
                 starts.push(scanner.position);
                 let start = scanner.clone();
                 if memchr::memchr(b'"', scanner.skip_line()).is_some() {
@@ -77,7 +82,7 @@ impl RawRows {
                 }
             }
         }
-        Ok(Self { source, starts })
+        Ok(Self { source, starts, blank_rows })
     }
 
     pub fn names(&self) -> &[String] {

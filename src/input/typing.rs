@@ -75,7 +75,7 @@ impl Untyped<'_> {
                 return Ok(None);
             }
             let remedy = format!(
-                "correct it, pass --na {} if it means missing, or use the column in factor() if it holds categories",
+                "correct it, pass --na {} if it means missing, use the column in factor() if it holds categories, or --exclude it",
                 quoted(&self.distinct[word])
             );
             return Err(self.fault(word, "is not a number, as other cells of the column are", remedy));

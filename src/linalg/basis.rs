@@ -1,8 +1,8 @@
 //! Gram-Schmidt from cross-products: the inverse of a Cholesky factor, built column by column so that
 //! a column that depends on earlier ones is the one left out.
 
-use super::vector::{add_scaled, dot, vectorised};
-use super::{Matrix, column, zeros};
+use super::vector::{add_scaled, dot, sum_pairs, vectorised};
+use super::{Matrix, column, columns_mut, view, view_mut, zeros};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Standing {
@@ -33,6 +33,9 @@ impl Basis {
     /// Column j is dropped when the sum of squares that is left of it is surely below `floors[j]`.
     pub fn with_floors(gram: &Matrix, floors: &[f64]) -> Self {
         let size = floors.len();
+        if let Some(basis) = (size >= 96).then(|| Self::by_blocks(gram, floors)).flatten() {
+            return basis;
+        }
         let mut basis = Self { transform: zeros(size, size), standing: Vec::with_capacity(size), inflation: 1.0 };
         vectorised(
             #[inline(always)]
@@ -43,6 +46,37 @@ impl Basis {
             },
         );
         basis
+    }
+
+    /// At the speed of matrix products, if every column that is not zero is kept.
+    fn by_blocks(gram: &Matrix, floors: &[f64]) -> Option<Self> {
+        let size = floors.len();
+        let diagonal: Vec<f64> = (0..size).map(|j| gram[(j, j)]).collect();
+        let mut transform = gram.view((0, 0), (size, size)).into_owned();
+        (0..size).filter(|&j| diagonal[j] <= 0.0).for_each(|j| transform[(j, j)] = 1.0);
+        let factor = view(&transform).llt(faer::Side::Lower).ok()?;
+        transform.fill(0.0);
+        faer::linalg::triangular_inverse::invert_lower_triangular(
+            view_mut(&mut transform).transpose_mut(),
+            factor.L(),
+            faer::Par::Seq,
+        );
+        let mut basis = Self { transform, standing: Vec::with_capacity(size), inflation: 1.0 };
+        for (j, direction) in columns_mut(&mut basis.transform).enumerate() {
+            let left = direction[j].powi(-2);
+            let involved = left * sum_pairs(&direction[..=j], &diagonal, |weight, squares| weight * weight * squares);
+            basis.standing.push(match standing(diagonal[j], left, involved, floors[j]) {
+                Standing::Kept => Standing::Kept,
+                _ if diagonal[j] <= 0.0 => Standing::Dropped,
+                _ => return None,
+            });
+            if diagonal[j] <= 0.0 {
+                direction.fill(0.0)
+            } else {
+                basis.inflation = basis.inflation.max(involved / left)
+            }
+        }
+        Some(basis)
     }
 
     #[inline(always)]
@@ -59,18 +93,16 @@ impl Basis {
             left -= along * along;
         }
         let involved: f64 = new.iter().enumerate().map(|(k, weight)| weight * weight * gram[(k, k)]).sum();
-        let standing = if products[j] <= 0.0 || left.max(0.0) + 1e-13 * involved <= floor {
-            new.fill(0.0);
-            Standing::Dropped
-        } else if left > 1e-11 * involved {
-            let scale = left.sqrt().recip();
-            new.iter_mut().for_each(|weight| *weight *= scale);
-            self.inflation = self.inflation.max(involved / left);
-            Standing::Kept
-        } else {
-            self.inflation = f64::INFINITY;
-            Standing::Doubtful
-        };
+        let standing = standing(products[j], left, involved, floor);
+        match standing {
+            Standing::Dropped => new.fill(0.0),
+            Standing::Kept => {
+                let scale = left.sqrt().recip();
+                new.iter_mut().for_each(|weight| *weight *= scale);
+                self.inflation = self.inflation.max(involved / left);
+            }
+            Standing::Doubtful => self.inflation = f64::INFINITY,
+        }
         self.standing.push(standing);
     }
 
@@ -96,5 +128,17 @@ impl Basis {
             },
         );
         solution
+    }
+}
+
+/// From a column's sum of squares, what is `left` of it, and the size of the terms that cancelled to leave that.
+#[inline(always)]
+fn standing(squares: f64, left: f64, involved: f64, floor: f64) -> Standing {
+    if squares <= 0.0 || left.max(0.0) + 1e-13 * involved <= floor {
+        Standing::Dropped
+    } else if left > 1e-11 * involved {
+        Standing::Kept
+    } else {
+        Standing::Doubtful
     }
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::fit::{Fit, Shortcut};
-use crate::features::{BLOCK, Dataset, Encoder, Sample, Target};
+use crate::features::{BLOCK, Dataset, Encoder, Monomial, Sample, Target};
 use crate::linalg::vector::vectorised;
-use crate::linalg::{self, Matrix, Moments, column_mut, view, view_of};
+use crate::linalg::{self, Matrix, Moments, Vector, column_mut, view, view_of};
 use crate::parallel;
 use crate::rows::{Count, Rows, expand, members, within};
 
@@ -20,6 +20,9 @@ pub struct Summary(pub Vec<Moments>);
 
 impl Summary {
     pub fn of(encoder: &Encoder, data: &Dataset, rows: Rows) -> Self {
+        if let Some(target) = data.target.numbers().filter(|_| rows.len() > 16 && encoder.is_sparse()) {
+            return Self(vec![sparse_moments(encoder, data, target, rows)]);
+        }
         parallel::reduce(rows.len(), BLOCK, |block| Self::of_block(encoder, data, rows.slice(block)), Self::merged)
     }
 
@@ -49,6 +52,42 @@ impl Summary {
     pub fn cancellation(&self) -> f64 {
         self.0.iter().map(|moments| moments.cancellation).fold(1.0, f64::max)
     }
+}
+
+/// With many indicators nearly all products are zero, so only the others are summed.
+fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows) -> Moments {
+    let size = encoder.width() + 1;
+    // Sums about one row's values keep their digits, and stay exactly 0 for a constant column.
+    let first = with_target(encoder, data, target, rows.slice(0..1), 1);
+    let origin = Vector::from_fn(size, |j, _| {
+        if encoder.monomials().get(j).is_some_and(Monomial::has_indicator) { 0.0 } else { first[j] }
+    });
+    let entries_of = |some: Range<usize>| {
+        let block = with_target(encoder, data, target, rows.slice(some.clone()), 1);
+        let mut entries = vec![Vec::new(); some.len()];
+        for (j, &centre) in origin.iter().enumerate() {
+            for (values, entries) in linalg::column(&block, j)
+                .chunks(16)
+                .zip(entries.chunks_mut(16))
+                .filter(|(values, _)| values.iter().fold(false, |any, &value| any | (value != centre)))
+            {
+                values
+                    .iter()
+                    .zip(entries)
+                    .filter(|(value, _)| **value != centre)
+                    .for_each(|(value, entries)| entries.push((j, value - centre)));
+            }
+        }
+        entries
+    };
+    let mut sums = vec![0.0; (size + 1) * (size + 2) / 2];
+    for mut entries in parallel::map_blocks(rows.len(), 128, entries_of).into_iter().flatten() {
+        entries.push((size, 1.0));
+        linalg::pairs(entries.len())
+            .map(|(a, b)| (entries[a], entries[b]))
+            .for_each(|((i, a), (j, b))| sums[j * (j + 1) / 2 + i] += a * b);
+    }
+    Moments::from_pair_sums(&origin, &sums)
 }
 
 /// The design, then the target, then further room.
@@ -86,7 +125,9 @@ impl Summarised {
             .map(|sample| if let Sample::Target(target) = sample { target.numbers() } else { None })
             .collect();
         let together = match (held_out, counts, targets, self.data.target.numbers()) {
-            (Some(held_out), ..) if held_out.iter().any(|rows| rows.len() > BLOCK) => self.without_each(&held_out),
+            (Some(held_out), ..) if width <= 128 && held_out.iter().any(|rows| rows.len() > BLOCK) => {
+                self.without_each(&held_out)
+            }
             (_, Some(counts), _, Some(target)) if width <= 48 && counts.len() >= 8 => self.weighted(&counts, target),
             (_, _, Some(targets), _) => self.retargeted(&targets),
             _ => Vec::new(),

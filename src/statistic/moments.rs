@@ -87,8 +87,8 @@ impl Moment {
     fn finish(self, count: f64, sum: f64, [xx, yy, xy]: [f64; 3], [x, y]: [Gauge; 2]) -> f64 {
         let freedom = if count > 1.0 { count - 1.0 } else { f64::NAN };
         match self {
-            Self::Mean => x.origin + sum / count / x.scale,
-            Self::Sum => x.origin * count + sum / x.scale,
+            Self::Mean => restored(x.origin, sum / count / x.scale),
+            Self::Sum => restored(x.origin * count, sum / x.scale),
             Self::Variance => xx / freedom / x.scale / x.scale,
             Self::Deviation => (xx / freedom).sqrt() / x.scale,
             Self::Covariance => xy / freedom / x.scale / y.scale,
@@ -100,4 +100,10 @@ impl Moment {
             }
         }
     }
+}
+
+/// A sum that cancels to rounding errors is 0, so that dividing by it is undefined rather than huge.
+#[inline(always)]
+fn restored(origin: f64, offset: f64) -> f64 {
+    if (origin + offset).abs() < 16.0 * f64::EPSILON * origin.abs() { 0.0 } else { origin + offset }
 }

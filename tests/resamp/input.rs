@@ -21,7 +21,8 @@ fn column_of(cells: &[&str]) -> String {
 
 #[test]
 fn numbers_in_any_spelling() {
-    let cases: [(&[&str], &[f64]); 9] = [
+    let cases: [(&[&str], &[f64]); 10] = [
+        (&["－１８．５", "١٢٫٥", "७\0"], &[-18.5, 12.5, 7.0]),
         (&["1 234,5", "−2,25", "3"], &[1234.5, -2.25, 3.0]),
         (&["1'234.5", "2"], &[1234.5, 2.0]),
         (&["12,34,567.5", "1"], &[1_234_567.5, 1.0]),
@@ -194,4 +195,14 @@ fn random_tables_in_random_dialects_read_back() {
             .zip(1..)
             .for_each(|(expected, column)| assert_close(&frame.numbers(column).unwrap(), expected, 0.0, &text));
     }
+}
+
+#[test]
+fn predictions_keep_a_row_whose_only_cell_is_missing() {
+    let line = "cv forty.csv -y y --predict -";
+    assert_eq!(
+        table(line, "new", "x\n0.1\n\"\"\n0.3\n").iter().map(|row| row["predicted"].is_null()).collect::<Vec<_>>(),
+        [false, true, false]
+    );
+    assert!(succeeds(line, "x\n0.1\n\n0.3\n").err.contains("1 blank line"));
 }

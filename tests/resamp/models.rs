@@ -111,3 +111,19 @@ fn a_large_tree_finds_the_nearest_neighbour() {
     );
     assert_eq!(numbers(&table(line, "summary", format!("x,y\n{data}")), "train"), [0.0]);
 }
+
+/// Closed form: with one categorical feature, a held-out row is predicted by the training mean of its level.
+#[test]
+fn hundreds_of_levels_give_the_levels_means() {
+    let value = |row: usize| 1e6 + (row as f64).sin();
+    let data: String = (0..1800).map(|row| format!("g{},{},{}\n", row / 9, value(row), row % 3)).collect();
+    let rows = table("cv -y y -x g --fold-column f", "predictions", format!("g,y,f\n{data}"));
+    let expected =
+        |row: usize| (row / 9 * 9..row / 9 * 9 + 9).filter(|other| other % 3 != row % 3).map(value).sum::<f64>() / 6.0;
+    assert_close(
+        &numbers(&rows, "predicted"),
+        &numbers(&rows, "line").iter().map(|&line| expected(line as usize - 2)).collect::<Vec<_>>(),
+        1e-14,
+        "means",
+    );
+}

@@ -108,7 +108,7 @@ fn a_program_sees_the_cells_as_typed_and_no_test_target() {
         format!(r#"(echo "$RESAMP_TARGET"; cat "$RESAMP_TRAIN" "$RESAMP_TEST") > {}; echo 0"#, seen.display());
     succeeds(
         &format!("cv -y '$(y)' --task regression --time t --holdout 0.3 --missing impute --command '{command}'"),
-        "t,x,g,$(y)\n1,1.50,=a,1\n2,2.5,=a,2.0\n3,,b,4\n",
+        "t,x,g,$(y)\n1,1.50,=a,1\n2,$2.5,=a,2.0\n3,,b,4\n",
     );
     assert_eq!(fs::read_to_string(seen).unwrap(), "$(y)\nx,g,$(y)\n1.50,=a,1\n2.5,=a,2.0\nx,g\n2,b\n");
 }

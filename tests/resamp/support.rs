@@ -21,8 +21,7 @@ pub struct Outcome {
 pub fn run(line: &str, input: impl AsRef<[u8]>) -> Outcome {
     let mut command = assert_cmd::Command::new(BINARY);
     command.current_dir(FIXTURES).args(shlex::split(line).unwrap()).write_stdin(input.as_ref());
-    let output =
-        command.timeout(std::time::Duration::from_secs(std::env::var("T").map_or(300, |_| 5))).output().unwrap();
+    let output = command.timeout(std::time::Duration::from_secs(120)).output().unwrap();
     Outcome {
         code: output.status.code(),
         out: String::from_utf8(output.stdout).unwrap(),

@@ -74,6 +74,10 @@ impl Subject for Coefficients {
         &self.outputs
     }
 
+    fn failure(&self) -> &'static str {
+        "as by separated classes, a lost level or collinear features"
+    }
+
     fn rows(&self) -> Option<&[u32]> {
         None
     }

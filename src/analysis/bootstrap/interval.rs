@@ -42,7 +42,7 @@ pub enum Method {
 crate::diagnostics::display_as_option_value!(Method);
 
 impl Method {
-    /// What `auto` means. `benches/coverage.py` is the evidence.
+    /// What `auto` means. `benches/intervals.py` is the evidence.
     pub(super) fn automatic(scheme: Scheme, nature: Nature, units: usize, is_lone_quantile: bool) -> Self {
         match nature {
             _ if units >= FEW_UNITS && scheme == Scheme::Rows => Self::Bca,
@@ -109,6 +109,12 @@ impl Tails {
         (self.at(share), (self.at(share + step) - self.at(share - step)) / 2.0)
     }
 
+    /// Differences below this are rounding errors. It goes by the bulk of the replicates, which wild ones cannot move.
+    fn resolution(&self) -> f64 {
+        let widths = [0.25, 0.05, 0.0].map(|tail| self.at(1.0 - tail) - self.at(tail));
+        1e-9 * widths.into_iter().find(|&width| width > 1e-12 * self.at(0.5).abs()).unwrap_or(0.0)
+    }
+
     fn reaches(&self, share: f64) -> bool {
         (self.0.len() + 1) as f64 * share.min(1.0 - share) >= 1.0 - 1e-9
     }
@@ -137,10 +143,17 @@ impl Outcome {
             };
             let (method, [(lower, lower_error), (upper, upper_error)]) = maker.make(asked, settings.scheme)?;
             if failed > 0 && self.estimate.is_finite() {
+                let (count, verdict) = (
+                    self.replicates.len(),
+                    if 20 * failed > self.replicates.len() { ", so do not trust the interval" } else { "" },
+                );
                 maker.caveats.push(format!(
-                    "{failed} of {} replicates failed, being undefined, and are left out",
-                    self.replicates.len()
+                    "{failed} of {count} replicates failed ({}) and are left out{verdict}",
+                    self.failure
                 ));
+            }
+            if lower.is_finite() && !lower_error.max(upper_error).is_finite() {
+                maker.caveats.push("an end is so unstable that it has no mc_error; raise -B".into());
             }
             Ok(Interval {
                 method,
@@ -197,6 +210,12 @@ impl Maker<'_> {
         }
         if outcome.units < if outcome.nature == Nature::Moments { 5 } else { 10 } {
             self.caveats.push("there are too few rows or clusters for any interval to be trusted, unless the data are normal and this is a mean".into());
+        }
+        if scheme.runs().is_some() && outcome.units < 200 {
+            self.caveats.push(
+                "the series is too short for any block interval to be trusted: below 200 times they are too narrow"
+                    .into(),
+            );
         }
         if self.se == 0.0 && self.sigma.is_none() && method != Method::Order {
             return Ok((method, [(outcome.estimate, 0.0); 2]));
@@ -258,7 +277,7 @@ impl Maker<'_> {
     fn accelerated(&mut self, z: f64) -> [End; 2] {
         let (values, Outcome { estimate, jackknife, .. }) = (&self.tails.0, self.outcome);
         // Sums in another order differ in their last digits, and must still tie.
-        let tie = 1e-9 * self.se + 4.0 * f64::EPSILON * estimate.abs();
+        let tie = self.tails.resolution() + 4.0 * f64::EPSILON * estimate.abs();
         let below = (values.partition_point(|&value| value < estimate - tie)
             + values.partition_point(|&value| value <= estimate + tie)) as f64
             / 2.0
@@ -277,12 +296,13 @@ impl Maker<'_> {
 
     fn studentized(&self) -> [End; 2] {
         let Outcome { estimate, jackknife, replicates, errors, .. } = self.outcome;
+        let resolution = self.tails.resolution();
         // A standard error that is zero but for rounding makes the pivot infinite.
         let pivot = |(value, error): (&f64, &f64)| {
-            if (value - estimate).abs() <= 1e-9 * self.se {
+            if (value - estimate).abs() <= resolution {
                 0.0
             } else {
-                (value - estimate) / if *error < 1e-7 * self.se { 0.0 } else { *error }
+                (value - estimate) / if *error < 100.0 * resolution { 0.0 } else { *error }
             }
         };
         let pivots = Tails(sorted(

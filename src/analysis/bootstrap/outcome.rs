@@ -28,6 +28,8 @@ pub struct Outcome {
     /// One for each resample; those that failed are not finite.
     pub replicates: Vec<f64>,
     pub(super) nature: Nature,
+    /// Why a replicate of it may fail.
+    pub(super) failure: &'static str,
     /// The least and the greatest value that it can have.
     pub(super) range: (f64, f64),
     /// How many independent units it rests on; for a contrast, its smaller group does.

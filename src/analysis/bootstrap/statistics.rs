@@ -84,6 +84,10 @@ impl Subject for Statistics {
         &self.outputs
     }
 
+    fn failure(&self) -> &'static str {
+        "as by a division by zero or a constant column"
+    }
+
     fn rows(&self) -> Option<&[u32]> {
         self.rows.as_deref()
     }

@@ -31,6 +31,9 @@ pub struct Output {
 pub trait Subject: Sync {
     fn outputs(&self) -> &[Output];
 
+    /// Why a replicate may fail.
+    fn failure(&self) -> &'static str;
+
     /// Which of the run's rows it has; None for all.
     fn rows(&self) -> Option<&[u32]>;
 
@@ -135,6 +138,7 @@ impl Job<'_> {
             estimate: f64::NAN,
             replicates: Vec::new(),
             nature: output.nature,
+            failure: self.subject.failure(),
             range: output.range,
             units: units.count,
             jackknife: Jackknife::default(),

@@ -170,7 +170,8 @@ impl Assessment {
         if self.metrics.contains(&Metric::R2) && self.variances[0] == 0.0 {
             diagnostics.warn("r2 is undefined, since the held-out targets do not vary");
         }
-        if let (Some(classes), Design::Folds { folds, .. }) = (self.data.target.classes(), self.plan.design) {
+        if let Some(classes) = self.data.target.classes() {
+            let folds = if let Design::Folds { folds, .. } = self.plan.design { folds } else { 0 };
             let rare = classes
                 .levels
                 .iter()
@@ -178,7 +179,7 @@ impl Assessment {
                 .filter(|&(_, count)| count < folds.min(self.data.height() / 10).max(2));
             let rare = listed(rare.map(|(level, count)| format!("{} has {}", quoted(level), counted(count, "row"))));
             if !rare.is_empty() {
-                diagnostics.warn(format!("some folds lack a class, since {rare}"));
+                diagnostics.warn(format!("some classes are too rare to be in every fold, or are misspelled: {rare}"));
             }
         }
         Ok(())

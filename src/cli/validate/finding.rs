@@ -35,8 +35,10 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
         (criterion, _) => format!(", by {criterion}"),
     };
     match selection.nested.as_ref().map(|nested| nested[0]) {
-        _ if test.is_finite() => {
-            format!("The test set gives {metric} {} for the winner, {label}{reason}.", figure(test))
+        nested if test.is_finite() => {
+            let nested =
+                nested.map_or(String::new(), |[nested, ..]| format!("; the nested estimate is {}", figure(nested)));
+            format!("The test set gives {metric} {} for the winner, {label}{reason}{nested}.", figure(test))
         }
         Some([nested, lower, upper]) if nested.is_finite() => {
             format!(

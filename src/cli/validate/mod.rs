@@ -228,6 +228,12 @@ impl Validate {
         }
         let test =
             read(job, &self.test, |source, diagnostics| problem.test_set(source, &self.splits.group, diagnostics))?;
+        if job.reopened_main_file() {
+            return Err(Error::usage(
+                "--test names the learning file, whose error is the training error",
+                "name another file, or pass --test-share",
+            ));
+        }
         let new = read(job, &self.predict, |source, diagnostics| problem.new_rows(source, diagnostics))?;
         test.iter().chain(new.as_ref().map(|(_, rows)| rows)).for_each(|other| problem.expect_gaps(other));
         let learning = match (test, self.test_share) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::diagnostics::{counted, quoted};
+use crate::diagnostics::{counted, listed, quoted};
 use crate::features::{Dataset, Target, Values, level_filling, number_filling};
 use crate::input::folded;
 use crate::linalg::{self, Matrix};
@@ -24,9 +24,9 @@ impl Written<'_> {
         let typed = self.place.map(|place| Cow::Borrowed(&*typed[place]));
         match &self.values {
             Values::Numbers(values) if values[row].is_nan() => self.filling.as_str().into(),
-            // Two classes that are regressed on were typed as words.
+            // No program reads `7,4` or `$1,200` as the number that it is.
             Values::Numbers(values) => typed
-                .filter(|cell| cell.contains(|c: char| c.is_ascii_digit()))
+                .filter(|cell| cell.trim().parse() == Ok(values[row]))
                 .unwrap_or_else(|| values[row].to_string().into()),
             Values::Levels(factor) if factor.codes[row] == NO_LEVEL => self.filling.as_str().into(),
             Values::Levels(factor) => {
@@ -98,7 +98,13 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         let found = levels()
             .position(|level| level == cell)
             .or_else(|| levels().position(|level| folded(level) == folded(cell) || is_same_number(level)));
-        found.ok_or_else(|| format!("printed {}, which is not a class", quoted(cell)))
+        found.ok_or_else(|| {
+            format!(
+                "printed {}, which is not one of the classes {} (probabilities need those as a header)",
+                quoted(cell),
+                listed(levels().map(|level| quoted(level)))
+            )
+        })
     };
     let mut probabilities = linalg::zeros(rows, classes.levels.len());
     if records.len() == rows {

@@ -1,6 +1,6 @@
 """How often resamp's 95% intervals cover the truth, on seeded data sets.
 
-Usage: coverage.py BINARY [statistics|others|validation...]. It prints the tables of docs/coverage.md.
+Usage: intervals.py BINARY [statistics|others|validation...]. It prints the tables of docs/coverage.md.
 """
 
 import argparse
@@ -116,10 +116,14 @@ class Study:
     def statistics(self) -> None:
         print_row("n", *SIZES, is_header=True)
         for case in STATISTICS:
-            cells = [covered(self.intervals(case, n, ["auto"])[0], case.truth) if n >= case.least else "" for n in SIZES]
+            cells = [
+                covered(self.intervals(case, n, ["auto"])[0], case.truth) if n >= case.least else "" for n in SIZES
+            ]
             print_row(case.name, *cells)
         for case in STATISTICS[:2]:
-            widths = [[(f["upper"] - f["lower"]).to_numpy() for f in self.intervals(case, n, ["auto", "t"])] for n in SIZES]
+            widths = [
+                [(f["upper"] - f["lower"]).to_numpy() for f in self.intervals(case, n, ["auto", "t"])] for n in SIZES
+            ]
             print_row(f"width over t's: {case.name}", *(f"{np.median(auto) / np.median(t):.2f}" for auto, t in widths))
 
     def others(self, sizes: tuple[int, ...] = (5, 10, 30)) -> None:
@@ -133,7 +137,9 @@ class Study:
         for name, features in [("normal", 1), ("normal", 10), ("normal", 20), ("skewed", 10), ("classes", 10)]:
             for n in (50, 200):
                 sets = self.regressions(name, features, n)
-                truth = np.array([true_error(name, features, f) for f in self.each("cv -y y --table coefficients", sets)])
+                truth = np.array(
+                    [true_error(name, features, f) for f in self.each("cv -y y --table coefficients", sets)]
+                )
                 cells: list[str] = []
                 for repeats in (1, 10):
                     found = pl.concat(self.each(f"cv -y y --repeats {repeats}", sets), how="vertical_relaxed")
@@ -146,16 +152,25 @@ class Study:
             fits = self.each(f"{select} --table coefficients", sets)
             truth = np.array([true_error("normal", 20, fit.filter("selected")) for fit in fits])
             found = pl.concat(self.each(f"{select} --nested --table selected", sets), how="vertical_relaxed")
-            means = [f"{np.mean(values):.3f}" for values in (truth, found["estimate"].to_numpy(), found["nested"].to_numpy())]
+            means = [
+                f"{np.mean(values):.3f}" for values in (truth, found["estimate"].to_numpy(), found["nested"].to_numpy())
+            ]
             print_row(f"n = {n}", *means, covered(found.select(lower="nested_lower", upper="nested_upper"), truth))
 
     def regressions(self, kind: str, features: int, n: int) -> list[Columns]:
-        rng, sets = np.random.default_rng(n + features), []
+        rng = np.random.default_rng(n + features)
+        sets: list[Columns] = []
         for _ in range(self.count):
             x = rng.normal(size=(n, features))
-            noise = {"normal": rng.normal(size=n), "skewed": rng.exponential(size=n) - 1, "classes": rng.logistic(size=n)}
+            noise = {
+                "normal": rng.normal(size=n),
+                "skewed": rng.exponential(size=n) - 1,
+                "classes": rng.logistic(size=n),
+            }
             y = x @ slopes(features) + noise[kind]
-            sets.append({f"x{j}": x[:, j] for j in range(features)} | {"y": (y > 0) * 1.0 if kind == "classes" else y})
+            sets.append(
+                {f"x{j}": x[:, j] for j in range(features)} | {"y": (y > 0).astype(float) if kind == "classes" else y}
+            )
         return sets
 
 
