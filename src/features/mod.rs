@@ -1,21 +1,29 @@
 //! From a frame to matrices: which rows and columns a model uses, and how they become numbers.
 
+mod coding;
 mod dataset;
 mod defaults;
 mod dependence;
 mod encoder;
 mod formula;
 mod gaps;
+mod keys;
+mod matching;
 mod prepare;
+mod request;
+mod target;
 mod terms;
 mod variables;
 
+pub use coding::{Powers, level_filling, number_filling};
 pub use dataset::{Dataset, Keys, Sample, Target, Values, Variable};
 pub use defaults::{DefaultColumns, is_row_label};
 pub use dependence::refuse_dependent_rows;
-pub use encoder::{BLOCK, Encoder, Powers, level_filling, number_filling};
+pub use encoder::{BLOCK, Encoder};
 pub use formula::{Formula, Term};
 pub use gaps::{Missing, complete_rows, drop_incomplete, keep_where};
-pub use prepare::{KeyColumns, Problem, Request, Task, read_rows};
+pub use keys::KeyColumns;
+pub use prepare::Problem;
+pub use request::{Request, Task, read_rows};
 pub use terms::{Expansion, Monomial, expand};
 pub use variables::{Definition, columns_of, finite_values};

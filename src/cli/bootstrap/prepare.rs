@@ -1,0 +1,131 @@
+//! From the options and the file to what is resampled.
+
+use super::Bootstrap;
+use crate::analysis::bootstrap::{Coefficients, Grouping, Scheme, Statistics, Subject};
+use crate::cli::emit::Report;
+use crate::cli::figures;
+use crate::cli::job::Job;
+use crate::cli::options::refuse_unused;
+use crate::diagnostics::counted;
+use crate::error::{Error, Result};
+use crate::features::{DefaultColumns, KeyColumns, Keys, Missing, Problem, Request, columns_of, read_rows};
+use crate::input::{Column, Frame, Reading};
+use crate::statistic::Statistic;
+
+/// What is to be resampled.
+pub struct Prepared {
+    pub subjects: Vec<Box<dyn Subject>>,
+    pub grouping: Grouping,
+    pub report: Report,
+}
+
+impl Bootstrap {
+    fn grouping(&self, frame: &mut Frame, columns: &KeyColumns, keys: Keys) -> Result<Grouping> {
+        let by = columns.by(frame)?;
+        let baseline = by
+            .as_ref()
+            .zip(self.baseline.as_ref())
+            .map(|(by, level)| by.find_level(level, "--baseline"))
+            .transpose()?;
+        Ok(Grouping { keys, by, baseline })
+    }
+
+    pub fn prepare_statistics(&self, job: &mut Job, keys: &KeyColumns, check_dependence: bool) -> Result<Prepared> {
+        let input = &self.common.input;
+        if input.missing == Missing::Impute {
+            job.diagnostics
+                .warn("--missing impute fills only a model's features, so statistics drop their missing cells");
+        }
+        let source = job.open()?;
+        let mut statistics: Vec<Statistic> =
+            self.stat.iter().map(|text| Statistic::parse(text, &source.names)).collect::<Result<_>>()?;
+        let named = statistics
+            .iter()
+            .map(|statistic| columns_of(&statistic.expr, &source.names))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
+        let request = Request {
+            keys: keys.clone(),
+            check_dependence,
+            exclude: self.target.exclude.clone(),
+            condition: input.condition.clone(),
+            missing: input.missing,
+            ..Request::default()
+        };
+        let reserved: Vec<usize> = keys
+            .columns(&source)?
+            .into_iter()
+            .map(|(column, _)| column)
+            .chain(request.excluded(&source.names)?)
+            .collect();
+        let free: Vec<usize> = (0..source.names.all().len())
+            .filter(|column| statistics.is_empty() && !reserved.contains(column))
+            .collect();
+        let mut frame = read_rows(source, &request, &named, &free)?.0;
+        for column in DefaultColumns::among(&mut frame, free)?.0 {
+            if let Column::Numbers(_) = frame.peek(column, Reading::Typed)? {
+                statistics.push(Statistic::mean_of(frame.name(column))?);
+            }
+        }
+        if statistics.is_empty() {
+            return Err(Error::data(
+                "no column holds numbers",
+                "name a statistic, such as --stat \"mean(name == 'text')\"",
+            ));
+        }
+        refuse_unused(
+            &[("--sigma", self.sigma.is_some() && !statistics.iter().all(Statistic::is_one_mean))],
+            "but for a plain mean",
+        )?;
+        let found = keys.keys(&mut frame)?;
+        let grouping = self.grouping(&mut frame, keys, found)?;
+        let subjects = Statistics::read(&mut frame, &statistics, input.missing)?;
+        job.diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
+        let report = Report {
+            rows_read: frame.rows_read(),
+            rows_used: subjects.iter().map(Subject::height).max().unwrap_or(0),
+            ..Report::default()
+        };
+        Ok(Prepared {
+            subjects: subjects.into_iter().map(|subject| Box::new(subject) as _).collect(),
+            grouping,
+            report,
+        })
+    }
+
+    pub fn prepare_model(&self, job: &mut Job, request: Request, scheme: Scheme) -> Result<Prepared> {
+        if let Some(model) = self.models.named().into_iter().find(|model| !model.has_coefficients()) {
+            return Err(Error::usage(
+                format!("{model} has no coefficients to bootstrap"),
+                "use -m linear, logistic, ridge or lasso; cv --bootstrap estimates any model's error",
+            ));
+        }
+        refuse_unused(
+            &[("--screen", self.models.screen.is_some()), ("--forward", self.models.forward.is_some())],
+            "here, since each resample would have other terms",
+        )?;
+        let request = self.models.settle(request)?;
+        let mut problem = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
+        let data = problem.data.clone();
+        let has_classes = data.target.classes().is_some();
+        if has_classes && matches!(scheme, Scheme::Residual | Scheme::Wild) {
+            return Err(Error::usage(format!("--scheme {scheme} needs a numeric target"), "use rows or parametric"));
+        }
+        let lineup = self.models.menu(&problem, has_classes, false, self.common.output.seed)?.lineup(&data)?;
+        if lineup.candidates.len() > 1 {
+            return Err(Error::usage(
+                format!("the bootstrap needs one fit, and there are {}", counted(lineup.candidates.len(), "candidate")),
+                "give one model, one --degree and one --lambda",
+            ));
+        }
+        let subject = Coefficients::new(&lineup, &data, &mut job.diagnostics)?;
+        let grouping = self.grouping(&mut problem.frame, &request.keys, data.keys.clone())?;
+        job.diagnostics.absorb(std::mem::take(&mut problem.frame.diagnostics));
+        let plot_fit = figures::plot_fits(job, &lineup, &data, &problem, None)?;
+        Ok(Prepared {
+            subjects: vec![Box::new(subject)],
+            grouping,
+            report: Report { plot_fit, ..Report::of(&problem, &data) },
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! The bootstrap's tables, its warnings and its finding.
+
+use std::collections::BTreeMap;
+
+use super::Bootstrap;
+use crate::analysis::bootstrap::{Interval, Outcome};
+use crate::cli::candidates::{figure, interval_in_words};
+use crate::cli::job::Job;
+use crate::diagnostics::{listed, quoted};
+use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
+
+impl Bootstrap {
+    pub fn summary(&self, outcomes: &[Outcome], intervals: &[Vec<Interval>], is_overview: bool) -> Table {
+        let row = |outcome: &Outcome, interval: &Interval| {
+            let row = identity(outcome)
+                .with("n", outcome.rows)
+                .with("estimate", outcome.estimate)
+                .with("bias", interval.bias)
+                .with("se", interval.se);
+            let row = row
+                .with("interval", interval.method.to_string())
+                .with("level", self.level)
+                .with("lower", interval.lower)
+                .with("upper", interval.upper);
+            let row = row
+                .with("mc_error", interval.mc_error)
+                .with("replicates", self.replicates)
+                .with("failed", interval.failed);
+            row.with_if(is_overview, "", is_overview.then(|| histogram_glyphs(&outcome.replicates)))
+        };
+        let table = Table::of_rows(
+            "summary",
+            outcomes
+                .iter()
+                .zip(intervals)
+                .flat_map(|(outcome, intervals)| intervals.iter().map(|interval| row(outcome, interval))),
+        );
+        table
+            .for_audience(Audience::Detail, &["level", "mc_error", "replicates", "failed"])
+            .for_audience(Audience::Overview, &[""])
+    }
+
+    pub fn finding(&self, outcomes: &[Outcome], intervals: &[Vec<Interval>]) -> String {
+        // The first contrast, or a model's first slope, is what was most likely asked about.
+        let first = outcomes
+            .iter()
+            .position(|outcome| {
+                outcome.statistic != "(intercept)"
+                    && outcome.estimate.is_finite()
+                    && outcome.contrast.is_some() == self.baseline.is_some()
+            })
+            .unwrap_or(0);
+        let (outcome, interval) = (&outcomes[first], &intervals[first][0]);
+        let statistic = if self.target.target.is_some() {
+            format!("The coefficient of {}", outcome.statistic)
+        } else {
+            outcome.statistic.clone()
+        };
+        let by = self.by.as_deref().unwrap_or_default();
+        let subject = match (&outcome.group, self.baseline.as_ref().filter(|_| outcome.contrast.is_some())) {
+            (Some(group), Some(baseline)) => format!("{statistic} for {by}={group}, less that for {by}={baseline}, is"),
+            (Some(group), None) => format!("{statistic} for {by}={group} is"),
+            (None, _) => format!("{statistic} is"),
+        };
+        format!(
+            "{subject} {}{}, with standard error {}.",
+            figure(outcome.estimate),
+            interval_in_words(self.level, interval.lower, interval.upper),
+            figure(interval.se)
+        )
+    }
+}
+
+fn identity(outcome: &Outcome) -> Row {
+    Row::default()
+        .with("statistic", outcome.statistic.as_str())
+        .with("group", outcome.group.as_deref())
+        .with("contrast", outcome.contrast)
+}
+
+pub fn replicates(outcomes: &[Outcome], count: usize) -> Table {
+    let values = |outcome: &Outcome| {
+        Cells::Numbers(outcome.replicates.iter().copied().chain(std::iter::repeat(f64::NAN)).take(count).collect())
+    };
+    let table = Table::new("replicates").with("replicate", Cells::Ordinals((1..=count as u32).collect()));
+    outcomes.iter().fold(table, |table, outcome| table.with(&outcome.label(), values(outcome)))
+}
+
+/// One warning for each caveat, which names all that it applies to.
+pub fn warn(job: &mut Job, outcomes: &[Outcome], intervals: &[Vec<Interval>]) {
+    let mut labels: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (outcome, intervals) in outcomes.iter().zip(intervals) {
+        for caveat in intervals.iter().flat_map(|interval| &interval.caveats) {
+            let (labels, label) = (labels.entry(caveat).or_default(), quoted(&outcome.label()));
+            labels.extend((labels.last() != Some(&label)).then_some(label));
+        }
+    }
+    let (counts, others): (Vec<_>, Vec<_>) =
+        labels.into_iter().partition(|(caveat, _)| caveat.starts_with(|c: char| c.is_ascii_digit()));
+    others
+        .iter()
+        .chain(counts.iter().take(5))
+        .for_each(|(caveat, labels)| job.diagnostics.warn(format!("for {}, {caveat}", listed(labels))));
+    if counts.len() > 5 {
+        job.diagnostics.warn("further statistics have failed replicates; the column failed counts them");
+    }
+}

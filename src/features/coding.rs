@@ -1,0 +1,124 @@
+//! What a training set teaches about one variable: its basis of powers or its levels' shares, and its filling.
+
+use super::dataset::{Values, Variable};
+use crate::linalg::vector::{extremes, normaliser, sum_of, vectorised};
+use crate::rows::median;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Powers {
+    /// The powers themselves, up to scale and shift, for fits that depend on the basis.
+    Literal,
+    /// Any polynomials that span the same nested spaces. Raw powers lose all digits by degree 10.
+    Spanning,
+}
+
+/// Power k of a variable stands as the product of its first k steps, each (x · `scale` − node) · factor:
+/// Newton's basis. With all nodes at zero it is the literal power.
+pub struct Steps {
+    pub scale: f64,
+    pub steps: Vec<(f64, f64)>,
+    pub fill: f64,
+}
+
+pub struct Indicators {
+    /// A level that training lacks takes these as its indicators, and so gets the mean of the levels' effects.
+    pub shares: Vec<f64>,
+    /// The level that stands in as baseline when training lacks the first.
+    pub stand_in: Option<u32>,
+    pub fill: u32,
+}
+
+pub enum Coding {
+    Steps(Steps),
+    Indicators(Indicators),
+}
+
+/// How a variable is used among the columns.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub highest_power: usize,
+    /// Some column with it is not preceded by the one with a power less, so a shift would change the model.
+    pub anchored: bool,
+    pub in_product: bool,
+    pub has_first_level: bool,
+}
+
+/// The median of the cells that are there.
+pub fn number_filling(values: &[f64]) -> f64 {
+    let mut present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+    if present.is_empty() { 0.0 } else { median(&mut present) }
+}
+
+/// The commonest level, from each one's count; of equally common levels, the first.
+pub fn level_filling(counts: &[usize]) -> usize {
+    (0..counts.len()).rev().max_by_key(|&level| counts[level]).unwrap_or(0)
+}
+
+impl Coding {
+    pub fn learn(variable: &Variable, usage: Usage, powers: Powers) -> Self {
+        match &variable.values {
+            Values::Numbers(values) => {
+                let movable = if powers == Powers::Spanning { !usage.anchored } else { !usage.in_product };
+                if !variable.has_gaps {
+                    return Self::Steps(Steps::learn(values, usage.highest_power, movable, f64::NAN));
+                }
+                let fill = number_filling(values);
+                let filled: Vec<f64> = values.iter().map(|&value| if value.is_nan() { fill } else { value }).collect();
+                Self::Steps(Steps::learn(&filled, usage.highest_power, movable, fill))
+            }
+            Values::Levels(factor) => {
+                let mut counts = factor.counts();
+                let fill = level_filling(&counts);
+                counts[fill] += factor.codes.len() - counts.iter().sum::<usize>();
+                let first =
+                    counts.iter().position(|&count| count > 0).filter(|&first| first > 0 && !usage.has_first_level);
+                let shares = counts.iter().map(|&count| count as f64 / factor.codes.len() as f64).collect();
+                Self::Indicators(Indicators { shares, stand_in: first.map(|level| level as u32), fill: fill as u32 })
+            }
+        }
+    }
+}
+
+impl Steps {
+    /// Movable nodes are the mean and then Leja's: each is the value at which the polynomial so far is largest.
+    fn learn(values: &[f64], degree: usize, movable: bool, fill: f64) -> Self {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (least, greatest) = extremes(values);
+                let scale = normaliser(greatest.max(-least));
+                if !movable {
+                    return Self { scale, steps: vec![(0.0, 1.0); degree], fill };
+                }
+                let mean = (sum_of(values, |value| value * scale) / values.len() as f64)
+                    .clamp(least * scale, greatest * scale);
+                let mut steps = vec![(mean, normaliser((greatest - least).min(f64::MAX) * scale))];
+                let mut sizes = if degree > 1 { vec![1.0; values.len()] } else { Vec::new() };
+                while steps.len() < degree {
+                    let (node, factor) = steps[steps.len() - 1];
+                    sizes
+                        .iter_mut()
+                        .zip(values)
+                        .for_each(|(size, value)| *size *= ((value * scale - node) * factor).abs());
+                    let largest = extremes(&sizes).1;
+                    let at = sizes.iter().position(|&size| size == largest).unwrap_or(0);
+                    steps.push((values[at] * scale, steps[0].1 * normaliser(largest)));
+                }
+                Self { scale, steps, fill }
+            },
+        )
+    }
+
+    /// The coefficients of 1, x, x², … in the product of the first `power` steps.
+    pub fn polynomial(&self, power: usize) -> Vec<f64> {
+        let mut coefficients = vec![0.0; power + 1];
+        coefficients[0] = 1.0;
+        for &(node, factor) in &self.steps[..power] {
+            for k in (0..=power).rev() {
+                let raised = if k > 0 { coefficients[k - 1] * self.scale } else { 0.0 };
+                coefficients[k] = (raised - if node == 0.0 { 0.0 } else { node * coefficients[k] }) * factor;
+            }
+        }
+        coefficients
+    }
+}

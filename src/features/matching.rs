@@ -1,0 +1,145 @@
+//! Further files, to test on or to predict, read as the learning file was.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::dataset::{Dataset, Keys, Target, Values, Variable};
+use super::gaps::{Missing, keep_where};
+use super::keys::read_named;
+use super::prepare::{Problem, has_gaps};
+use super::request::{columns_of_all, drop_gaps};
+use super::target::{as_classes, as_numbers};
+use super::variables::Definition;
+use crate::diagnostics::{Diagnostics, counted, quoted};
+use crate::error::{Error, Result};
+use crate::input::{Column, Frame, Reading, Source, folded};
+use crate::rows::{Factor, Rows};
+
+impl Problem {
+    /// The rows of a test file, treated as the learning rows were, and its `group` column.
+    pub fn test_set(&self, source: Source, group: &Option<String>, diagnostics: &mut Diagnostics) -> Result<Dataset> {
+        let target_columns = self.target.columns(&source.names)?;
+        let mut frame = self.read_matching(source, &target_columns)?;
+        if let Some(condition) = &self.condition {
+            keep_where(&mut frame, condition, self.missing)?;
+        }
+        drop_gaps(&mut frame, &self.matching_definitions(), target_columns, self.missing)?;
+        let target = match &self.data.target {
+            Target::Numbers(_) => Target::Numbers(as_numbers(&self.target, &mut frame)?),
+            Target::Classes(known) => {
+                let found = as_classes(self.target.values(&mut frame)?)?;
+                let classes = aligned(&found, &known.levels);
+                if let Some(row) = classes.codes.iter().position(|&code| code as usize >= known.levels.len()) {
+                    let class = quoted(&found.levels[found.codes[row] as usize]);
+                    return Err(Error::data(
+                        format!("line {}: the class {class} is not among the learning rows", frame.line(row)),
+                        "correct it, or leave it out with --where",
+                    ));
+                }
+                Target::Classes(classes)
+            }
+        };
+        let group = group.clone().filter(|name| frame.names().contains(name));
+        let keys = Keys { groups: read_named(&mut frame, &group, Frame::factor)?, ..Keys::default() };
+        let data = Dataset { keys, ..self.matching(&mut frame, target)? };
+        diagnostics.absorb(frame.diagnostics);
+        Ok(data)
+    }
+
+    /// A file to predict, and those of its rows that have every feature. Their target is a placeholder.
+    pub fn new_rows(&self, source: Source, diagnostics: &mut Diagnostics) -> Result<(Frame, Dataset)> {
+        let mut frame = self.read_matching(source, &[])?;
+        if self.missing != Missing::Impute {
+            let mut complete = vec![true; frame.height()];
+            for (column, reading) in columns_of_all(&self.matching_definitions(), frame.names())? {
+                complete
+                    .iter_mut()
+                    .zip(frame.present(column, reading)?)
+                    .for_each(|(complete, present)| *complete &= present);
+            }
+            frame.filter(&complete);
+            if frame.height() < complete.len() {
+                frame.diagnostics.warn(format!(
+                    "no prediction for {} with a missing feature",
+                    counted(complete.len() - frame.height(), "row")
+                ));
+            }
+        }
+        let blank = frame.raw_rows()?.blank_rows;
+        if blank > 0 {
+            frame.diagnostics.warn(format!(
+                "skipped {} among the rows, so match the predictions by their cells, not by their place",
+                counted(blank, "blank line")
+            ));
+        }
+        let placeholder = self.data.target.take(Rows::List(&vec![0; frame.height()]));
+        let data = self.matching(&mut frame, placeholder)?;
+        diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
+        Ok((frame, data))
+    }
+
+    /// The definitions, with each column's type fixed to what it was in the learning file.
+    fn matching_definitions(&self) -> Vec<Definition> {
+        let fixed = |(definition, variable): (&Definition, &Variable)| match (definition, &variable.values) {
+            (Definition::Column(name), Values::Levels(_)) => Definition::Factor(name.clone()),
+            _ => definition.clone(),
+        };
+        self.definitions.iter().zip(self.data.variables.iter()).map(fixed).collect()
+    }
+
+    fn read_matching(&self, source: Source, further: &[(usize, Reading)]) -> Result<Frame> {
+        let wanted = [&columns_of_all(&self.matching_definitions(), &source.names)?, further].concat();
+        Frame::read(source, &wanted)
+    }
+
+    fn matching(&self, frame: &mut Frame, target: Target) -> Result<Dataset> {
+        let mut variables = Vec::new();
+        for (definition, known) in self.matching_definitions().iter().zip(self.data.variables.iter()) {
+            let values = match (&known.values, definition) {
+                (Values::Levels(known), Definition::Factor(name)) => {
+                    // The learning file settles which spellings are one level, so this file's own remarks do not apply.
+                    let Column::Levels(found) = frame.peek(frame.names().find(name)?, Reading::Text)? else {
+                        unreachable!("a column read as text has levels")
+                    };
+                    let factor = aligned(&found, &known.levels);
+                    if let Some(row) = factor.codes.iter().position(|&code| code as usize == known.levels.len()) {
+                        let level = quoted(&found.levels[found.codes[row] as usize]);
+                        frame.diagnostics.warn(format!("column {} has levels that the learning rows lack, such as {level}; they get the mean of the known levels' effects", quoted(name)));
+                    }
+                    Values::Levels(factor)
+                }
+                _ => Values::Numbers(as_numbers(definition, frame)?),
+            };
+            variables.push(Variable { values, ..known.clone() });
+        }
+        let cells = self.data.cells.as_ref().map(|_| frame.raw_rows().map(Arc::new)).transpose()?;
+        Ok(Dataset {
+            variables: variables.into(),
+            target,
+            keys: Keys::default(),
+            origins: frame.file_rows().iter().map(|row| row as u32).collect(),
+            cells,
+        })
+    }
+
+    /// Has every fit learn a filling for every feature, since another file may lack cells that this one has.
+    pub fn expect_gaps(&mut self, other: &Dataset) {
+        let widened = self
+            .data
+            .variables
+            .iter()
+            .zip(other.variables.iter())
+            .map(|(own, other)| Variable { has_gaps: own.has_gaps || has_gaps(&other.values), ..own.clone() });
+        self.data.variables = widened.collect();
+    }
+}
+
+/// A column's codes among known levels, matched exactly or else without case. Others get the code past the last.
+fn aligned(found: &Factor, known: &Arc<[String]>) -> Factor {
+    let spellings = known.iter().map(|level| folded(level)).zip(0..).chain(known.iter().cloned().zip(0..));
+    let codes: HashMap<String, u32> = spellings.collect();
+    let code =
+        |level: &String| codes.get(level).or_else(|| codes.get(&folded(level))).copied().unwrap_or(known.len() as u32);
+    found.recoded(&found.levels.iter().map(code).collect::<Vec<_>>(), known.clone())
+}

@@ -1,0 +1,110 @@
+//! What the user asked for, and the rows that this selects.
+
+use serde::Serialize;
+
+use super::dependence::refuse_dependent_rows;
+use super::formula::items;
+use super::gaps::{Missing, drop_incomplete, keep_where};
+use super::keys::KeyColumns;
+use super::variables::{Definition, columns_of};
+use crate::error::Result;
+use crate::expr::parse_item;
+use crate::input::{Frame, Names, Reading, Source};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    Regression,
+    Classification,
+}
+
+/// What the user asked to model.
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub target: String,
+    /// Whether the target is a known truth, which may be computed from the features.
+    pub target_is_truth: bool,
+    pub features: Vec<String>,
+    pub alternatives: Vec<String>,
+    pub exclude: Vec<String>,
+    pub condition: Option<String>,
+    pub missing: Missing,
+    pub keys: KeyColumns,
+    /// The task, if the user or the model settles it.
+    pub task: Option<Task>,
+    pub positive: Option<String>,
+    /// Whether single rows will be shuffled, without the user having vouched for that.
+    pub check_dependence: bool,
+    pub keep_cells: bool,
+}
+
+impl Request {
+    pub fn excluded(&self, names: &Names) -> Result<Vec<usize>> {
+        self.exclude
+            .iter()
+            .flat_map(|list| items(list, names))
+            .map(|name| names.find(name.trim().trim_matches('`')))
+            .collect()
+    }
+}
+
+/// Reads the `named` and the `free` columns, applies `--where`, and looks for dependence in columns that no option
+/// names. Also gives the file's rows that are left, if the cells are kept.
+pub(super) fn select_rows(
+    source: Source,
+    request: &Request,
+    named: &[(usize, Reading)],
+    free: &[usize],
+) -> Result<(Frame, Vec<u32>)> {
+    let condition = request.condition.as_ref().map(|text| parse_item(text, &source.names)).transpose()?;
+    let condition_columns =
+        condition.as_ref().map_or(Ok(Vec::new()), |condition| columns_of(condition, &source.names))?;
+    let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
+    let excluded = request.excluded(&source.names)?;
+    let mut frame = Frame::read(
+        source,
+        &named.iter().copied().chain(free.iter().map(|&column| (column, Reading::Typed))).collect::<Vec<_>>(),
+    )?;
+    if let Some(condition) = &condition {
+        keep_where(&mut frame, condition, request.missing)?;
+    }
+    if request.check_dependence {
+        refuse_dependent_rows(
+            &mut frame,
+            &named.iter().map(|&(column, _)| column).chain(excluded).collect::<Vec<_>>(),
+        )?;
+    }
+    let selected =
+        frame.file_rows().iter().take(if request.keep_cells { usize::MAX } else { 0 }).map(|row| row as u32).collect();
+    Ok((frame, selected))
+}
+
+/// For a run without a target: the rows that satisfy `--where` and have their keys, and all that satisfy it.
+pub fn read_rows(
+    source: Source,
+    request: &Request,
+    named: &[(usize, Reading)],
+    free: &[usize],
+) -> Result<(Frame, Vec<u32>)> {
+    let key_columns = request.keys.columns(&source)?;
+    let (mut frame, selected) = select_rows(source, request, named, free)?;
+    drop_incomplete(&mut frame, &key_columns, request.missing)?;
+    Ok((frame, selected))
+}
+
+pub(super) fn columns_of_all(definitions: &[Definition], names: &Names) -> Result<Vec<(usize, Reading)>> {
+    Ok(definitions.iter().map(|definition| definition.columns(names)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+pub(super) fn drop_gaps(
+    frame: &mut Frame,
+    features: &[Definition],
+    mut required: Vec<(usize, Reading)>,
+    missing: Missing,
+) -> Result<()> {
+    let feature_columns = columns_of_all(features, frame.names())?;
+    if missing != Missing::Impute {
+        required.extend(feature_columns);
+    }
+    drop_incomplete(frame, &required, missing)
+}
