@@ -108,7 +108,7 @@ fn the_block_length_is_that_of_arch() {
     );
 }
 
-/// For 20 rows, the binomial gives the 6th and the 15th (Conover 1999, table A3).
+/// For 20 rows, P(Binomial(20, ½) ≤ 5) is 0.021 and P(… ≤ 6) is 0.058, so the ends are the 6th and the 15th.
 #[test]
 fn the_order_interval_is_binomial() {
     let summary = table(

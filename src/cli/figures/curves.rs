@@ -37,7 +37,7 @@ fn figure(title: String, label: &str, sweeps: Vec<Sweep>, leading: &[f64]) -> Fi
 pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str) -> Figure {
     let candidates = &assessment.lineup.candidates;
     let estimates: Vec<Estimate> = (0..candidates.len()).map(|candidate| assessment.headline(candidate)).collect();
-    let metric = estimates[0].metric.to_string();
+    let (metric, target) = (estimates[0].metric.to_string(), crate::diagnostics::shortened(target, 36));
     if candidates.len() == 1 && estimates[0].estimator.is_none() {
         return folds(assessment, &estimates[0], format!("Held-out {metric} of {target}: {}", candidates[0].label()));
     }
@@ -92,7 +92,7 @@ fn folds(assessment: &Assessment, estimate: &Estimate, title: String) -> Figure 
         ];
         Panel { x: Axis::named(metric), y: Axis::named("folds"), layers, ..Panel::default() }
     } else {
-        let ends = [0.0, values.len() as f64 + 1.0];
+        let ends = [1.0, values.len().max(2) as f64];
         let level = |label: &str, mark: Mark, colour: Colour, value: f64| {
             Some(Layer::new(label, mark, colour, ends.map(|end| (end, value)))).filter(|_| value.is_finite())
         };

@@ -4,7 +4,7 @@ use super::thinned;
 use crate::analysis::biasvar::World;
 use crate::analysis::validate::Assessment;
 use crate::cli::job::Job;
-use crate::diagnostics::rounded;
+use crate::diagnostics::{rounded, shortened};
 use crate::engine::predict;
 use crate::error::{Error, Result};
 use crate::expr::{NamedColumns, evaluate};
@@ -123,7 +123,7 @@ impl<'a> Fits<'a> {
         let title = if self.world.is_some() {
             format!("Fits to one training set{some}")
         } else {
-            format!("Fits to {}{some}", self.problem.target.name())
+            format!("Fits to {}{some}", shortened(&self.problem.target.name(), 36))
         };
         Ok(Figure {
             title,

@@ -99,7 +99,7 @@ impl ValueFormatter<f64> for Scale {
     fn format_ext(&self, value: &f64) -> String {
         match self.categories.get(*value as usize) {
             Some(name) => printable(&shortened(name, (50 / self.categories.len().min(12)).max(4))).into_owned(),
-            None if value.abs() >= 1e7 && (self.is_log || self.high - self.low > 1e-3 * value.abs()) => {
+            None if value.abs() >= 1e6 && (self.is_log || self.high - self.low > 1e-3 * value.abs()) => {
                 format!("{:e}", rounded(*value, 5).parse().unwrap_or(*value))
             }
             None => rounded(*value, 12),

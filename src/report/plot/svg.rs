@@ -46,7 +46,7 @@ pub fn render(figure: &Figure) -> String {
     let draw = |root: Area| -> Drawn {
         root.fill(&WHITE)?;
         root.draw_text(
-            &fitted(&figure.title, width as usize / 8),
+            &fitted(&figure.title, (width as usize - 30) / 9),
             &font(16).pos(Pos::new(HPos::Left, VPos::Center)),
             (16 * FINE, 22 * FINE),
         )?;
@@ -119,7 +119,7 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
     chart
         .configure_mesh()
         .x_labels(room / 62)
-        .y_labels(7)
+        .y_labels(8)
         .max_light_lines(0)
         .light_line_style(TRANSPARENT)
         .bold_line_style(RGBColor(234, 234, 234).stroke_width(FINE as u32))
