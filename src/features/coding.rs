@@ -2,7 +2,7 @@
 
 use super::dataset::{Values, Variable};
 use crate::linalg::vector::{extremes, normaliser, sum_of, vectorised};
-use crate::rows::median;
+use crate::rows::{NO_LEVEL, median};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Powers {
@@ -76,6 +76,14 @@ impl Coding {
                 Self::Indicators(Indicators { shares, stand_in: first.map(|level| level as u32), fill: fill as u32 })
             }
         }
+    }
+}
+
+impl Indicators {
+    /// A cell's level once a gap is filled; [`NO_LEVEL`] for one that training lacks.
+    pub fn known(&self, code: u32) -> u32 {
+        let code = if code == NO_LEVEL { self.fill } else { code };
+        if self.shares.get(code as usize).is_some_and(|&share| share > 0.0) { code } else { NO_LEVEL }
     }
 }
 

@@ -168,11 +168,18 @@ impl Encoder {
     }
 }
 
+/// One variable's codes in a block, worked out once for all its indicators.
+#[derive(Default)]
+struct KnownLevels {
+    variable: Option<usize>,
+    codes: Vec<u32>,
+}
+
 impl Columns {
     #[inline(always)]
     fn fill(&self, data: &Dataset, rows: Rows, design: &mut [f64]) {
         let height = rows.len();
-        let mut factor = Vec::new();
+        let (mut factor, mut known) = (Vec::new(), KnownLevels::default());
         for (place, (monomial, parent)) in self.monomials.iter().zip(&self.parents).enumerate() {
             let (earlier, rest) = design.split_at_mut(place * height);
             let out = &mut rest[..height];
@@ -182,14 +189,14 @@ impl Columns {
             });
             for (index, (part, step)) in steps.enumerate() {
                 if index == 0 {
-                    self.step(data, part, step, rows, out);
+                    self.step(data, part, step, rows, out, &mut known);
                     continue;
                 }
                 let others = match parent {
                     Some(parent) => &earlier[parent * height..][..height],
                     None => {
                         factor.resize(height, 0.0);
-                        self.step(data, part, step, rows, &mut factor);
+                        self.step(data, part, step, rows, &mut factor, &mut known);
                         &factor
                     }
                 };
@@ -202,7 +209,7 @@ impl Columns {
     }
 
     #[inline(always)]
-    fn step(&self, data: &Dataset, part: Part, step: usize, rows: Rows, out: &mut [f64]) {
+    fn step(&self, data: &Dataset, part: Part, step: usize, rows: Rows, out: &mut [f64], known: &mut KnownLevels) {
         match (part, &self.codings[&part.variable()], &data.variables[part.variable()].values) {
             (_, Coding::Steps(Steps { scale, steps, fill }), Values::Numbers(values)) => {
                 let ((node, factor), scale, fill) = (steps[step], *scale, *fill);
@@ -213,14 +220,13 @@ impl Columns {
                 if coding.stand_in == Some(level) || share == 0.0 {
                     return out.fill(0.0);
                 }
-                rows.map_into(&factor.codes, out, |code| {
-                    let code = if code == NO_LEVEL { coding.fill } else { code };
-                    if coding.shares.get(code as usize).is_some_and(|&share| share > 0.0) {
-                        f64::from(code == level)
-                    } else {
-                        share
-                    }
-                });
+                if known.variable.replace(part.variable()) != Some(part.variable()) {
+                    known.codes = rows.gather(&factor.codes);
+                    known.codes.iter_mut().for_each(|code| *code = coding.known(*code));
+                }
+                for (out, &code) in out.iter_mut().zip(&known.codes) {
+                    *out = if code == NO_LEVEL { share } else { f64::from(code == level) };
+                }
             }
             _ => unreachable!("a variable has one type in every data set"),
         }

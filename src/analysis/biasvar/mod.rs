@@ -14,12 +14,13 @@ use crate::engine::{Refitter, predict, scores_on};
 use crate::error::{Error, Result};
 use crate::features::{Dataset, Sample, Target};
 use crate::limits;
-use crate::linalg::vector::{mean, sum_pairs, vectorised};
+use crate::linalg::vector::{mean, vectorised};
+use crate::linalg::wide::counted_sum;
 use crate::linalg::{Matrix, column};
 use crate::metric::{Measure, likeliest, losses};
 use crate::model::{Fit, Lineup};
 use crate::parallel;
-use crate::rows::{Count, Shared};
+use crate::rows::{Count, total};
 
 /// One candidate's quantities at each point. One that does not apply is left out.
 pub struct Decomposition {
@@ -46,8 +47,8 @@ struct Trial {
     predicted: Matrix,
     /// Each candidate's loss on its training set.
     train: Vec<f64>,
-    /// For real data, how often each point was trained on.
-    seen: Option<Shared<Count>>,
+    /// For each point, 1 if the fit counts there; for real data, 0 if it was trained on.
+    weights: Vec<f64>,
 }
 
 /// One candidate's running sums at each point, over the fits that predict it.
@@ -65,20 +66,17 @@ impl Sums {
     fn add(&mut self, trial: &Trial, candidate: usize, truth: &Matrix) {
         let rows = self.fits.len();
         let predicted = &trial.predicted.as_slice()[candidate * truth.len()..][..truth.len()];
-        let weights: Vec<f64> = trial
-            .seen
-            .as_ref()
-            .map_or_else(|| vec![1.0; rows], |seen| seen.iter().map(|&count| f64::from(count == 0)).collect());
+        let weights = &trial.weights;
         self.train += trial.train[candidate];
         vectorised(
             #[inline(always)]
             || {
-                self.fits.iter_mut().zip(&weights).for_each(|(fits, weight)| *fits += weight);
+                self.fits.iter_mut().zip(weights).for_each(|(fits, weight)| *fits += weight);
                 for ((predicted, means), squares) in
                     predicted.chunks(rows).zip(self.means.chunks_mut(rows)).zip(self.squares.chunks_mut(rows))
                 {
                     for ((((value, mean), squares), fits), weight) in
-                        predicted.iter().zip(means).zip(squares).zip(&self.fits).zip(&weights)
+                        predicted.iter().zip(means).zip(squares).zip(&self.fits).zip(weights)
                     {
                         let step = (value - *mean) * weight;
                         *mean += step / if *fits > 0.0 { *fits } else { 1.0 };
@@ -87,7 +85,7 @@ impl Sums {
                 }
             },
         );
-        for row in (0..rows).filter(|&row| truth.ncols() > 1 && weights[row] > 0.0) {
+        for row in (0..if truth.ncols() > 1 { rows } else { 0 }).filter(|&row| weights[row] > 0.0) {
             let (right, tied) = likeliest(predicted, rows, row)
                 .fold((0.0, 0.0), |(right, tied), class| (right + truth[(row, class)], tied + 1.0));
             self.wrong[row] += 1.0 - right / tied;
@@ -197,7 +195,7 @@ fn trials(refitter: &Refitter, world: &World, batch: std::ops::Range<usize>, con
         let fit = refitter.fit(training)?;
         let train =
             if refitter.learner.is_external() { vec![f64::NAN] } else { scores_on(&fit, training, &[measure])? };
-        Ok::<_, Error>(Trial { predicted: at_points(index, &fit)?, train, seen: None })
+        Ok::<_, Error>(Trial { predicted: at_points(index, &fit)?, train, weights: vec![1.0; points.height()] })
     };
     let drawn = parallel::try_map(batch.len(), |index| match world.training(batch.start + index)? {
         Training::Fresh(training) => Ok((Some(on_fresh(index, &training)?), None)),
@@ -214,16 +212,17 @@ fn trials(refitter: &Refitter, world: &World, batch: std::ops::Range<usize>, con
             Sample::Counts(counts) => (&points.target, Some(counts.clone())),
             Sample::Without(_) | Sample::Rows(_) => unreachable!("a world draws no such sample"),
         };
-        let weighted = |losses: &[f64], counts: &[Count]| {
-            sum_pairs(losses, counts, |loss, count| loss * f64::from(count))
-                / counts.iter().map(|&count| f64::from(count)).sum::<f64>()
-        };
+        let weighted = |losses: &[f64], counts: &[Count]| counted_sum(losses, counts, 0.0) / total(counts) as f64;
         let train = predicted
             .as_slice()
             .chunks(world.means.len())
             .map(|own| losses(measure, target, own))
             .map(|losses| seen.as_ref().map_or_else(|| mean(&losses), |seen| weighted(&losses, seen)));
-        Ok(Trial { train: train.collect(), predicted, seen })
+        let weights = seen.as_ref().map_or_else(
+            || vec![1.0; points.height()],
+            |seen| seen.iter().map(|&count| f64::from(count == 0)).collect(),
+        );
+        Ok(Trial { train: train.collect(), predicted, weights })
     })
 }
 

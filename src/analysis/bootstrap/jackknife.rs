@@ -2,7 +2,8 @@
 
 use super::estimator::Estimator;
 use crate::error::Result;
-use crate::linalg::vector::{normaliser, sum_pairs, vectorised};
+use crate::linalg::vector::{extremes, normaliser, vectorised};
+use crate::linalg::wide::counted_sum;
 use crate::random::Stream;
 use crate::resample::Resampler;
 use crate::rows::{Count, Rows};
@@ -33,42 +34,42 @@ impl Jackknife {
         else {
             return Self::default();
         };
-        vectorised(
+        let (mut offsets, mut powers) = (values.to_vec(), values.to_vec());
+        let (least, greatest) = vectorised(
             #[inline(always)]
             || {
-                let sum = |centre: f64, scale: f64, power: i32| {
-                    sum_pairs(values, counts, |value, count| {
-                        if count > 0 {
-                            ((centre - value) * scale).abs().powi(power - 1)
-                                * (centre - value)
-                                * scale
-                                * f64::from(count)
-                        } else {
-                            0.0
-                        }
-                    })
-                };
-                let centre = first - sum(first, 1.0, 1) / size;
-                let reach =
-                    sum_pairs(values, counts, |value, count| if count > 0 { (centre - value).abs() } else { 0.0 })
-                        / size;
-                // Values that differ only by rounding agree.
-                if reach <= 2.0 * f64::EPSILON * centre.abs() {
-                    return Self { freedom: size - 1.0, ..Self::default() };
-                }
-                let scale = normaliser(reach);
-                let squares = sum_pairs(values, counts, |value, count| {
-                    if count > 0 { ((centre - value) * scale).powi(2) * f64::from(count) } else { 0.0 }
-                });
-                let shrink = (size - 1.0) / size;
-                Self {
-                    se: (shrink * squares).sqrt() / scale,
-                    plain_se: shrink * squares.sqrt() / scale,
-                    acceleration: sum(centre, scale, 3) / (6.0 * squares.powf(1.5)),
-                    freedom: size - 1.0,
-                }
+                offsets
+                    .iter_mut()
+                    .zip(counts)
+                    .for_each(|(value, &count)| *value = if count > 0 { first - *value } else { 0.0 });
+                extremes(&offsets)
             },
-        )
+        );
+        let (centre, scale) = (counted_sum(&offsets, counts, 0.0) / size, normaliser(greatest - least));
+        // Values that differ only by rounding agree.
+        if centre.is_finite() && greatest - least <= 4.0 * f64::EPSILON * first.abs() {
+            return Self { freedom: size - 1.0, ..Self::default() };
+        }
+        let [squares, cubes] = [false, true].map(|is_cube| {
+            let raised = |offset: f64| offset * offset * if is_cube { offset } else { 1.0 };
+            vectorised(
+                #[inline(always)]
+                || {
+                    powers
+                        .iter_mut()
+                        .zip(&offsets)
+                        .for_each(|(power, offset)| *power = raised((offset - centre) * scale))
+                },
+            );
+            counted_sum(&powers, counts, 0.0)
+        });
+        let shrink = (size - 1.0) / size;
+        Self {
+            se: (shrink * squares).sqrt() / scale,
+            plain_se: shrink * squares.sqrt() / scale,
+            acceleration: cubes / (6.0 * squares.powf(1.5)),
+            freedom: size - 1.0,
+        }
     }
 
     /// That of a function of two independent estimates, with these derivatives. Its freedom is Welch's.

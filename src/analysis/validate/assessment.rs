@@ -167,6 +167,9 @@ impl Assessment {
                 diagnostics.warn(format!("one value of {metric} gives no standard error or interval"));
             }
         }
+        if let Design::Bootstrap { .. } = self.plan.design {
+            diagnostics.note("bootstrap estimates of error have no interval; folds give one");
+        }
         if self.metrics.contains(&Metric::R2) && self.variances[0] == 0.0 {
             diagnostics.warn("r2 is undefined, since the held-out targets do not vary");
         }
