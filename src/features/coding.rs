@@ -101,7 +101,8 @@ impl Steps {
                 let mean = (sum_of(values, |value| value * scale) / values.len() as f64)
                     .clamp(least * scale, greatest * scale);
                 let mut steps = vec![(mean, normaliser((greatest - least).min(f64::MAX) * scale))];
-                let mut sizes = if degree > 1 { vec![1.0; values.len()] } else { Vec::new() };
+                let values = &if degree > 1 { representatives(values, least, greatest) } else { Vec::new() };
+                let mut sizes = vec![1.0; values.len()];
                 while steps.len() < degree {
                     let (node, factor) = steps[steps.len() - 1];
                     sizes
@@ -129,4 +130,17 @@ impl Steps {
         }
         coefficients
     }
+}
+
+/// Few enough values to pick nodes from quickly: an even sample, for where they are dense, and one from each
+/// stretch of their range, for the outliers.
+fn representatives(values: &[f64], least: f64, greatest: f64) -> Vec<f64> {
+    const SOME: usize = 4096;
+    if values.len() <= 2 * SOME {
+        return values.to_vec();
+    }
+    let (mut by_stretch, scale) = (vec![least; SOME + 1], SOME as f64 / (greatest - least));
+    values.iter().for_each(|&value| by_stretch[(((value - least) * scale) as u32 as usize).min(SOME)] = value);
+    by_stretch.extend(values.iter().step_by(values.len() / SOME).chain([&least, &greatest]));
+    by_stretch
 }

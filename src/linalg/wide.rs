@@ -37,11 +37,23 @@ pub fn squared_gaps<S: Simd>(simd: S, boxes: &[[Wide; 2]], query: &[f64]) -> Wid
 
 /// A bit for each value that is at most `bound`.
 #[inline(always)]
-pub fn at_most(values: &Wide, bound: f64) -> u32 {
-    let flags: [u8; WIDE] = std::array::from_fn(|place| u8::from(values[place] <= bound));
-    // The product gathers the low bit of each of eight bytes into the top byte.
-    let packed = |run: &[u8; 8]| (u64::from_le_bytes(*run).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-    u32::from_le_bytes(std::array::from_fn(|run| packed(&flags.as_chunks().0[run])))
+pub fn at_most<S: Simd>(simd: S, values: &Wide, bound: f64) -> u32 {
+    // Comparisons give no portable mask, so each place's power of two is added up instead.
+    static BITS: Wide = {
+        let (mut bits, mut place) = ([1.0; WIDE], 1);
+        while place < WIDE {
+            bits[place] = 2.0 * bits[place - 1];
+            place += 1;
+        }
+        bits
+    };
+    let (zero, bound) = (simd.splat_f64s(0.0), simd.splat_f64s(bound));
+    let mut sum = zero;
+    for (&value, &bit) in S::as_simd_f64s(values).0.iter().zip(S::as_simd_f64s(&BITS).0) {
+        sum = simd.add_f64s(sum, simd.select_f64s(simd.less_than_or_equal_f64s(value, bound), bit, zero));
+    }
+    // Adding 2⁵² puts a whole number into the low bits.
+    (simd.reduce_sum_f64s(sum) + 4_503_599_627_370_496.0).to_bits() as u32
 }
 
 /// Σ (values − origin) · counts.

@@ -67,9 +67,18 @@ impl Experiment {
             context.progress.advance(needs.replicates);
             return Ok(is_approximate);
         }
-        let of_batch = |batch: Range<usize>| {
-            self.replicates(streams(batch.clone()).collect(), needs.errors, &ones)
-                .inspect(|_| context.progress.advance(batch.len()))
+        let batch = self.estimator.batch();
+        let of_task = |task: Range<usize>| {
+            let mut replicates = Vec::new();
+            for first in task.clone().step_by(batch) {
+                replicates.extend(self.replicates(
+                    streams(first..task.end.min(first + batch)).collect(),
+                    needs.errors,
+                    &ones,
+                )?);
+            }
+            context.progress.advance(task.len());
+            Ok(replicates)
         };
         let keep = |batch: Vec<Replicate>| {
             for Replicate { values, errors, is_approximate: approximate } in batch {
@@ -78,7 +87,7 @@ impl Experiment {
                 is_approximate |= approximate;
             }
         };
-        parallel::stream(needs.replicates, self.estimator.batch(), of_batch, keep)?;
+        parallel::stream(needs.replicates, batch * (needs.replicates / 256 / batch).max(1), of_task, keep)?;
         Ok(is_approximate)
     }
 

@@ -122,7 +122,7 @@ impl Tree {
                 Child::Branch(branch, open) => {
                     let (children, start) = (&self.branches[branch as usize], pending.len());
                     let distances = squared_gaps(simd, &self.boxes[branch as usize * self.dimensions..], query);
-                    let near = places(open & at_most(&distances, nearest.bound));
+                    let near = places(open & at_most(simd, &distances, nearest.bound));
                     // The first leaf sets a bound, which leaves few of the other boxes to sort.
                     if nearest.bound == f64::INFINITY {
                         let Some(first) = near.min_by_key(|&place| distances[place].to_bits()) else { continue };
@@ -144,7 +144,7 @@ impl Tree {
     #[inline(always)]
     fn scan(&self, simd: impl pulp::Simd, leaf: usize, query: &[f64], nearest: &mut Nearest) {
         let distances = squared_distances(simd, &self.coordinates[leaf * self.dimensions..], query);
-        for place in places(at_most(&distances, nearest.bound)) {
+        for place in places(at_most(simd, &distances, nearest.bound)) {
             nearest.found.push((distances[place], self.points[leaf][place]));
         }
         if nearest.found.len() >= nearest.capacity {
