@@ -56,8 +56,9 @@ pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Resul
     let (outputs, measures) = (data.target.outputs(), scoring.measures);
     let ranks = measures.contains(&Measure::Auc);
     let few = jobs.iter().all(|(fit, rows)| rows.len() <= block_for(fit));
-    let runs: Vec<Range<usize>> =
-        parallel::blocks(data.height(), if few { data.height() } else { 8 * BLOCK }).collect();
+    // A run holds a little under a block of each fit's rows.
+    let run = BLOCK * 7 / 8 * data.height() / jobs.iter().map(|(_, rows)| rows.len()).max().unwrap_or(1).max(1);
+    let runs: Vec<Range<usize>> = parallel::blocks(data.height(), if few { data.height() } else { run }).collect();
     let of_piece = |piece: usize| {
         let (fit, rows) = jobs[piece % jobs.len()];
         let mut part = Tally::default();
