@@ -16,5 +16,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     drop(Formula::default().terms(&[text.into()], &names));
     drop(Statistic::parse(text, &names).and_then(|statistic| statistic.of(&Sheet::read([&statistic], &mut columns)?)));
-    drop(Population::parse(&["x=normal(0,1)".into(), text.into()], None).map(|population| population.draw(2, 0).map(drop)));
+    drop(
+        Population::parse(&["x=normal(0,1)".into(), text.into()], None)
+            .map(|population| population.draw(2, 0).map(drop)),
+    );
 });

@@ -127,3 +127,16 @@ fn hundreds_of_levels_give_the_levels_means() {
         "means",
     );
 }
+
+/// Closed form: the target is 1 + x + … + x⁵ exactly, on a design whose raw powers are badly conditioned.
+#[test]
+fn coefficients_keep_their_digits() {
+    let data: String =
+        (0..=20_u64).map(|x| format!("{x},{}\n", (0..=5).map(|power| x.pow(power)).sum::<u64>())).collect();
+    assert_close(
+        &numbers(&table("loocv -y y --degree 5", "coefficients", format!("x,y\n{data}")), "estimate"),
+        &[1.0; 6],
+        1e-8,
+        "powers",
+    );
+}
