@@ -1,5 +1,6 @@
 //! Selections of rows, and the shared columns that they select from.
 
+use std::hash::Hash;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
@@ -250,4 +251,29 @@ pub fn median(values: &mut [f64]) -> f64 {
     let odd = values.len() % 2 == 1;
     let (below, &mut middle, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
     if odd { middle } else { middle.midpoint(below.iter().copied().fold(f64::NEG_INFINITY, f64::max)) }
+}
+
+pub fn finite(values: &[f64]) -> Vec<f64> {
+    values.iter().copied().filter(|value| value.is_finite()).collect()
+}
+
+pub fn without_nan(values: &[f64]) -> Vec<f64> {
+    values.iter().copied().filter(|value| !value.is_nan()).collect()
+}
+
+/// Each item once, where it first occurs.
+pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = foldhash::HashSet::default();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+}
+
+/// Where the `count` values nearest to `centre` begin, among `size` that ascend.
+#[inline]
+pub fn nearest_run(size: usize, count: usize, centre: f64, at: impl Fn(usize) -> f64) -> usize {
+    let (mut low, mut high) = (0, size - count);
+    while low < high {
+        let middle = low.midpoint(high);
+        if at(middle + count) - centre < centre - at(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
 }

@@ -14,6 +14,7 @@ use crate::files::{Staged, write_error};
 use crate::model::names_of;
 use crate::report::plot::{Figure, render};
 use crate::report::{Table, write_csv, write_json, write_table};
+use crate::rows::distinct;
 
 #[derive(Default)]
 pub struct Report {
@@ -35,9 +36,7 @@ pub struct Report {
 impl Report {
     /// One that has the problem's rows, features and the target of `data`.
     pub fn of(problem: &Problem, data: &Dataset) -> Self {
-        let mut features: Vec<String> = problem.feature_sets.iter().flat_map(|terms| names_of(terms, data)).collect();
-        let mut seen = foldhash::HashSet::default();
-        features.retain(|name| seen.insert(name.clone()));
+        let features = distinct(problem.feature_sets.iter().flat_map(|terms| names_of(terms, data)));
         Self {
             rows_read: problem.frame.rows_read(),
             rows_used: problem.data.height(),

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::files::{folder_of, write_error};
 use crate::input::Source;
 use crate::parallel::Progress;
+use crate::rows::distinct;
 
 pub struct Job<'a> {
     pub name: &'a str,
@@ -70,10 +71,8 @@ impl<'a> Job<'a> {
         self.tables = if named.is_empty() {
             usual.iter().take(if holds_one { 1 } else { usual.len() }).map(|&name| name.into()).collect()
         } else {
-            named.clone()
+            distinct(named.iter().cloned())
         };
-        let mut seen = foldhash::HashSet::default();
-        self.tables.retain(|name| seen.insert(name.clone()));
         self.check_destinations()
     }
 

@@ -15,6 +15,7 @@ use crate::expr::NamedColumns;
 use crate::limits;
 use crate::linalg::vector::mean_and_deviation;
 use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
+use crate::rows::finite;
 use crate::statistic::Statistic;
 
 #[derive(Args, Serialize)]
@@ -84,7 +85,7 @@ impl Simulate {
         let named = || statistics.iter().map(|statistic| statistic.name.as_str()).zip(values.iter().map(Vec::as_slice));
         let (mut rows, mut findings) = (Vec::new(), Vec::new());
         for (name, values) in named() {
-            let defined: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
+            let defined = finite(values);
             let ((mean, se), failed) = (mean_and_deviation(&defined), count - defined.len());
             if failed > 0 {
                 job.diagnostics.warn(format!(

@@ -56,7 +56,7 @@ impl Run for Split {
         job.offer(&["rows"], &[])?;
         let Input { frame, keys, selected } = self.read(job, design)?;
         let (rows, seed) = (frame.height(), self.common.output.seed);
-        let cells = Arc::new(frame.raw_rows()?);
+        let cells = frame.raw_rows()?;
         let origins: Vec<u32> = frame.file_rows().iter().map(|row| row as u32).collect();
         let file = |name: String, rows: &[u32]| Table::echoing(&name, cells.clone(), Rows::List(rows).gather(&origins));
         let wants_files = self.common.output.out_dir.is_some();

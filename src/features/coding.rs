@@ -2,7 +2,7 @@
 
 use super::dataset::{Values, Variable};
 use crate::linalg::vector::{extremes, normaliser, sum_of, vectorised};
-use crate::rows::{NO_LEVEL, median};
+use crate::rows::{NO_LEVEL, median, without_nan};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Powers {
@@ -45,7 +45,7 @@ pub struct Usage {
 
 /// The median of the cells that are there.
 pub fn number_filling(values: &[f64]) -> f64 {
-    let mut present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+    let mut present = without_nan(values);
     if present.is_empty() { 0.0 } else { median(&mut present) }
 }
 

@@ -1,6 +1,6 @@
 //! `-x`, read as the right side of an R formula.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::variables::Definition;
 use crate::diagnostics::quoted;
@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::expr::{Expr, Operator, parse_item};
 use crate::input::Names;
 use crate::limits;
+use crate::rows::distinct;
 
 /// A product of variables, each with its power, in the order of the variables' numbers.
 pub type Term = Vec<(usize, usize)>;
@@ -120,12 +121,6 @@ pub fn multiply(a: &Term, b: &Term, combine: fn(usize, usize) -> usize) -> Term 
         }
     }
     product
-}
-
-fn distinct(mut terms: Vec<Term>) -> Vec<Term> {
-    let mut seen = HashSet::default();
-    terms.retain(|term| seen.insert(term.clone()));
-    terms
 }
 
 pub fn require_few(features: usize) -> Result<()> {

@@ -113,7 +113,7 @@ impl Problem {
             };
             variables.push(Variable { values, ..known.clone() });
         }
-        let cells = self.data.cells.as_ref().map(|_| frame.raw_rows().map(Arc::new)).transpose()?;
+        let cells = self.data.cells.as_ref().map(|_| frame.raw_rows()).transpose()?;
         Ok(Dataset {
             variables: variables.into(),
             target,

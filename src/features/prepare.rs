@@ -1,7 +1,5 @@
 //! From a file and a request to a data set.
 
-use std::sync::Arc;
-
 use super::dataset::{Dataset, Values, Variable};
 use super::defaults::{DefaultColumns, gives_away};
 use super::formula::{Formula, Term};
@@ -77,7 +75,7 @@ impl Problem {
             target: read_target(&mut frame, &target, request)?,
             keys: request.keys.keys(&mut frame)?,
             origins: frame.file_rows().iter().map(|row| row as u32).collect(),
-            cells: request.keep_cells.then(|| frame.raw_rows().map(Arc::new)).transpose()?,
+            cells: request.keep_cells.then(|| frame.raw_rows()).transpose()?,
         };
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
         let leaks = data.variables[chosen_by_user..]

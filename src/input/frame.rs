@@ -1,6 +1,6 @@
 //! The rows in use, as a polars frame whose columns are read when they are first wanted.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use polars::prelude::{
@@ -40,6 +40,7 @@ pub struct Frame {
     file_lines: Vec<u32>,
     /// The file's rows that are still in use; None for all.
     kept: Option<Vec<u32>>,
+    raw_rows: OnceLock<Result<Arc<RawRows>>>,
     pub diagnostics: Diagnostics,
 }
 
@@ -60,6 +61,7 @@ impl Frame {
             entries: HashMap::default(),
             file_lines: Vec::new(),
             kept: None,
+            raw_rows: OnceLock::new(),
             diagnostics: Diagnostics::default(),
         };
         frame.load(wanted)?;
@@ -104,8 +106,8 @@ impl Frame {
         self.file_rows().gather(&self.file_lines)
     }
 
-    pub fn raw_rows(&self) -> Result<RawRows> {
-        RawRows::index(self.source.clone())
+    pub fn raw_rows(&self) -> Result<Arc<RawRows>> {
+        self.raw_rows.get_or_init(|| RawRows::index(self.source.clone()).map(Arc::new)).clone()
     }
 
     /// Keeps only the rows marked true.

@@ -21,7 +21,7 @@ pub enum Measure {
     Auc,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Metric {
     /// Mean squared error
@@ -62,10 +62,6 @@ impl Metric {
         } else {
             Task::Classification
         }
-    }
-
-    pub fn higher_is_better(self) -> bool {
-        matches!(self, Self::R2 | Self::Accuracy | Self::Auc)
     }
 
     /// The metric from its measure's value. `variance` is that of the targets that were scored.

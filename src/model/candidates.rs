@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::diagnostics::rounded;
 use crate::features::Task;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum ModelKind {
     /// Least squares

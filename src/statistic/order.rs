@@ -8,7 +8,7 @@ use rand_distr::Beta;
 use crate::linalg::vector::sum_of;
 use crate::linalg::wide::counted_sum;
 use crate::random::Stream;
-use crate::rows::{Count, ascending};
+use crate::rows::{Count, ascending, nearest_run};
 
 /// Makes the median absolute deviation of normal data their SD, as in R.
 const MAD_SCALE: f64 = 1.4826;
@@ -62,15 +62,7 @@ impl Positional {
 
 /// The distance of the given rank from `centre`. The nearest values form a run, whose start is found by halving.
 fn distance_from(values: &(impl Ranked + ?Sized), centre: f64, rank: usize) -> f64 {
-    let (mut low, mut high) = (0, values.size() - rank - 1);
-    while low < high {
-        let middle = low.midpoint(high);
-        if values.at(middle + rank + 1) - centre < centre - values.at(middle) {
-            low = middle + 1
-        } else {
-            high = middle
-        }
-    }
+    let low = nearest_run(values.size(), rank + 1, centre, |rank| values.at(rank));
     (centre - values.at(low)).max(values.at(low + rank) - centre)
 }
 

@@ -20,7 +20,7 @@ use crate::linalg::{Matrix, column};
 use crate::metric::{Measure, likeliest, losses};
 use crate::model::{Fit, Lineup};
 use crate::parallel;
-use crate::rows::{Count, total};
+use crate::rows::{Count, total, without_nan};
 
 /// One candidate's quantities at each point. One that does not apply is left out.
 pub struct Decomposition {
@@ -157,8 +157,8 @@ pub fn decompose(
                     gains.unwrap_or(vec![f64::NAN; rows]).iter().map(|gain| gain * sigma * sigma).collect(),
                 ));
             }
-            let defined = |values: &[f64]| values.iter().copied().filter(|value| !value.is_nan()).collect::<Vec<_>>();
-            decomposition.means = decomposition.parts.iter().map(|(_, values)| mean(&defined(values))).collect();
+
+            decomposition.means = decomposition.parts.iter().map(|(_, values)| mean(&without_nan(values))).collect();
             found.push(decomposition);
         }
         refitter.warn(diagnostics);

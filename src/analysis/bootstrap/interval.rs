@@ -9,7 +9,7 @@ use crate::analysis::distributions::{normal_density, normal_quantile, normal_sha
 use crate::diagnostics::rounded;
 use crate::error::{Error, Result};
 use crate::linalg::vector::mean_and_deviation;
-use crate::rows::sorted;
+use crate::rows::{finite, sorted};
 
 /// Below this many rows or clusters, BCa and percentile intervals cover too rarely.
 pub const FEW_UNITS: usize = 50;
@@ -127,8 +127,7 @@ impl Outcome {
 
     /// One interval for each of the settings' methods.
     pub fn intervals(&self, settings: &Settings, level: f64) -> Result<Vec<Interval>> {
-        let tails =
-            Tails(sorted(&self.replicates.iter().copied().filter(|value| value.is_finite()).collect::<Vec<_>>()));
+        let tails = Tails(sorted(&finite(&self.replicates)));
         let (mean, se) = if self.units > 1 { mean_and_deviation(&tails.0) } else { (f64::NAN, f64::NAN) };
         let failed = self.replicates.len() - tails.0.len();
         let interval = |&asked: &Method| {

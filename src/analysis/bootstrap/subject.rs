@@ -14,7 +14,7 @@ use crate::limits;
 use crate::parallel;
 use crate::random::{Purpose, derive_seed};
 use crate::resample::{Resampler, Units, politis_white};
-use crate::rows::{Factor, Rows, Shared, members, sorted};
+use crate::rows::{Factor, Rows, Shared, distinct, members, sorted};
 
 /// One of the numbers that a subject gives.
 pub struct Output {
@@ -120,7 +120,8 @@ impl Job<'_> {
     fn shares_clusters(&self, parts: &[Part]) -> bool {
         parts.len() > 1
             && self.keys.groups.as_ref().is_some_and(|groups| {
-                parts.iter().map(|part| distinct(&groups.codes, &part.rows).len()).sum::<usize>() > groups.levels.len()
+                parts.iter().map(|part| distinct(Rows::List(&part.rows).gather(&groups.codes)).len()).sum::<usize>()
+                    > groups.levels.len()
             })
     }
 
@@ -292,7 +293,10 @@ impl Job<'_> {
         for part in parts {
             let units = self.units(&part.rows);
             outcomes.extend(self.blanks(part, &units));
-            paired.parts.push((self.subject.estimator(Rows::List(&part.rows), &units)?, distinct(of_row, &part.rows)));
+            paired.parts.push((
+                self.subject.estimator(Rows::List(&part.rows), &units)?,
+                distinct(Rows::List(&part.rows).gather(of_row)),
+            ));
         }
         let contrasts = paired.contrasted.iter().flat_map(|&(own, baseline)| {
             Contrast::BOTH.map(|contrast| outcomes[own].labelled(&outcomes[baseline], contrast))
@@ -310,10 +314,4 @@ impl Job<'_> {
         self.context.progress.advance((parts.len() - 1) * self.settings.replicates);
         Ok(outcomes)
     }
-}
-
-/// The codes of some rows, as they first occur.
-fn distinct(codes: &[u32], rows: &[u32]) -> Vec<u32> {
-    let mut seen = foldhash::HashSet::default();
-    rows.iter().map(|&row| codes[row as usize]).filter(|&code| seen.insert(code)).collect()
 }

@@ -4,6 +4,7 @@ use crate::analysis::distributions::t_quantile;
 use crate::engine::SplitSize;
 use crate::linalg::vector::mean_and_deviation;
 use crate::resample::{Design, Plan};
+use crate::rows::without_nan;
 
 /// How the values that are averaged depend on each other. `overlap` is Σ test rows / Σ training rows.
 #[derive(Debug, Clone, Copy)]
@@ -28,10 +29,7 @@ pub struct Spread {
 
 /// The mean and SD of the defined values, and how many those are.
 fn defined(values: &[f64]) -> (f64, f64, f64) {
-    let kept: Option<Vec<f64>> = values
-        .iter()
-        .any(|value| value.is_nan())
-        .then(|| values.iter().copied().filter(|value| !value.is_nan()).collect());
+    let kept: Option<Vec<f64>> = values.iter().any(|value| value.is_nan()).then(|| without_nan(values));
     let values = kept.as_deref().unwrap_or(values);
     let (mean, deviation) = mean_and_deviation(values);
     (mean, deviation, values.len() as f64)

@@ -3,6 +3,7 @@
 use crate::analysis::bootstrap::{Interval, Outcome};
 use crate::diagnostics::rounded;
 use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel};
+use crate::rows::finite;
 
 const PANELS: usize = 24;
 
@@ -27,9 +28,7 @@ pub fn histograms<'a>(
     counted: &str,
     named: impl ExactSizeIterator<Item = (&'a str, &'a [f64])>,
 ) -> Figure {
-    let mean = |values: &[f64]| {
-        crate::linalg::vector::mean(&values.iter().copied().filter(|value| value.is_finite()).collect::<Vec<_>>())
-    };
+    let mean = |values: &[f64]| crate::linalg::vector::mean(&finite(values));
     figure(title, named.len(), named.map(|(name, values)| panel(name, counted, values, "mean", mean(values))))
 }
 

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::features::{Problem, Request, Task};
 use crate::limits;
 use crate::model::{Menu, ModelKind, Order, Program};
+use crate::rows::distinct;
 
 #[derive(Args, Serialize, Clone, PartialEq, Default)]
 #[command(next_help_heading = "Target and features")]
@@ -109,9 +110,7 @@ pub struct ModelOptions {
 impl ModelOptions {
     /// The models that were named, each once.
     pub fn named(&self) -> Vec<ModelKind> {
-        let all: Vec<ModelKind> =
-            self.model.iter().copied().chain(self.command.as_ref().map(|_| ModelKind::Command)).collect();
-        (0..all.len()).filter(|&place| !all[..place].contains(&all[place])).map(|place| all[place]).collect()
+        distinct(self.model.iter().copied().chain(self.command.as_ref().map(|_| ModelKind::Command)))
     }
 
     /// Completes a request with what the models imply, once they are known to make sense.

@@ -20,6 +20,7 @@ use crate::limits;
 use crate::metric::Metric;
 use crate::model::ModelKind;
 use crate::resample::Design;
+use crate::rows::distinct;
 use tables::Tables;
 
 #[derive(Args, Serialize)]
@@ -261,10 +262,7 @@ impl Validate {
                 format!("use {others}, or change --task"),
             ));
         }
-        let distinct = (0..self.metric.len())
-            .filter(|&place| !self.metric[..place].contains(&self.metric[place]))
-            .map(|place| self.metric[place]);
-        Ok(distinct.chain(self.metric.is_empty().then_some(usual)).collect())
+        Ok(distinct(self.metric.iter().copied().chain(self.metric.is_empty().then_some(usual))))
     }
 
     /// Refuses before the work what could not be delivered after it.

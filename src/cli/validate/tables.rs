@@ -1,9 +1,9 @@
 //! The tables of a validation.
 
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use super::Selection;
-use crate::analysis::validate::{Assessment, Criterion, Estimate};
+use crate::analysis::validate::{Assessment, Criteria, Criterion, Estimate};
 use crate::cli::candidates::Identities;
 use crate::engine::predict;
 use crate::error::Result;
@@ -20,6 +20,8 @@ pub struct Tables<'a> {
     frame: &'a Frame,
     identities: Identities<'a>,
     show_leak: bool,
+    /// They may take a pass over the rows, and two tables have them.
+    criteria: OnceLock<Result<Vec<Criteria>>>,
 }
 
 impl<'a> Tables<'a> {
@@ -29,7 +31,14 @@ impl<'a> Tables<'a> {
         frame: &'a Frame,
         show_leak: bool,
     ) -> Self {
-        Self { assessment, selection, frame, identities: Identities::new(&assessment.lineup.candidates), show_leak }
+        Self {
+            assessment,
+            selection,
+            frame,
+            identities: Identities::new(&assessment.lineup.candidates),
+            show_leak,
+            criteria: OnceLock::new(),
+        }
     }
 
     fn candidates(&self) -> std::ops::Range<usize> {
@@ -74,7 +83,11 @@ impl<'a> Tables<'a> {
         let winner = self.selection.map(|selection| selection.winner);
         let mut series = self.series();
         series.retain(|&(candidate, _)| name != "selected" || Some(candidate) == winner);
-        let criteria = if winner.is_some() { assessment.criteria()? } else { Vec::new() };
+        let criteria = if winner.is_some() {
+            parallel::once(&self.criteria, || assessment.criteria()).clone()?
+        } else {
+            Vec::new()
+        };
         let best = winner.map(|_| assessment.best());
         let rows_of = |index: usize| {
             let (candidate, place) = series[index];
@@ -235,7 +248,7 @@ impl<'a> Tables<'a> {
             rows.origins.iter().zip(&values).for_each(|(&row, &value)| output[row as usize] = value);
         }
         Ok(with_predicted(
-            Table::echoing("new", Arc::new(frame.raw_rows()?), (0..frame.rows_read() as u32).collect()),
+            Table::echoing("new", frame.raw_rows()?, (0..frame.rows_read() as u32).collect()),
             &rows.target,
             outputs,
         ))

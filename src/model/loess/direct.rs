@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::{self, Basis, Matrix, column, column_mut, view, view_of};
+use crate::rows::nearest_run;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Window {
@@ -45,12 +46,7 @@ impl LocalFit {
 
 /// Where the `count` values nearest to `query` begin.
 pub fn window_start(sorted: &[f64], query: f64, count: usize) -> usize {
-    let (mut low, mut high) = (0, sorted.len() - count);
-    while low < high {
-        let middle = low.midpoint(high);
-        if sorted[middle + count] - query < query - sorted[middle] { low = middle + 1 } else { high = middle }
-    }
-    low
+    nearest_run(sorted.len(), count, query, |place| sorted[place])
 }
 
 impl Local<'_> {

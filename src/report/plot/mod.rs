@@ -8,7 +8,7 @@ pub use contour::contour;
 pub use scale::needs_log_scale;
 pub use svg::render;
 
-use crate::rows::sorted;
+use crate::rows::{finite, sorted};
 
 pub type Point = (f64, f64);
 
@@ -102,7 +102,7 @@ pub struct Histogram {
 impl Histogram {
     /// Of the finite values, less the furthest 0.1% at each end, which would otherwise set the scale.
     pub fn of(values: &[f64], bins: usize) -> Self {
-        let values = sorted(&values.iter().copied().filter(|value| value.is_finite()).collect::<Vec<_>>());
+        let values = sorted(&finite(values));
         let values = &values[values.len() / 1000..values.len() - values.len() / 1000];
         let (Some(&least), Some(&greatest)) = (values.first(), values.last()) else {
             return Self { start: 0.0, width: 1.0, counts: Vec::new() };
