@@ -4,6 +4,9 @@ use super::dataset::{Values, Variable};
 use crate::linalg::vector::{extremes, normaliser, sum_of, vectorised};
 use crate::rows::{NO_LEVEL, median, without_nan};
 
+/// Values that differ by less than this share of their size are one number, rounded in different ways.
+const ROUNDING: f64 = 1e-13;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Powers {
     /// The powers themselves, up to scale and shift, for fits that depend on the basis.
@@ -18,6 +21,8 @@ pub struct Steps {
     pub scale: f64,
     pub steps: Vec<(f64, f64)>,
     pub fill: f64,
+    /// The least and the greatest training value, if they differ only by rounding. All between count as the least.
+    pub rounding: Option<(f64, f64)>,
 }
 
 pub struct Indicators {
@@ -95,8 +100,12 @@ impl Steps {
             || {
                 let (least, greatest) = extremes(values);
                 let scale = normaliser(greatest.max(-least));
+                let are_whole = least.fract() == 0.0 && greatest.fract() == 0.0;
+                if least < greatest && greatest - least <= ROUNDING * least.abs() && !are_whole {
+                    return Self { rounding: Some((least, greatest)), ..Self::learn(&[least], degree, movable, fill) };
+                }
                 if !movable {
-                    return Self { scale, steps: vec![(0.0, 1.0); degree], fill };
+                    return Self { scale, steps: vec![(0.0, 1.0); degree], fill, rounding: None };
                 }
                 let mean = (sum_of(values, |value| value * scale) / values.len() as f64)
                     .clamp(least * scale, greatest * scale);
@@ -113,7 +122,7 @@ impl Steps {
                     let at = sizes.iter().position(|&size| size == largest).unwrap_or(0);
                     steps.push((values[at] * scale, steps[0].1 * normaliser(largest)));
                 }
-                Self { scale, steps, fill }
+                Self { scale, steps, fill, rounding: None }
             },
         )
     }

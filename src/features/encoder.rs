@@ -211,9 +211,16 @@ impl Columns {
     #[inline(always)]
     fn step(&self, data: &Dataset, part: Part, step: usize, rows: Rows, out: &mut [f64], known: &mut KnownLevels) {
         match (part, &self.codings[&part.variable()], &data.variables[part.variable()].values) {
-            (_, Coding::Steps(Steps { scale, steps, fill }), Values::Numbers(values)) => {
+            (_, Coding::Steps(Steps { scale, steps, fill, rounding }), Values::Numbers(values)) => {
                 let ((node, factor), scale, fill) = (steps[step], *scale, *fill);
-                rows.map_into(values, out, |value| (if value.is_nan() { fill } else { value } * scale - node) * factor);
+                let filled = |value: f64| if value.is_nan() { fill } else { value };
+                match *rounding {
+                    None => rows.map_into(values, out, |value| (filled(value) * scale - node) * factor),
+                    Some((least, greatest)) => rows.map_into(values, out, |value| {
+                        let value = filled(value);
+                        (if (least..=greatest).contains(&value) { least } else { value } * scale - node) * factor
+                    }),
+                }
             }
             (Part::Level { level, .. }, Coding::Indicators(coding), Values::Levels(factor)) => {
                 let share = coding.shares[level as usize];

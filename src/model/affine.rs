@@ -129,6 +129,10 @@ impl Affine {
     }
 }
 
+/// A score further than this below the largest would give a probability of 0. It gets one below 1e-280 that still
+/// falls with the score, so that rows can be ranked however extreme they are.
+const LEAST_GAP: f64 = -650.0;
+
 /// Turns scores into probabilities. `scores` holds one run of `rows` for each class.
 pub fn softmax(scores: &mut [f64], rows: usize) {
     vectorised(
@@ -143,7 +147,8 @@ pub fn softmax(scores: &mut [f64], rows: usize) {
             }
             for class in scores.chunks_exact_mut(rows) {
                 for ((score, largest), total) in class.iter_mut().zip(&largest).zip(&mut total) {
-                    *score = exp(*score - largest);
+                    let gap = *score - largest;
+                    *score = if gap < LEAST_GAP { exp(LEAST_GAP) * LEAST_GAP / gap } else { exp(gap) };
                     *total += *score;
                 }
             }

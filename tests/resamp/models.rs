@@ -1,6 +1,6 @@
 //! The cases that trip other tools.
 
-use crate::support::{assert_close, csv, fails, mixed, numbers, succeeds, table};
+use crate::support::{assert_close, csv, fails, file, mixed, numbers, succeeds, table};
 
 /// The other levels' means are 1 (three rows) and 5 (one row), so their training-weighted mean is 2.
 #[test]
@@ -31,7 +31,7 @@ fn a_class_that_training_lacks_keeps_its_column() {
 
 #[test]
 fn a_candidate_that_cannot_be_fitted_never_wins() {
-    let line = "select -y y -x a -m knn --neighbors 3,19 -k 2";
+    let line = "select -y y -x a -m knn --neighbors 3,19 -k 2 --independent";
     let curve = table(line, "curve", csv(&mixed(30, 1)));
     assert!(curve[1]["estimate"].is_null() && curve[0]["selected"] == true);
     assert!(succeeds(line, csv(&mixed(30, 1))).err.contains("'knn neighbors=19' cannot be fitted"));
@@ -139,4 +139,47 @@ fn coefficients_keep_their_digits() {
         1e-8,
         "powers",
     );
+}
+
+/// The odd rows are predicted with certainty, so the fit is that of the others.
+#[test]
+fn huge_values_do_not_stall_logistic_regression() {
+    let ordinary = file("a,b,y", 300, |row| {
+        let [a, b, noise] = [1.0, 2.3, 3.7].map(|rate| (rate * row as f64).sin());
+        format!("{a},{b},{}", u8::from(a - b + 2.0 * noise > 0.0))
+    });
+    let coefficients = |data: &str| numbers(&table("cv -y y", "coefficients", data), "estimate");
+    for odd in ["1e9,0,1\n", "-1e15,0,0\n", "1e8,0,1\n0,1e12,0\n1e20,0,1\n"] {
+        let data = ordinary.clone() + odd;
+        assert_close(&coefficients(&data), &coefficients(&ordinary), 1e-7, odd);
+        assert!(!succeeds("cv -y y", &data).err.contains("separated"), "{odd}");
+    }
+}
+
+/// Such a feature is constant without its one odd row, which must then be predicted as if it were exactly so.
+#[test]
+fn a_feature_that_is_constant_but_for_rounding_is_constant() {
+    let data = |rounded: &'static str| {
+        file("x,c,y", 40, move |row| {
+            let c = if row == 0 { "0.31" } else { ["0.3", rounded][row % 2] };
+            format!("{},{c},{}", (row as f64).sin(), (row as f64).sin() + (3.7 * row as f64).cos())
+        })
+    };
+    for model in ["linear", "ridge --lambda 0.1", "lasso --lambda 0.001", "knn", "loess -x c", "linear -x x*c"] {
+        let [exact, noisy] = ["0.3", "0.30000000000000004"].map(|rounded| {
+            numbers(&table(&format!("loocv -y y -m {model}"), "predictions", data(rounded)), "predicted")
+        });
+        assert_close(&noisy[..1], &exact[..1], 1e-8, model);
+    }
+}
+
+/// Every score is thousands of units from 0, and in the order of the classes.
+#[test]
+fn auc_ranks_by_the_score_where_probabilities_round_to_one() {
+    let learning = file("x,y", 100, |row| format!("{},{}", (row % 2) as f64 + (row as f64).sin(), row % 2));
+    let folder = tempfile::tempdir().unwrap();
+    let test = folder.path().join("test.csv");
+    std::fs::write(&test, file("x,y", 20, |row| format!("{},{}", 5000 + row, row / 10))).unwrap();
+    let line = format!("cv -y y -m logistic,lda,ridge --lambda 0.1 --metric auc --test {}", test.display());
+    assert_eq!(numbers(&table(&line, "summary", learning), "test"), [1.0; 3]);
 }

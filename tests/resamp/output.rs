@@ -91,7 +91,7 @@ fn files_go_by_their_extension_and_never_replace_an_input() {
     let path = |name: &str| folder.path().join(name).display().to_string();
     let data = csv(&mixed(30, 1));
     fs::write(path("summary.csv"), &data).unwrap();
-    let line = format!("cv '{}' -y y -x a", path("summary.csv"));
+    let line = format!("cv '{}' -y y -x a --independent", path("summary.csv"));
     assert_eq!(succeeds(&format!("{line} -o '{}'", path("out.json")), "").out, "");
     assert!(fs::read_to_string(path("out.json")).unwrap().starts_with("{\n  \"run\""));
     succeeds(&format!("{line} --out-dir '{}'", path("new")), "");

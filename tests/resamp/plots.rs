@@ -43,7 +43,7 @@ fn each_plot_has_its_parts_and_stays_small() {
 #[test]
 fn a_name_never_becomes_markup() {
     let data = csv(&mixed(40, 1)).replacen("a,", "<script>&\u{7}</script>,", 1).replace("up", "<b>");
-    let svg = svg("cv -y two -x '<script>&\u{7}</script>,b'", "--plot-fit", &data);
+    let svg = svg("cv -y two -x '<script>&\u{7}</script>,b' --independent", "--plot-fit", &data);
     assert!(
         svg.contains("&lt;script&gt;&amp;")
             && svg.contains("&lt;b&gt;")

@@ -81,6 +81,11 @@ pub fn normal(stream: &mut Stream) -> f64 {
     stream.sample(StandardNormal)
 }
 
+/// A CSV file of this header and `rows` lines.
+pub fn file(header: &str, rows: usize, line: impl FnMut(usize) -> String) -> String {
+    (0..rows).map(line).fold(format!("{header}\n"), |text, line| text + &line + "\n")
+}
+
 /// One row of [`mixed`].
 #[derive(Clone)]
 pub struct Record {

@@ -210,8 +210,10 @@ impl Shortcut for Surface {
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
         let values = self.points.as_slice();
         let count = values.len();
-        // Without its one odd row, a feature would be constant.
-        if count < 3 || values[0] == values[count - 2] || values[1] == values[count - 1] {
+        // Without its one odd row, a feature would be constant, or so but for rounding.
+        let is_flat =
+            |first: usize, last: usize| values[last] - values[first] <= 1e-6 * (values[count - 1] - values[0]);
+        if count < 3 || is_flat(0, count - 2) || is_flat(1, count - 1) {
             return None;
         }
         let places: Vec<u32> =

@@ -1,6 +1,7 @@
 //! Logistic regression, for two classes or more.
 
 mod likelihood;
+mod outliers;
 mod path;
 mod refit;
 
@@ -22,33 +23,41 @@ pub struct Logistic;
 
 impl Fitter for Logistic {
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
-        conditioning::require_room(training, columns.len() * (training.target.outputs() - 1), true)?;
-        let is_wide = conditioning::is_wide(training, columns)?;
-        let conditioned =
-            if is_wide { conditioning::wide(training, columns) } else { Ok(conditioning::narrow(training, columns)) };
-        let Conditioned { training: summarised, basis, mut caveats } = match conditioned {
-            Ok(conditioned) => conditioned,
-            Err(reason) => return Ok(Fit::failed(reason, 1)),
-        };
-        // Uncorrelated columns of variance 1.
-        let whitener =
-            basis.transform.select_columns(&basis.kept().collect::<Vec<_>>()) * (training.height() as f64).sqrt();
-        let encoder =
-            summarised.encoder.rotated(&summarised.summary.total().mean.as_slice()[..whitener.nrows()], whitener);
-        let classes = Classes::of(training, false);
-        let likelihood = Likelihood::new(
-            &classes,
-            parallel::map_blocks(training.height(), ROWS, |rows| encoder.encode_with_room(training, rows.into(), 1)),
-        );
-        let Optimum { coefficients, state, separated } = maximise(&likelihood, classes.start(likelihood.width()));
-        let shape = Shape { encoder, classes, terms: columns.len() };
-        let mut fit = shape.fit(&coefficients);
-        caveats.extend(separated.then_some(Caveat::Separated));
-        if !separated && !is_wide && !shape.encoder.imputes() && shape.classes.free > 0 {
-            fit.shortcut = Some(Arc::new(refit::FromWholeFit::new(likelihood, shape, coefficients, state)));
+        let fit = fit_plainly(training, columns)?;
+        if !fit.caveats.contains(&Caveat::Separated) {
+            return Ok(fit);
         }
-        Ok(Fit { caveats, ..fit })
+        Ok(outliers::fit_without_certain_rows(training, columns, &fit)?.unwrap_or(fit))
     }
+}
+
+/// Maximises the likelihood of all rows by Newton's method.
+fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
+    conditioning::require_room(training, columns.len() * (training.target.outputs() - 1), true)?;
+    let is_wide = conditioning::is_wide(training, columns)?;
+    let conditioned =
+        if is_wide { conditioning::wide(training, columns) } else { Ok(conditioning::narrow(training, columns)) };
+    let Conditioned { training: summarised, basis, mut caveats } = match conditioned {
+        Ok(conditioned) => conditioned,
+        Err(reason) => return Ok(Fit::failed(reason, 1)),
+    };
+    // Uncorrelated columns of variance 1.
+    let whitener =
+        basis.transform.select_columns(&basis.kept().collect::<Vec<_>>()) * (training.height() as f64).sqrt();
+    let encoder = summarised.encoder.rotated(&summarised.summary.total().mean.as_slice()[..whitener.nrows()], whitener);
+    let classes = Classes::of(training, false);
+    let likelihood = Likelihood::new(
+        &classes,
+        parallel::map_blocks(training.height(), ROWS, |rows| encoder.encode_with_room(training, rows.into(), 1)),
+    );
+    let Optimum { coefficients, state, separated } = maximise(&likelihood, classes.start(likelihood.width()));
+    let shape = Shape { encoder, classes, terms: columns.len() };
+    let mut fit = shape.fit(&coefficients);
+    caveats.extend(separated.then_some(Caveat::Separated));
+    if !separated && !is_wide && !shape.encoder.imputes() && shape.classes.free > 0 {
+        fit.shortcut = Some(Arc::new(refit::FromWholeFit::new(likelihood, shape, coefficients, state)));
+    }
+    Ok(Fit { caveats, ..fit })
 }
 
 /// What turns coefficients into a fit.

@@ -11,6 +11,7 @@ use super::likelihood::{Block, Likelihood, ROWS, State};
 use crate::features::Sample;
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, column, column_mut, view, view_of};
+use crate::model::affine::softmax;
 use crate::model::fit::{Fit, Shortcut};
 use crate::parallel;
 use crate::rows::within;
@@ -311,8 +312,8 @@ impl Shortcut for FromWholeFit {
 
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
         let scores = (self.shape.classes.are_two()).then(|| self.scores_without(rows))?;
-        Some(Matrix::from_fn(scores.len(), 2, |row, class| {
-            probability(if class == 1 { scores[row] } else { -scores[row] })
-        }))
+        let mut both = Matrix::from_fn(scores.len(), 2, |row, class| scores[row] * class as f64);
+        softmax(both.as_mut_slice(), scores.len());
+        Some(both)
     }
 }
