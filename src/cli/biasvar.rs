@@ -114,6 +114,7 @@ impl Biasvar {
         let keys = KeyColumns { group: self.group.clone(), ..KeyColumns::default() };
         let request = self.models.settle(Request {
             keys,
+            splits_rows: true,
             check_dependence: self.group.is_none() && !self.common.input.independent,
             ..self.target.request(&self.common)?
         })?;

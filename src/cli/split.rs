@@ -130,7 +130,13 @@ impl Split {
             job.diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
             return Ok(Input { frame, keys, selected });
         }
-        let request = Request { keys, check_dependence, keep_cells: true, ..self.target.request(&self.common)? };
+        let request = Request {
+            keys,
+            check_dependence,
+            splits_rows: true,
+            keep_cells: true,
+            ..self.target.request(&self.common)?
+        };
         let Problem { frame, data, selected, .. } = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
         Ok(Input { frame, keys: keys_for(&data, design).into_owned(), selected })
     }

@@ -166,28 +166,31 @@ impl Dataset {
 
     /// The number of rows that differ in the target or in `variables`, counted no further than `enough`.
     pub fn distinct_rows(&self, variables: &[usize], enough: usize) -> usize {
-        let (mut seen, hasher) = (HashSet::default(), foldhash::quality::FixedState::default());
-        let target = self.target.values();
+        let (mut seen, target) = (HashSet::default(), self.target.values());
+        let features = variables.iter().map(|&variable| &self.variables[variable].values);
+        let columns: Vec<&Values> = features.chain([&target]).collect();
         for rows in parallel::blocks(self.height(), enough.max(16)) {
-            // Two rows share a hash of 64 bits too rarely to matter.
-            let mut hashes = vec![0; rows.len()];
-            for values in variables.iter().map(|&variable| &self.variables[variable].values).chain([&target]) {
-                match values {
-                    Values::Numbers(values) => hashes
-                        .iter_mut()
-                        .zip(&values[rows.clone()])
-                        .for_each(|(hash, value)| *hash = hasher.hash_one((*hash, (value + 0.0).to_bits()))),
-                    Values::Levels(factor) => hashes
-                        .iter_mut()
-                        .zip(&factor.codes[rows.clone()])
-                        .for_each(|(hash, code)| *hash = hasher.hash_one((*hash, code))),
-                }
-            }
-            seen.extend(hashes);
+            seen.extend(hashes(&columns, rows.into()));
             if seen.len() >= enough {
                 return enough;
             }
         }
         seen.len()
     }
+}
+
+/// A hash of each row's values. Two rows share a hash of 64 bits too rarely to matter.
+pub(super) fn hashes(columns: &[&Values], rows: Rows) -> Vec<u64> {
+    let hasher = foldhash::quality::FixedState::default();
+    let mut hashes = vec![0; rows.len()];
+    for values in columns {
+        for (hash, row) in hashes.iter_mut().zip(rows.iter()) {
+            let bits = match values {
+                Values::Numbers(values) => (values[row] + 0.0).to_bits(),
+                Values::Levels(factor) => factor.codes[row].into(),
+            };
+            *hash = hasher.hash_one((*hash, bits));
+        }
+    }
+    hashes
 }

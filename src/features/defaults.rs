@@ -2,7 +2,6 @@
 
 use foldhash::HashSet;
 
-use super::dataset::{Target, Values, Variable};
 use crate::diagnostics::{listed, quoted};
 use crate::error::Result;
 use crate::input::{Column, Frame, Reading, is_date};
@@ -114,57 +113,4 @@ impl DefaultColumns {
 
 fn is_mostly_distinct(factor: &Factor) -> bool {
     factor.levels.len() > 3 && 2 * factor.levels.len() > factor.codes.iter().filter(|&&code| code != NO_LEVEL).count()
-}
-
-/// Whether one variable alone all but determines the target: the sign of a column that was derived from it.
-pub fn gives_away(variable: &Variable, target: &Target) -> bool {
-    // A leak that is near perfect shows in any few thousand rows.
-    let height =
-        target.numbers().map_or_else(|| target.classes().map_or(0, |classes| classes.codes.len()), <[f64]>::len);
-    let rows = (0..height).step_by(height / 2000 + 1);
-    let value = |row: usize| match &variable.values {
-        Values::Numbers(values) => values[row],
-        Values::Levels(factor) if factor.codes[row] == NO_LEVEL => f64::NAN,
-        Values::Levels(factor) => factor.codes[row].into(),
-    };
-    let outcome = |row: usize| match target {
-        Target::Numbers(values) => values[row],
-        Target::Classes(classes) => classes.codes[row].into(),
-    };
-    let mut pairs: Vec<(f64, f64)> = rows.map(|row| (value(row), outcome(row))).filter(|(x, _)| !x.is_nan()).collect();
-    let count = pairs.len() as f64;
-    if pairs.len() < 20 {
-        return false;
-    }
-    let mean = |part: fn(&(f64, f64)) -> f64| pairs.iter().map(part).sum::<f64>() / count;
-    let (x_mean, y_mean) = (mean(|pair| pair.0), mean(|pair| pair.1));
-    let sum = |term: &dyn Fn(f64, f64) -> f64| pairs.iter().map(|&(x, y)| term(x - x_mean, y - y_mean)).sum::<f64>();
-    let (xx, xy, yy) = (sum(&|x, _| x * x), sum(&|x, y| x * y), sum(&|_, y| y * y));
-    let is_numeric = matches!(variable.values, Values::Numbers(_));
-    if yy == 0.0 || is_numeric && target.outputs() <= 2 && xy * xy < 0.1 * xx * yy {
-        return false;
-    }
-    if is_numeric && xy * xy > 0.995 * xx * yy {
-        return true;
-    }
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let ties = || pairs.chunk_by(|a, b| a.0 == b.0);
-    match target {
-        // A monotone copy, such as the target's logarithm.
-        Target::Numbers(_) if is_numeric => {
-            ties().count() * 2 > pairs.len()
-                && (pairs.is_sorted_by_key(|pair| pair.1) || pairs.is_sorted_by_key(|pair| -pair.1))
-        }
-        Target::Numbers(_) => {
-            4 * ties().count() < pairs.len() && ties().all(|tie| tie.iter().all(|pair| pair.1 == tie[0].1))
-        }
-        Target::Classes(_) => {
-            let pure = ties().all(|tie| tie.iter().all(|pair| pair.1 == tie[0].1));
-            pure && if is_numeric {
-                pairs.chunk_by(|a, b| a.1 == b.1).count() <= target.outputs()
-            } else {
-                4 * ties().count() < pairs.len()
-            }
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! From a frame to matrices: which rows and columns a model uses, and how they become numbers.
 
 mod coding;
+mod copies;
 mod dataset;
 mod defaults;
 mod dependence;
@@ -8,7 +9,9 @@ mod encoder;
 mod formula;
 mod gaps;
 mod keys;
+mod leaks;
 mod matching;
+mod panel;
 mod prepare;
 mod request;
 mod target;
@@ -18,7 +21,6 @@ mod variables;
 pub use coding::{Powers, level_filling, number_filling};
 pub use dataset::{Dataset, Keys, Sample, Target, Values, Variable};
 pub use defaults::{DefaultColumns, is_row_label};
-pub use dependence::refuse_dependent_rows;
 pub use encoder::{BLOCK, Encoder};
 pub use formula::{Formula, Term};
 pub use gaps::{Missing, complete_rows, drop_incomplete, keep_where};

@@ -1,16 +1,19 @@
 //! From a file and a request to a data set.
 
+use super::copies::group_copies;
 use super::dataset::{Dataset, Values, Variable};
-use super::defaults::{DefaultColumns, gives_away};
+use super::defaults::DefaultColumns;
+use super::dependence::Uses;
 use super::formula::{Formula, Term};
 use super::gaps::Missing;
+use super::leaks::giveaways;
 use super::request::{Request, columns_of_all, drop_gaps, select_rows};
 use super::target::read_target;
 use super::variables::Definition;
 use crate::diagnostics::{Diagnostics, listed, quoted};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, parse_item};
-use crate::input::{Frame, Names, Source};
+use crate::input::{Frame, Names, Reading, Source};
 use crate::rows::NO_LEVEL;
 
 pub struct Problem {
@@ -60,14 +63,15 @@ impl Problem {
             .chain(excluded.iter().copied())
             .for_each(|column| is_free[column] = false);
         let free: Vec<usize> = (0..is_free.len()).filter(|&column| is_free[column]).collect();
-        let (mut frame, selected) = select_rows(source, request, &named, &free)?;
+        let uses = uses_of(&formula.definitions, &target_columns, names)?;
+        let (mut frame, selected) = select_rows(source, request, &named, &free, uses)?;
         let chosen_by_user = formula.definitions.len();
         for column in DefaultColumns::among(&mut frame, free)?.0 {
             feature_sets[0].push(formula.variable(Definition::Column(frame.name(column).into())));
         }
         let definitions = formula.definitions;
         drop_gaps(&mut frame, &definitions, [target_columns, key_columns].concat(), request.missing)?;
-        let data = Dataset {
+        let mut data = Dataset {
             variables: definitions
                 .iter()
                 .map(|definition| variable(definition, definition.values(&mut frame)?, request.missing))
@@ -78,12 +82,14 @@ impl Problem {
             cells: request.keep_cells.then(|| frame.raw_rows()).transpose()?,
         };
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
-        let leaks = data.variables[chosen_by_user..]
-            .iter()
-            .filter(|variable| !request.target_is_truth && gives_away(variable, &data.target));
-        let leaks = listed(leaks.map(|variable| quoted(&variable.name)));
+        if request.check_dependence && request.splits_rows && data.keys.folds.is_none() {
+            keep_copies_together(&mut data, &frame, diagnostics);
+        }
+        let leaks =
+            if request.target_is_truth { Vec::new() } else { giveaways(&data, &feature_sets[0], chosen_by_user) };
         if !leaks.is_empty() {
-            diagnostics.warn(format!("the target is all but given away by {leaks}; if that would not be known when predicting, pass --exclude"));
+            let names = listed(leaks.into_iter().map(|variable| quoted(&data.variables[variable].name)));
+            diagnostics.warn(format!("the target is all but given away by {names}; if that would not be known when predicting, leave it out of -x or pass --exclude"));
         }
         Ok(Self {
             data,
@@ -96,6 +102,29 @@ impl Problem {
             condition,
             missing: request.missing,
         })
+    }
+}
+
+fn uses_of(features: &[Definition], target: &[(usize, Reading)], names: &Names) -> Result<Uses> {
+    let mut uses = Uses { responses: target.iter().map(|&(column, _)| column).collect(), ..Uses::default() };
+    for feature in features {
+        match feature {
+            Definition::Column(name) => uses.features.push(names.find(name)?),
+            Definition::Factor(name) => uses.categories.push(names.find(name)?),
+            Definition::Computed(_) => {}
+        }
+    }
+    Ok(uses)
+}
+
+fn keep_copies_together(data: &mut Dataset, frame: &Frame, diagnostics: &mut Diagnostics) {
+    data.keys.groups = group_copies(data, || frame.lines());
+    if let Some(groups) = &data.keys.groups {
+        diagnostics.note(format!(
+            "{} of the {} rows are exact copies of others, so each stays with its original when the rows are split; --independent splits them freely",
+            data.height() - groups.levels.len(),
+            data.height()
+        ));
     }
 }
 

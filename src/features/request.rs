@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::dependence::refuse_dependent_rows;
+use super::dependence::{Uses, refuse_dependent_rows};
 use super::formula::items;
 use super::gaps::{Missing, drop_incomplete, keep_where};
 use super::keys::KeyColumns;
@@ -35,6 +35,8 @@ pub struct Request {
     pub positive: Option<String>,
     /// Whether single rows will be shuffled, without the user having vouched for that.
     pub check_dependence: bool,
+    /// Whether the rows will be split into training and test sets, which exact copies must not straddle.
+    pub splits_rows: bool,
     pub keep_cells: bool,
 }
 
@@ -48,19 +50,20 @@ impl Request {
     }
 }
 
-/// Reads the `named` and the `free` columns, applies `--where`, and looks for dependence in columns that no option
-/// names. Also gives the file's rows that are left, if the cells are kept.
+/// Reads the `named` and the `free` columns, applies `--where`, and looks for dependence.
+/// Also gives the file's rows that are left, if the cells are kept.
 pub(super) fn select_rows(
     source: Source,
     request: &Request,
     named: &[(usize, Reading)],
     free: &[usize],
+    mut uses: Uses,
 ) -> Result<(Frame, Vec<u32>)> {
     let condition = request.condition.as_ref().map(|text| parse_item(text, &source.names)).transpose()?;
     let condition_columns =
         condition.as_ref().map_or(Ok(Vec::new()), |condition| columns_of(condition, &source.names))?;
     let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
-    let excluded = request.excluded(&source.names)?;
+    uses.categories.extend(request.keys.by.as_ref().map(|by| source.names.find(by)).transpose()?);
     let mut frame = Frame::read(
         source,
         &named.iter().copied().chain(free.iter().map(|&column| (column, Reading::Typed))).collect::<Vec<_>>(),
@@ -69,10 +72,7 @@ pub(super) fn select_rows(
         keep_where(&mut frame, condition, request.missing)?;
     }
     if request.check_dependence {
-        refuse_dependent_rows(
-            &mut frame,
-            &named.iter().map(|&(column, _)| column).chain(excluded).collect::<Vec<_>>(),
-        )?;
+        refuse_dependent_rows(&mut frame, &uses)?;
     }
     let selected =
         frame.file_rows().iter().take(if request.keep_cells { usize::MAX } else { 0 }).map(|row| row as u32).collect();
@@ -87,7 +87,8 @@ pub fn read_rows(
     free: &[usize],
 ) -> Result<(Frame, Vec<u32>)> {
     let key_columns = request.keys.columns(&source)?;
-    let (mut frame, selected) = select_rows(source, request, named, free)?;
+    let responses = named.iter().map(|&(column, _)| column).collect();
+    let (mut frame, selected) = select_rows(source, request, named, free, Uses { responses, ..Uses::default() })?;
     drop_incomplete(&mut frame, &key_columns, request.missing)?;
     Ok((frame, selected))
 }

@@ -122,6 +122,13 @@ impl Frame {
         }
     }
 
+    /// Reads in one pass those of `columns` that have not been read.
+    pub fn prefetch(&mut self, columns: &[usize]) -> Result<()> {
+        let keys = columns.iter().map(|&column| (column, Reading::Typed));
+        let unread: Vec<_> = keys.filter(|key| !self.entries.contains_key(key)).collect();
+        if unread.is_empty() { Ok(()) } else { self.load(&unread) }
+    }
+
     fn load(&mut self, wanted: &[(usize, Reading)]) -> Result<()> {
         let source = self.source.clone();
         let layout = &source.layout;

@@ -14,6 +14,7 @@ use crate::limits;
 /// In order of preference: a file that splits evenly at both `;` and `,` has decimal commas.
 const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 const SAMPLE_RECORDS: usize = 200;
+const LONGEST_LABEL: usize = 64;
 const SAMPLE_BYTES: usize = 1 << 16;
 
 pub struct Layout {
@@ -31,6 +32,8 @@ pub struct Layout {
 pub struct Guess {
     pub numeric: bool,
     pub dates: bool,
+    /// Whether the cells are short, and either repeat or are no fractions.
+    pub labels: bool,
     pub decimal: Option<DecimalMark>,
 }
 
@@ -346,11 +349,15 @@ fn header_names(
 }
 
 fn guess(rows: &[Record], column: usize, options: &ReadOptions) -> Guess {
-    let mut guess = Guess { numeric: true, ..Guess::default() };
+    let cells = || rows.iter().map(|row| row.cell(column));
+    let is_fraction = |cell: &str| fast_float2::parse::<f64, _>(cell).is_ok_and(|value| value.fract() != 0.0);
+    let labels = cells().all(|cell| cell.len() <= LONGEST_LABEL)
+        && (!cells().any(is_fraction) || 2 * cells().collect::<HashSet<_>>().len() <= rows.len());
+    let mut guess = Guess { numeric: true, labels, ..Guess::default() };
     for cell in rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell, &options.missing_tokens)) {
         match Spelling::of(cell) {
             Some(spelling) => guess.decimal = spelling.evidence(),
-            None => return Guess { numeric: false, dates: is_date(cell), decimal: None },
+            None => return Guess { numeric: false, dates: is_date(cell), ..guess },
         }
         if guess.decimal.is_some() {
             break;

@@ -45,6 +45,11 @@ impl Source {
         self.layout.guesses[column].dates
     }
 
+    /// Whether the column's first cells could label units or occasions, as free text and measurements could not.
+    pub fn may_hold_labels(&self, column: usize) -> bool {
+        self.layout.guesses[column].labels
+    }
+
     /// How a column of times is read: with a date format, even digits alone are dates.
     pub fn time_reading(&self) -> Reading {
         if self.options.date_format.is_some() { Reading::Text } else { Reading::Typed }

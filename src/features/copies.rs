@@ -1,0 +1,73 @@
+//! Finds exact copies of rows, such as those of an oversampled class. A copy in training gives its twin away.
+
+use std::hash::Hash;
+
+use foldhash::{HashMap, HashSet};
+
+use super::dataset::{Dataset, Values, hashes};
+use crate::parallel;
+use crate::rows::{Factor, Rows};
+
+/// Copies must outnumber those that chance would give by this factor.
+const BEYOND_CHANCE: f64 = 20.0;
+/// This many pairs that should have differed in their target are needed, unless a chance copy is all but impossible.
+const LEAST_EVIDENCE: f64 = 5.0;
+/// The first look at a large file is at about this many rows.
+const SCREENED_ROWS: usize = 1 << 16;
+
+/// Groups that hold the copies of each row together, if the copies cannot be chance. They are named after `lines`.
+///
+/// Rows with few possible values often agree by chance. But then about as many agree as the columns' own repeats
+/// predict, or else rows with the same features have different targets too.
+pub fn group_copies(data: &Dataset, lines: impl FnOnce() -> Vec<u32>) -> Option<Factor> {
+    let target = data.target.values();
+    let features: Vec<&Values> = data.variables.iter().map(|variable| &variable.values).collect();
+    if !may_have_copies(&[&target, features.first()?, features.last()?], data.height()) {
+        return None;
+    }
+    let by_features = hashes(&features, data.all_rows());
+    let by_row: Vec<(u64, u64)> = by_features.iter().copied().zip(hashes(&[&target], data.all_rows())).collect();
+    let (mut groups, mut originals) = (HashMap::default(), Vec::new());
+    let group = |(row, key): (usize, &(u64, u64))| {
+        *groups.entry(*key).or_insert_with(|| {
+            originals.push(row as u32);
+            originals.len() as u32 - 1
+        })
+    };
+    let codes: Vec<u32> = by_row.iter().enumerate().map(group).collect();
+    let (copies, alike) = (equal_pairs(&codes), equal_pairs(&by_features));
+    let all_pairs = |rows: usize| (rows * rows.saturating_sub(1) / 2) as f64;
+    let agreement = |values: &Values| {
+        (equal_pairs(&hashes(&[values], Rows::List(&originals))) + 1.0) / (all_pairs(originals.len()) + 1.0)
+    };
+    let due_to_differ = alike * (1.0 - agreement(&target));
+    if copies == 0.0 || BEYOND_CHANCE * (alike - copies) >= due_to_differ {
+        return None;
+    }
+    let chance = all_pairs(data.height()) * features.iter().map(|values| agreement(values)).product::<f64>();
+    let margin = if due_to_differ < LEAST_EVIDENCE { 1e6 } else { BEYOND_CHANCE };
+    let lines = (copies > margin * chance).then(lines)?;
+    let levels = originals.iter().map(|&row| format!("line {}", lines[row as usize])).collect();
+    Some(Factor { codes: codes.into(), levels })
+}
+
+/// Whether any two rows agree in a few columns. Copies share their hash, so a sample by hash keeps them together.
+fn may_have_copies(columns: &[&Values], height: usize) -> bool {
+    let greatest = u64::MAX / height.div_ceil(SCREENED_ROWS).max(1) as u64;
+    let sampled = parallel::map_blocks(height, 1 << 14, |rows| {
+        let mut hashes = hashes(columns, rows.into());
+        hashes.retain(|&hash| hash <= greatest);
+        hashes
+    });
+    let mut seen = HashSet::with_capacity_and_hasher(sampled.iter().map(Vec::len).sum(), Default::default());
+    !sampled.into_iter().flatten().all(|hash| seen.insert(hash))
+}
+
+/// The number of pairs of items that are equal.
+fn equal_pairs<T: Eq + Hash>(items: &[T]) -> f64 {
+    let mut counts: HashMap<&T, f64> = HashMap::default();
+    for item in items {
+        *counts.entry(item).or_default() += 1.0;
+    }
+    counts.values().map(|count| count * (count - 1.0) / 2.0).sum()
+}
