@@ -6,6 +6,7 @@ pub mod complexity;
 mod distributions;
 mod noise;
 pub mod population;
+pub mod uncertainty;
 pub mod validate;
 
 use std::collections::BTreeMap;

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::refitter::Refitter;
-use super::tally::{Scoring, Tally, add, areas, by_row, confusion, tally};
-use crate::error::{Error, Result};
+use super::tally::{Scoring, Tally, add, by_row, confusion, pool_areas, tally};
+use super::unit_sums::UnitSums;
+use crate::error::Result;
 use crate::features::{BLOCK, Sample};
 use crate::linalg::{self, Matrix};
 use crate::metric::Measure;
@@ -37,6 +38,7 @@ pub struct HeldOut {
     pub sizes: Vec<SplitSize>,
     pub predictions: Vec<Predictions>,
     pub confusion: Vec<f64>,
+    pub by_unit: UnitSums,
 }
 
 impl HeldOut {
@@ -51,6 +53,7 @@ impl HeldOut {
         self.sizes.extend(later.sizes);
         add(&mut self.confusion, &later.confusion);
         self.predictions.extend(later.predictions);
+        self.by_unit.merge(later.by_unit);
     }
 }
 
@@ -80,7 +83,7 @@ impl Refitter {
                 format!("repeat {}, fold {}", round + 1, fold + 1)
             }
         };
-        let tallies = self.tally_splits(
+        let (tallies, mut by_unit) = self.tally_splits(
             &splits,
             Scoring { keep_predictions: scoring.keep_predictions || is_single, ..scoring },
             place,
@@ -102,8 +105,8 @@ impl Refitter {
         let kept: Vec<Matrix> =
             tallies.into_iter().filter(|tally| !tally.kept.is_empty()).map(|tally| linalg::stack(tally.kept)).collect();
         if scoring.measures.contains(&Measure::Auc) {
-            let rows = splits.iter().map(Split::test).collect::<Vec<_>>().concat();
-            let areas = areas(&linalg::stack(kept.clone()), &self.data, &rows, scoring.measures);
+            let rows: Vec<&[u32]> = splits.iter().map(Split::test).collect();
+            let areas = pool_areas(&linalg::stack(kept.clone()), &self.data, &rows, scoring, &mut by_unit);
             pooled.iter_mut().zip(areas).for_each(|(pooled, area)| *pooled = area.unwrap_or(*pooled));
         }
         if is_single {
@@ -119,6 +122,7 @@ impl Refitter {
             sizes,
             predictions,
             confusion,
+            by_unit,
         })
     }
 
@@ -127,38 +131,36 @@ impl Refitter {
         splits: &[Split],
         scoring: Scoring,
         place: impl Fn(usize) -> String + Sync,
-    ) -> Result<Vec<Tally>> {
+    ) -> Result<(Vec<Tally>, UnitSums)> {
         let score = |jobs: &[(&Fit, &[u32])]| {
             tally(jobs, &self.data, scoring).inspect(|_| scoring.progress.advance(jobs.len()))
         };
         let of_batch = |batch: Range<usize>| {
             let some = &splits[batch.clone()];
             let quick = self.quick_fits(&some.iter().map(|split| &split.training).collect::<Vec<_>>());
-            let mut together = score(
-                &quick
-                    .iter()
-                    .zip(some)
-                    .filter_map(|(fit, split)| Some((fit.as_ref()?, split.test())))
-                    .collect::<Vec<_>>(),
-            )?
-            .into_iter();
+            let jobs: Vec<(&Fit, &[u32])> =
+                quick.iter().zip(some).filter_map(|(fit, split)| Some((fit.as_ref()?, split.test()))).collect();
+            let (together, mut by_unit) = score(&jobs)?;
             let declined: Vec<usize> =
                 batch.zip(&quick).filter(|(_, fit)| fit.is_none()).map(|(index, _)| index).collect();
-            let plainly = |split: &Split| {
-                Ok::<_, Error>(score(&[(&self.fit(&self.data.sample(&split.training))?, split.test())])?.remove(0))
-            };
-            let mut alone = parallel::try_map(declined.len(), |at| {
+            let plainly = |split: &Split| score(&[(&self.fit(&self.data.sample(&split.training))?, split.test())]);
+            let mut alone = Vec::new();
+            for (tallies, sums) in parallel::try_map(declined.len(), |at| {
                 plainly(&splits[declined[at]]).map_err(|error| error.within(&place(declined[at])))
-            })?
-            .into_iter();
-            Ok(quick
-                .iter()
-                .filter_map(|fit| if fit.is_some() { together.next() } else { alone.next() })
-                .collect::<Vec<_>>())
+            })? {
+                alone.extend(tallies);
+                by_unit.merge(sums);
+            }
+            let (mut together, mut alone) = (together.into_iter(), alone.into_iter());
+            let in_order = quick.iter().filter_map(|fit| if fit.is_some() { together.next() } else { alone.next() });
+            Ok((in_order.collect::<Vec<_>>(), by_unit))
         };
-        let mut tallies = Vec::with_capacity(splits.len());
-        parallel::stream(splits.len(), 32, of_batch, |batch| tallies.extend(batch))?;
-        Ok(tallies)
+        let (mut tallies, mut by_unit) = (Vec::with_capacity(splits.len()), UnitSums::default());
+        parallel::stream(splits.len(), 32, of_batch, |(batch, sums)| {
+            tallies.extend(batch);
+            by_unit.merge(sums);
+        })?;
+        Ok((tallies, by_unit))
     }
 
     fn row_by_row(&self, scoring: Scoring) -> Result<HeldOut> {
@@ -181,6 +183,9 @@ impl Refitter {
         let mut all = HeldOut::default();
         parallel::stream(height, size, of_block, |block| all.append(block))?;
         all.pooled = all.values.iter().map(|values| vec![linalg::vector::mean(values)]).collect();
+        if let Some(units) = scoring.units {
+            all.by_unit = UnitSums::of(units, self.data.all_rows(), &all.values);
+        }
         Ok(all)
     }
 

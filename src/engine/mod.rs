@@ -3,7 +3,9 @@
 mod held_out;
 mod refitter;
 mod tally;
+mod unit_sums;
 
 pub use held_out::{HeldOut, Predictions, SplitSize};
 pub use refitter::{Refitter, predict};
-pub use tally::{Scoring, by_row, scores_on};
+pub use tally::{Scoring, by_row, scores_on, scores_with_sums};
+pub use unit_sums::{ScoringUnits, UnitSums};

@@ -5,29 +5,85 @@
 use std::ops::Range;
 
 use super::refitter::block_for;
+use super::unit_sums::{ScoringUnits, UnitSums};
 use crate::error::Result;
 use crate::features::{BLOCK, Dataset, Target};
 use crate::linalg::{self, Matrix};
-use crate::metric::{Measure, auc, auc_by_row, likeliest, losses, total_loss};
+use crate::metric::{Measure, auc, auc_by_row, likeliest, losses, total_and_losses, total_loss};
 use crate::model::Fit;
 use crate::parallel::{self, Progress};
 use crate::rows::{Rows, within};
+
+/// Scoring is cut into at most this many parallel tasks.
+const MOST_TASKS: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Scoring<'a> {
     pub measures: &'a [Measure],
     pub keep_predictions: bool,
     pub count_confusion: bool,
+    /// The units to sum the losses over, if intervals are wanted.
+    pub units: Option<&'a ScoringUnits>,
     pub progress: &'a Progress,
 }
 
-#[derive(Default)]
+impl<'a> Scoring<'a> {
+    /// Asks for the mean of each measure, and nothing else.
+    pub fn means_only(measures: &'a [Measure], progress: &'a Progress) -> Self {
+        Self { measures, keep_predictions: false, count_confusion: false, units: None, progress }
+    }
+}
+
+#[derive(Default, Clone)]
 pub struct Tally {
     /// Each series' mean, once all rows are in.
     pub means: Vec<f64>,
     pub confusion: Vec<f64>,
     /// Blocks of predictions.
     pub kept: Vec<Matrix>,
+}
+
+impl Tally {
+    fn merge(&mut self, later: Self) {
+        add(&mut self.means, &later.means);
+        add(&mut self.confusion, &later.confusion);
+        self.kept.extend(later.kept);
+    }
+
+    /// Predicts and scores one block of a fit's rows. In `by_unit` each row gets this weight.
+    fn add_block(
+        &mut self,
+        fit: &Fit,
+        data: &Dataset,
+        rows: Rows,
+        scoring: Scoring,
+        (by_unit, weight): (&mut UnitSums, f64),
+    ) -> Result<()> {
+        let (predicted, actual) = (fit.rule.predict(data, rows)?, data.target.take(rows));
+        let candidates = predicted.as_slice().chunks(rows.len() * actual.outputs());
+        let series = candidates.flat_map(|outputs| scoring.measures.iter().map(move |&measure| (measure, outputs)));
+        let mut totals = Vec::new();
+        for (index, (measure, outputs)) in series.enumerate() {
+            let (total, losses) = match scoring.units {
+                _ if measure == Measure::Auc => (0.0, Vec::new()),
+                None => (total_loss(measure, &actual, outputs), Vec::new()),
+                Some(_) => total_and_losses(measure, &actual, outputs),
+            };
+            totals.push(total);
+            if let Some(units) = scoring.units {
+                by_unit.add_losses(units, rows, weight, index, &losses);
+            }
+        }
+        if let Some(units) = scoring.units {
+            by_unit.add_rows(units, rows, weight);
+        }
+        add(&mut self.means, &totals);
+        add(&mut self.confusion, &confusion(&predicted, &actual, scoring));
+        if scoring.keep_predictions || scoring.measures.contains(&Measure::Auc) {
+            self.kept.push(predicted);
+        }
+        Ok(())
+    }
 }
 
 /// Adds to sums that may not have begun.
@@ -52,36 +108,39 @@ fn by_series<T: Send>(
 }
 
 /// Scores each fit on its rows, which ascend. Folds interleave, so each run of rows is fetched once for them all.
-pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Result<Vec<Tally>> {
-    let (outputs, measures) = (data.target.outputs(), scoring.measures);
+/// In the sums by unit, each fit's rows share a weight of 1.
+pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Result<(Vec<Tally>, UnitSums)> {
+    let measures = scoring.measures;
     let ranks = measures.contains(&Measure::Auc);
     let few = jobs.iter().all(|(fit, rows)| rows.len() <= block_for(fit));
     // A run holds a little under a block of each fit's rows.
     let run = BLOCK * 7 / 8 * data.height() / jobs.iter().map(|(_, rows)| rows.len()).max().unwrap_or(1).max(1);
     let runs: Vec<Range<usize>> = parallel::blocks(data.height(), if few { data.height() } else { run }).collect();
-    let of_piece = |piece: usize| {
-        let (fit, rows) = jobs[piece % jobs.len()];
-        let mut part = Tally::default();
-        for rows in within(rows, runs[piece / jobs.len()].clone()).chunks(block_for(fit)).map(as_run_if_whole) {
-            let (predicted, actual) = (fit.rule.predict(data, rows)?, data.target.take(rows));
-            add(
-                &mut part.means,
-                &by_series(&predicted, outputs, measures, 0, |measure, predicted| {
-                    if measure == Measure::Auc { 0.0 } else { total_loss(measure, &actual, predicted) }
-                }),
-            );
-            add(&mut part.confusion, &confusion(&predicted, &actual, scoring));
-            part.kept.extend((scoring.keep_predictions || ranks).then_some(predicted));
+    let of_pieces = |pieces: Range<usize>| {
+        let (mut tallies, mut by_unit) = (vec![Tally::default(); jobs.len()], UnitSums::default());
+        for piece in pieces {
+            let (run, job) = (&runs[piece / jobs.len()], piece % jobs.len());
+            let (fit, rows) = jobs[job];
+            let weight = 1.0 / rows.len() as f64;
+            for block in within(rows, run.clone()).chunks(block_for(fit)) {
+                tallies[job].add_block(fit, data, as_run_if_whole(block), scoring, (&mut by_unit, weight))?;
+            }
         }
-        Ok(part)
+        Ok((tallies, by_unit))
     };
-    let mut tallies: Vec<Tally> = jobs.iter().map(|_| Tally::default()).collect();
-    for (piece, part) in parallel::try_map(runs.len() * jobs.len(), of_piece)?.into_iter().enumerate() {
-        let whole = &mut tallies[piece % jobs.len()];
-        add(&mut whole.means, &part.means);
-        add(&mut whole.confusion, &part.confusion);
-        whole.kept.extend(part.kept);
-    }
+    let merge = |earlier: Result<(Vec<Tally>, UnitSums)>, later: Result<(Vec<Tally>, UnitSums)>| {
+        let ((mut tallies, mut by_unit), (later_tallies, later_by_unit)) = (earlier?, later?);
+        for (tally, later) in tallies.iter_mut().zip(later_tallies) {
+            tally.merge(later);
+        }
+        by_unit.merge(later_by_unit);
+        Ok((tallies, by_unit))
+    };
+    // Each task fills sums of its own, so it must have enough rows to repay that.
+    let scored: usize = jobs.iter().map(|(_, rows)| rows.len()).sum();
+    let pieces = runs.len() * jobs.len();
+    let pieces_a_task = pieces.div_ceil((scored / BLOCK).clamp(1, MOST_TASKS)).max(1);
+    let (mut tallies, by_unit) = parallel::reduce(pieces, pieces_a_task, of_pieces, merge)?;
     let areas = parallel::map(if ranks { jobs.len() } else { 0 }, |job| {
         areas(&linalg::stack(tallies[job].kept.clone()), data, jobs[job].1, measures)
     });
@@ -90,7 +149,7 @@ pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Resul
             *mean = areas.get(job).and_then(|areas| areas[series]).unwrap_or(*mean / jobs[job].1.len() as f64);
         }
     }
-    Ok(tallies)
+    Ok((tallies, by_unit))
 }
 
 fn as_run_if_whole(rows: &[u32]) -> Rows<'_> {
@@ -103,7 +162,7 @@ fn as_run_if_whole(rows: &[u32]) -> Rows<'_> {
 }
 
 /// The value of each series that is an AUC.
-pub fn areas(predicted: &Matrix, data: &Dataset, rows: &[u32], measures: &[Measure]) -> Vec<Option<f64>> {
+fn areas(predicted: &Matrix, data: &Dataset, rows: &[u32], measures: &[Measure]) -> Vec<Option<f64>> {
     let actual = data.target.take(Rows::List(rows));
     by_series(predicted, actual.outputs(), measures, 20 * predicted.len(), |measure, predicted| {
         (measure == Measure::Auc).then(|| auc(&actual, predicted))
@@ -128,8 +187,44 @@ pub fn confusion(predicted: &Matrix, actual: &Target, scoring: Scoring) -> Vec<f
 /// Each series' value on all of `data`.
 pub fn scores_on(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Result<Vec<f64>> {
     let rows: Vec<u32> = (0..data.height() as u32).collect();
-    let scoring = Scoring { measures, keep_predictions: false, count_confusion: false, progress: &Progress::default() };
-    Ok(tally(&[(fit, &rows)], data, scoring)?.remove(0).means)
+    let progress = Progress::default();
+    Ok(tally(&[(fit, &rows)], data, Scoring::means_only(measures, &progress))?.0.remove(0).means)
+}
+
+/// Each series' value on all of `data`, and its sums over the units of those rows.
+pub fn scores_with_sums(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Result<(Vec<f64>, UnitSums)> {
+    let rows: Vec<u32> = (0..data.height() as u32).collect();
+    let (units, progress) = (ScoringUnits::new(&data.keys, data.height()), Progress::default());
+    let scoring = Scoring { units: Some(&units), ..Scoring::means_only(measures, &progress) };
+    let (mut tallies, mut by_unit) = tally(&[(fit, &rows)], data, scoring)?;
+    let Tally { means, kept, .. } = tallies.remove(0);
+    if measures.contains(&Measure::Auc) {
+        pool_areas(&linalg::stack(kept), data, &[&rows], scoring, &mut by_unit);
+    }
+    Ok((means, by_unit))
+}
+
+/// The value of each series that is an AUC, over the stacked predictions of several splits. Each row's part in it is
+/// added to `by_unit`, since a row's rank has no meaning until all are predicted.
+pub fn pool_areas(
+    predicted: &Matrix,
+    data: &Dataset,
+    splits: &[&[u32]],
+    scoring: Scoring,
+    by_unit: &mut UnitSums,
+) -> Vec<Option<f64>> {
+    let actual = data.target.take(Rows::List(&splits.concat()));
+    let by_row = by_series(predicted, actual.outputs(), scoring.measures, 20 * predicted.len(), |measure, outputs| {
+        (measure == Measure::Auc).then(|| auc_by_row(&actual, outputs))
+    });
+    for (series, values) in by_row.iter().enumerate() {
+        let (Some(units), Some(mut values)) = (scoring.units, values.as_deref()) else { continue };
+        for rows in splits {
+            by_unit.add_losses(units, Rows::List(rows), 1.0 / rows.len() as f64, series, values);
+            values = &values[rows.len()..];
+        }
+    }
+    by_row.iter().map(|values| values.as_deref().map(linalg::vector::mean)).collect()
 }
 
 /// Each series' value on each of `rows`.

@@ -44,7 +44,7 @@ impl KeyColumns {
     }
 }
 
-pub(super) fn read_named<T>(
+fn read_named<T>(
     frame: &mut Frame,
     name: &Option<String>,
     read: impl Fn(&mut Frame, usize) -> Result<T>,

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::dataset::{Dataset, Keys, Target, Values, Variable};
 use super::gaps::{Missing, keep_where};
-use super::keys::read_named;
+use super::keys::KeyColumns;
 use super::prepare::{Problem, has_gaps};
 use super::request::{columns_of_all, drop_gaps};
 use super::target::{as_classes, as_numbers};
@@ -17,14 +17,28 @@ use crate::input::{Column, Frame, Reading, Source, folded};
 use crate::rows::{Factor, Rows};
 
 impl Problem {
-    /// The rows of a test file, treated as the learning rows were, and its `group` column.
-    pub fn test_set(&self, source: Source, group: &Option<String>, diagnostics: &mut Diagnostics) -> Result<Dataset> {
+    /// The rows of a test file, treated as the learning rows were, with those of the groups and times that it has.
+    pub fn test_set(&self, source: Source, keys: &KeyColumns, diagnostics: &mut Diagnostics) -> Result<Dataset> {
         let target_columns = self.target.columns(&source.names)?;
-        let mut frame = self.read_matching(source, &target_columns)?;
+        let mut if_present = |name: &Option<String>, otherwise: &str| {
+            let name = name.as_ref()?;
+            if !source.names.contains(name) {
+                diagnostics.warn(format!("there is no column {}, so the test interval {otherwise}", quoted(name)));
+            }
+            source.names.contains(name).then(|| name.clone())
+        };
+        let is_series = keys.time.is_some();
+        let keys = KeyColumns {
+            group: if_present(&keys.group, "takes the rows as independent, and may be too narrow"),
+            time: if_present(&keys.time, "takes the file's order as that of time"),
+            ..KeyColumns::default()
+        };
+        let required = [target_columns, keys.columns(&source)?].concat();
+        let mut frame = self.read_matching(source, &required)?;
         if let Some(condition) = &self.condition {
             keep_where(&mut frame, condition, self.missing)?;
         }
-        drop_gaps(&mut frame, &self.matching_definitions(), target_columns, self.missing)?;
+        drop_gaps(&mut frame, &self.matching_definitions(), required, self.missing)?;
         let target = match &self.data.target {
             Target::Numbers(_) => Target::Numbers(as_numbers(&self.target, &mut frame)?),
             Target::Classes(known) => {
@@ -40,8 +54,10 @@ impl Problem {
                 Target::Classes(classes)
             }
         };
-        let group = group.clone().filter(|name| frame.names().contains(name));
-        let keys = Keys { groups: read_named(&mut frame, &group, Frame::factor)?, ..Keys::default() };
+        let mut keys = keys.keys(&mut frame)?;
+        if is_series {
+            keys.times.get_or_insert_with(|| (0..frame.height()).map(|row| row as f64).collect());
+        }
         let data = Dataset { keys, ..self.matching(&mut frame, target)? };
         diagnostics.absorb(frame.diagnostics);
         Ok(data)

@@ -19,6 +19,17 @@ pub fn total_loss(measure: Measure, actual: &Target, predicted: &[f64]) -> f64 {
     )
 }
 
+/// The sum of the rows' losses, and the losses themselves.
+pub fn total_and_losses(measure: Measure, actual: &Target, predicted: &[f64]) -> (f64, Vec<f64>) {
+    vectorised(
+        #[inline(always)]
+        || {
+            let losses = losses(measure, actual, predicted);
+            (sum_of(&losses, |loss| loss), losses)
+        },
+    )
+}
+
 #[inline(always)]
 pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> {
     let codes: &[u32] = match actual {

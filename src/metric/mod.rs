@@ -6,7 +6,7 @@ mod loss;
 use serde::Serialize;
 
 pub use auc::{auc, auc_by_row};
-pub use loss::{likeliest, losses, mean_loss_without_information, total_loss};
+pub use loss::{likeliest, losses, mean_loss_without_information, total_and_losses, total_loss};
 
 use crate::features::Task;
 

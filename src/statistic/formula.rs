@@ -8,6 +8,7 @@ use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Function, Operator, parse, split_name};
 use crate::input::Names;
+use crate::rows::Rows;
 
 #[derive(Debug, Clone)]
 enum Node {
@@ -91,17 +92,94 @@ impl Statistic {
         self.is_lone() && self.aggregates[0].kind == Kind::Moment(Moment::Mean)
     }
 
-    /// Whether it is arithmetic on means, sums, counts and variances alone.
+    /// Whether it is arithmetic on sums, counts and moments alone.
     pub fn is_of_moments(&self) -> bool {
-        let is_simple = |kind: Kind| {
-            matches!(
-                kind,
-                Kind::Moment(Moment::Mean | Moment::Sum | Moment::Variance | Moment::Deviation)
-                    | Kind::Count
-                    | Kind::Groups
-            )
-        };
+        let is_simple = |kind: Kind| matches!(kind, Kind::Moment(_) | Kind::Count | Kind::Groups);
         self.aggregates.iter().all(|aggregate| !aggregate.is_nested() && is_simple(aggregate.kind))
+    }
+
+    /// Whether it has a function of two columns, such as a correlation.
+    pub fn is_bivariate(&self) -> bool {
+        self.aggregates.iter().any(|aggregate| aggregate.arguments.len() > 1)
+    }
+
+    /// The expressions whose means or sums it takes, if it uses nothing else but counts.
+    pub fn summed_arguments(&self) -> Option<Vec<&Expr>> {
+        let mut summed = Vec::new();
+        for aggregate in &self.aggregates {
+            match aggregate.kind {
+                Kind::Moment(Moment::Mean | Moment::Sum) if !aggregate.is_nested() => {
+                    place_of(&mut summed, &aggregate.arguments[0]);
+                }
+                Kind::Count | Kind::Groups => {}
+                _ => return None,
+            }
+        }
+        Some(summed)
+    }
+
+    /// Its value if its [`Self::summed_arguments`] had these means, on so many rows and groups.
+    pub fn at_means(&self, means: &[f64], rows: f64, groups: f64) -> f64 {
+        let arguments = self.summed_arguments().unwrap_or_default();
+        self.combine(|index| {
+            let aggregate = &self.aggregates[index];
+            let position = arguments.iter().position(|&argument| aggregate.arguments.first() == Some(argument));
+            match (aggregate.kind, position) {
+                (Kind::Moment(Moment::Mean), Some(position)) => means[position],
+                (_, Some(position)) => means[position] * rows,
+                (Kind::Groups, None) => groups,
+                (_, None) => rows,
+            }
+        })
+    }
+
+    /// The statistics that it divides by, but for plain counts.
+    pub fn denominators(&self) -> Vec<Self> {
+        fn collect<'a>(expr: &'a Expr, denominators: &mut Vec<&'a Expr>) {
+            match expr {
+                Expr::Unary(_, inner) => collect(inner, denominators),
+                Expr::Binary(operator, left, right) => {
+                    match operator {
+                        Operator::Divide => denominators.push(right),
+                        Operator::Power if right.constant().is_some_and(|power| power < 0.0) => denominators.push(left),
+                        _ => {}
+                    }
+                    collect(left, denominators);
+                    collect(right, denominators);
+                }
+                _ => {}
+            }
+        }
+        let mut denominators = Vec::new();
+        collect(&self.expr, &mut denominators);
+        let statistics = denominators.into_iter().filter_map(|expr| Self::new(expr.to_string(), expr.clone()).ok());
+        statistics.filter(|statistic| !statistic.expr.names().is_empty()).collect()
+    }
+
+    /// Whether it could be any amount lower, and any amount higher, than on some rows of a sheet. That is so if it has
+    /// a quantile whose true value lies beyond all those rows with a chance above `tail`.
+    pub fn open_ends(&self, sheet: &Sheet, rows: Rows, tail: f64) -> Result<[bool; 2]> {
+        let mut moves = Vec::new();
+        for (index, aggregate) in self.aggregates.iter().enumerate() {
+            if let Kind::Positional(Positional::Quantile(share)) = aggregate.kind {
+                let beyond = [(1.0 - share, -1.0), (share, 1.0)].into_iter();
+                let likely = beyond.filter(|(inside, _)| inside.powf(rows.len() as f64) > tail);
+                moves.extend(likely.map(|(_, direction)| (index, direction)));
+            }
+        }
+        let mut open = [false; 2];
+        if moves.is_empty() {
+            return Ok(open);
+        }
+        let sheet = sheet.take(rows, rows.len());
+        let values: Vec<f64> = self.aggregates.iter().map(|one| sheet.aggregate(one)).collect::<Result<_>>()?;
+        for (moved, direction) in moves {
+            let step = direction * 1e-6 * if values[moved] == 0.0 { 1.0 } else { values[moved].abs() };
+            let change = self.combine(|index| values[index] + step * f64::from(index == moved))
+                - self.combine(|index| values[index]);
+            open = [open[0] || change < 0.0, open[1] || change > 0.0];
+        }
+        Ok(open)
     }
 
     /// The values that a spread, a correlation or a share can have; for the rest, all.
@@ -128,9 +206,8 @@ impl Statistic {
 
     /// Whether it takes a minimum or a maximum.
     pub fn has_extreme(&self) -> bool {
-        self.aggregates
-            .iter()
-            .any(|aggregate| matches!(aggregate.kind, Kind::Positional(Positional::Quantile(0.0 | 1.0))))
+        let is_extreme = |kind: Kind| matches!(kind, Kind::Positional(Positional::Quantile(0.0 | 1.0)));
+        self.aggregates.iter().any(|aggregate| is_extreme(aggregate.kind))
     }
 }
 

@@ -8,6 +8,7 @@ mod sheet;
 mod weighted;
 
 pub use formula::Statistic;
+pub use moments::correlation;
 pub use order::draw_quantile;
 pub use sheet::Sheet;
 pub use weighted::Weighted;

@@ -102,6 +102,11 @@ impl Moment {
     }
 }
 
+/// Pearson's correlation; NaN if either side is constant.
+pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
+    Moment::Correlation.of(x, y)
+}
+
 /// A sum that cancels to rounding errors is 0, so that dividing by it is undefined rather than huge.
 #[inline(always)]
 fn restored(origin: f64, offset: f64) -> f64 {

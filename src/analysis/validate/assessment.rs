@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::bootstrap_error::BootstrapError;
+use super::interval::{Scored, UnitScores};
 use super::scores::{Learning, Scores, keys_for};
-use super::spread::{Dependence, Spread};
+use super::spread::Dependence;
 use crate::analysis::Context;
+use crate::analysis::uncertainty::IntervalEstimate;
 use crate::diagnostics::{Diagnostics, counted, listed, quoted};
-use crate::engine::{Predictions, Scoring, SplitSize, scores_on};
+use crate::engine::{Predictions, Scoring, ScoringUnits, SplitSize, UnitSums, scores_on, scores_with_sums};
 use crate::error::{Error, Result};
 use crate::features::Dataset;
 use crate::linalg::vector::mean_and_squares;
@@ -17,8 +19,18 @@ use crate::parallel;
 use crate::resample::{Design, Plan};
 use crate::rows::Rows;
 
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum IntervalMethod {
+    /// From the losses of the rows, groups or times; it covers best
+    Auto,
+    /// Nadeau and Bengio's corrected t, from the folds' scores
+    CorrectedT,
+}
+
 #[derive(Clone)]
 pub struct Validation {
+    pub interval: IntervalMethod,
     pub menu: Menu,
     pub design: Design,
     pub metrics: Vec<Metric>,
@@ -39,7 +51,7 @@ pub struct Estimate {
     pub upper: f64,
     pub pooled: f64,
     pub train: f64,
-    pub test: f64,
+    pub test: IntervalEstimate,
     pub baseline: f64,
     pub leaky: f64,
 }
@@ -53,9 +65,46 @@ pub struct Assessment {
     pub(super) scores: Scores,
     pub(super) level: f64,
     pub(super) train: Vec<f64>,
-    test: Vec<f64>,
+    method: IntervalMethod,
+    test: Option<TestScores>,
+    /// The number of distinct rows that were held out, and the share of all rows that each fit saw.
+    scored_rows: f64,
+    training_share: f64,
     /// The variance of the held-out, the learning and the test rows' targets, where `r2` needs them.
     variances: [f64; 3],
+}
+
+/// The scores of the final fits on a test set: those of the candidates, and then of the baseline.
+struct TestScores {
+    data: Dataset,
+    values: Vec<f64>,
+    by_unit: UnitSums,
+}
+
+impl TestScores {
+    fn new(fits: &[&Fit], data: &Dataset, measures: &[Measure]) -> Result<Self> {
+        let mut scores = Self { data: data.clone(), values: Vec::new(), by_unit: UnitSums::default() };
+        for (values, by_unit) in parallel::try_map(fits.len(), |index| scores_with_sums(fits[index], data, measures))? {
+            scores.values.extend(values);
+            scores.by_unit.weights = by_unit.weights;
+            scores.by_unit.series.extend(by_unit.series);
+        }
+        Ok(scores)
+    }
+}
+
+/// The number of distinct rows that a plan holds out, and the harmonic mean of the share of rows that its fits see.
+fn coverage_of(plan: &Plan, sizes: &[SplitSize], rows: f64) -> (f64, f64) {
+    match (plan.design, sizes) {
+        (Design::Bootstrap { .. }, _) => (rows, 0.632),
+        (_, []) => (rows, 1.0 - rows.recip()),
+        _ => {
+            let in_a_round = sizes.iter().map(|size| size.test as f64).sum::<f64>() / plan.rounds() as f64;
+            let never_held_out = (1.0 - in_a_round / rows).max(0.0).powi(plan.rounds() as i32);
+            let inverse_shares = sizes.iter().map(|size| rows / size.training as f64);
+            (rows * (1.0 - never_held_out), sizes.len() as f64 / inverse_shares.sum::<f64>())
+        }
+    }
 }
 
 pub(super) fn target_variance(data: &Dataset, rows: Rows) -> f64 {
@@ -83,6 +132,7 @@ impl Validation {
         let learners =
             [lineup.learners.clone(), vec![baseline], if self.show_leak { lineup.leaky(data)? } else { Vec::new() }]
                 .concat();
+        let units = ScoringUnits::new(&data.keys, data.height());
         let scores = Scores::new(
             &learners,
             data,
@@ -91,20 +141,19 @@ impl Validation {
                 measures: &measures,
                 keep_predictions: self.keep_predictions,
                 count_confusion: self.count_confusion,
+                units: Some(&units),
                 progress: context.progress,
             },
         )?;
-        let scored_on = |rows: Option<&Dataset>, even_external: bool| {
-            let of_learner = |index: usize| match rows.filter(|_| even_external || !learners[index].is_external()) {
-                Some(rows) => scores_on(scores.refitters[index].whole(), rows, &measures),
-                None => Ok(vec![f64::NAN; learners[index].candidates() * measures.len()]),
-            };
-            parallel::try_map(lineup.learners.len(), of_learner).map(|values| values.concat())
+        let fits: Vec<&Fit> = scores.refitters[..=lineup.learners.len()].iter().map(|one| one.whole()).collect();
+        let training_scores = |index: usize| match learners[index].is_external() {
+            true => Ok(vec![f64::NAN; learners[index].candidates() * measures.len()]),
+            false => scores_on(fits[index], data, &measures),
         };
-        let (train, test) = (
-            scored_on(Some(data), false)?,
-            scored_on(learning.test.as_ref(), true).map_err(|error| error.within("the test set"))?,
-        );
+        let train = parallel::try_map(lineup.learners.len(), training_scores)?.concat();
+        let test = learning.test.as_ref().map(|test| TestScores::new(&fits, test, &measures)).transpose();
+        let test = test.map_err(|error| error.within("the test set"))?;
+        let (scored_rows, training_share) = coverage_of(&plan, &scores.sizes, data.height() as f64);
         let mut assessment = Assessment {
             lineup,
             plan,
@@ -114,6 +163,9 @@ impl Validation {
             level: context.level,
             train,
             test,
+            method: self.interval,
+            scored_rows,
+            training_share,
             variances: [f64::NAN; 3],
         };
         if self.metrics.contains(&Metric::R2) {
@@ -163,12 +215,9 @@ impl Assessment {
                     counted(values.len(), "fold")
                 ));
             }
-            if values.len() - undefined == 1 {
-                diagnostics.warn(format!("one value of {metric} gives no standard error or interval"));
+            if self.scores.spread(self.series(fitted, place), self.level).se.is_nan() {
+                diagnostics.warn(format!("one row, group or fold gives no standard error of {metric}"));
             }
-        }
-        if let Design::Bootstrap { .. } = self.plan.design {
-            diagnostics.note("bootstrap estimates of error have no interval; folds give one");
         }
         if self.metrics.contains(&Metric::R2) && self.variances[0] == 0.0 {
             diagnostics.warn("r2 is undefined, since the held-out targets do not vary");
@@ -211,7 +260,7 @@ impl Assessment {
     /// One estimate, or for the bootstrap four, of which the last is the one to go by.
     pub fn estimates(&self, candidate: usize, place: usize) -> Vec<Estimate> {
         let (metric, count) = (self.metrics[place], self.lineup.candidates.len());
-        let [held_out, learned, tested] = self.variances;
+        let [held_out, learned, _] = self.variances;
         let series = self.series(candidate, place);
         let spread = self.scores.spread(series, self.level);
         let value = |candidate: usize, estimator: Option<usize>| {
@@ -224,23 +273,29 @@ impl Assessment {
             });
             metric.of(value.unwrap_or(f64::NAN), held_out)
         };
-        let (lower, upper) = self.interval(metric, &spread);
-        let estimate = |estimator: Option<usize>| Estimate {
-            metric,
-            estimator: estimator.map(|estimator| BootstrapError::ESTIMATORS[estimator]),
-            estimate: if estimator.is_some() { value(candidate, estimator) } else { metric.of(spread.mean, held_out) },
-            se: if estimator == Some(0) {
-                f64::NAN
-            } else {
-                spread.se * metric.slope(spread.mean, spread.mean, held_out).abs()
-            },
-            lower,
-            upper,
-            pooled: if estimator.is_some() { f64::NAN } else { metric.of(self.scores.series[series].pooled, held_out) },
-            train: metric.of(self.train[series], learned),
-            test: metric.of(self.test[series], tested),
-            baseline: value(count, estimator),
-            leaky: value(count + 1 + candidate, estimator),
+        let estimate = |estimator: Option<usize>| {
+            let bootstrap = self.scores.series[series].bootstrap.zip(estimator);
+            let mean = bootstrap.map_or(spread.mean, |(error, estimator)| error.0[estimator]);
+            let interval = self.interval(&self.scores, series, mean, self.train[series]);
+            // The naive estimate mostly scores rows that were learned from, so no interval can be put around it.
+            let unless_naive = |value: f64| if estimator == Some(0) { f64::NAN } else { value };
+            Estimate {
+                metric,
+                estimator: estimator.map(|estimator| BootstrapError::ESTIMATORS[estimator]),
+                estimate: interval.estimate,
+                se: unless_naive(spread.se * metric.slope(spread.mean, spread.mean, held_out).abs()),
+                lower: unless_naive(interval.lower),
+                upper: unless_naive(interval.upper),
+                pooled: if estimator.is_some() {
+                    f64::NAN
+                } else {
+                    metric.of(self.scores.series[series].pooled, held_out)
+                },
+                train: metric.of(self.train[series], learned),
+                test: self.test_interval(series),
+                baseline: value(count, estimator),
+                leaky: value(count + 1 + candidate, estimator),
+            }
         };
         if self.scores.series[series].bootstrap.is_some() {
             (0..4).map(Some).map(estimate).collect()
@@ -249,38 +304,81 @@ impl Assessment {
         }
     }
 
-    /// A metric's value and interval, from its measure's spread on the same splits.
-    pub(super) fn in_terms_of(&self, metric: Metric, spread: &Spread) -> [f64; 3] {
-        let (lower, upper) = self.interval(metric, spread);
-        [metric.of(spread.mean, self.variances[0]), lower, upper]
+    fn scored(&self) -> Scored<'_> {
+        Scored {
+            data: &self.data,
+            weights: &self.scores.unit_weights,
+            rows: self.scored_rows,
+            training_share: Some(self.training_share),
+            has_refits: self.scores.sizes.len() != 1,
+            level: self.level,
+        }
     }
 
-    fn interval(&self, metric: Metric, &Spread { mean, half_width, .. }: &Spread) -> (f64, f64) {
-        let ends = [-half_width, half_width].map(|step| match metric.measure() {
-            Measure::Squared if mean > 0.0 => mean * (step / mean).exp(),
-            measure => (mean + step).clamp(0.0, measure.ceiling(self.data.target.outputs())),
-        });
-        let [a, b] = ends.map(|end| metric.of(end, self.variances[0]));
-        if a > b { (b, a) } else { (a, b) }
+    /// The series that holds the baseline's scores by the same metric as `series`.
+    fn baseline_series(&self, series: usize) -> usize {
+        self.series(self.lineup.candidates.len(), series % self.metrics.len())
+    }
+
+    /// A series' metric with its interval, given the measure's `estimate` and its value on the training rows.
+    /// The `scores` must come from this assessment's splits.
+    pub(super) fn interval(&self, scores: &Scores, series: usize, estimate: f64, train: f64) -> IntervalEstimate {
+        let metric = self.metrics[series % self.metrics.len()];
+        let interval = match self.method {
+            IntervalMethod::Auto => self.scored().of_metric(
+                metric,
+                UnitScores { estimate, train, sums: &scores.series[series].by_unit },
+                &self.scores.series[self.baseline_series(series)].by_unit,
+            ),
+            IntervalMethod::CorrectedT => {
+                let half_width = scores.spread(series, self.level).half_width;
+                let [lower, upper] = [-half_width, half_width].map(|step| match metric.measure() {
+                    Measure::Squared if estimate > 0.0 => estimate * (step / estimate).exp(),
+                    measure => (estimate + step).clamp(0.0, measure.ceiling(self.data.target.outputs())),
+                });
+                IntervalEstimate { estimate, lower, upper }
+            }
+        };
+        interval.map(|value| metric.of(value, self.variances[0]))
+    }
+
+    fn test_interval(&self, series: usize) -> IntervalEstimate {
+        let Some(TestScores { data, values, by_unit }) = &self.test else { return IntervalEstimate::UNDEFINED };
+        let metric = self.metrics[series % self.metrics.len()];
+        let rows = data.height() as f64;
+        let scored = Scored {
+            data,
+            weights: &by_unit.weights,
+            rows,
+            training_share: None,
+            has_refits: false,
+            level: self.level,
+        };
+        let scores = UnitScores { estimate: values[series], train: f64::NAN, sums: &by_unit.series[series] };
+        let interval = scored.of_metric(metric, scores, &by_unit.series[self.baseline_series(series)]);
+        interval.map(|value| metric.of(value, self.variances[2]))
     }
 
     /// A candidate's metric less another's, with the interval from their paired differences.
-    pub fn difference(&self, candidate: usize, other: usize, place: usize) -> [f64; 3] {
-        let [own, other] = [candidate, other].map(|candidate| self.series(candidate, place));
-        let gaps: Vec<f64> = self.scores.series[own]
-            .values
-            .iter()
-            .zip(&self.scores.series[other].values)
-            .map(|(own, other)| own - other)
-            .collect();
-        let [from, to] = [other, own].map(|series| self.scores.spread(series, self.level).mean);
-        let slope = self.metrics[place].slope(from, to, self.variances[0]);
-        let half_width = if self.scores.series[own].bootstrap.is_some() {
-            f64::NAN
-        } else {
-            self.scores.dependence.spread(&gaps, self.level).half_width * slope.abs()
+    pub fn difference(&self, candidate: usize, other: usize, metric: usize) -> IntervalEstimate {
+        let [first, second] = [candidate, other].map(|candidate| self.series(candidate, metric));
+        let [to, from] = [first, second].map(|series| UnitScores {
+            estimate: self.scores.spread(series, self.level).mean,
+            train: self.train[series],
+            sums: &self.scores.series[series].by_unit,
+        });
+        let interval = match self.method {
+            _ if candidate == other => IntervalEstimate::symmetric(to.estimate - from.estimate, 0.0),
+            IntervalMethod::Auto => self.scored().difference(self.metrics[metric].measure(), to, from),
+            IntervalMethod::CorrectedT => {
+                let [first, second] = [first, second].map(|series| &self.scores.series[series].values);
+                let gaps: Vec<f64> = first.iter().zip(second).map(|(first, second)| first - second).collect();
+                let half_width = self.scores.dependence.spread(&gaps, self.level).half_width;
+                IntervalEstimate::symmetric(to.estimate - from.estimate, half_width)
+            }
         };
-        [0.0, -half_width, half_width].map(|step| (to - from) * slope + step + 0.0)
+        let slope = self.metrics[metric].slope(from.estimate, to.estimate, self.variances[0]);
+        interval.map(|difference| difference * slope + 0.0)
     }
 
     /// The size of each split; none for the bootstrap.

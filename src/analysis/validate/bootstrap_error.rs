@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::engine::{HeldOut, Refitter, Scoring, by_row, predict};
+use crate::engine::{HeldOut, Refitter, Scoring, UnitSums, by_row, predict};
 use crate::error::{Error, Result};
 use crate::features::Sample;
 use crate::linalg::vector::mean;
@@ -11,6 +11,7 @@ use crate::model::Fit;
 use crate::parallel;
 use crate::random::{Purpose, stream};
 use crate::resample::{Plan, Resampler};
+use crate::rows::Rows;
 
 /// One value for each of [`Self::ESTIMATORS`].
 #[derive(Clone, Copy)]
@@ -94,6 +95,10 @@ pub fn bootstrap_error(
         ));
         held.pooled.push(vec![mean(&values)]);
         held.values.push(values);
+    }
+    if let Some(units) = scoring.units {
+        let left_out: Vec<u32> = (0..data.height() as u32).filter(|&row| times_out[row as usize] > 0.0).collect();
+        held.by_unit = UnitSums::of(units, Rows::List(&left_out), &held.values);
     }
     Ok((held, errors))
 }

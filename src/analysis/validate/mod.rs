@@ -4,11 +4,12 @@ mod assessment;
 mod bootstrap_error;
 mod choice;
 mod criteria;
+mod interval;
 mod nested;
 mod scores;
 mod spread;
 
-pub use assessment::{Assessment, Estimate, Validation};
+pub use assessment::{Assessment, Estimate, IntervalMethod, Validation};
 pub use choice::{Choice, Criterion, Rule, edge_note};
 pub use criteria::Criteria;
 pub use nested::nested;

@@ -6,8 +6,9 @@ use super::assessment::{Assessment, Validation};
 use super::choice::{Choice, Criterion};
 use super::scores::Scores;
 use crate::analysis::Context;
+use crate::analysis::uncertainty::IntervalEstimate;
 use crate::diagnostics::Diagnostics;
-use crate::engine::{HeldOut, Refitter, Scoring};
+use crate::engine::{HeldOut, Refitter, Scoring, ScoringUnits};
 use crate::error::Result;
 use crate::features::{Dataset, Keys};
 use crate::metric::Measure;
@@ -39,12 +40,11 @@ impl Learner for Chooser {
                     Some(Factor { codes: data.origins.clone(), levels: levels.into() }.without_unused_levels());
             }
             let metric = self.inner.metrics[0];
-            let scoring = Scoring {
-                measures: &[metric.measure()],
-                keep_predictions: false,
-                count_confusion: false,
-                progress: &Progress::default(),
-            };
+            let (measures, progress) = ([metric.measure()], Progress::default());
+            // Only a single split of groups or times takes its standard error from the units.
+            let units = ScoringUnits::new(&data.keys, data.height());
+            let has_units = data.keys.groups.is_some() || data.keys.times.is_some();
+            let scoring = Scoring { units: has_units.then_some(&units), ..Scoring::means_only(&measures, &progress) };
             let scores = self
                 .inner
                 .plan(&data, self.seed)
@@ -64,18 +64,19 @@ impl Learner for Chooser {
     }
 }
 
-/// For each metric: the nested estimate, and the ends of its interval.
+/// The nested estimate of each metric. The `winner` on all rows tells how much the procedure overfits.
 pub fn nested(
     validation: &Validation,
     choice: Choice,
     assessment: &Assessment,
+    winner: usize,
     context: Context,
     diagnostics: &mut Diagnostics,
-) -> Result<Vec<[f64; 3]>> {
+) -> Result<Vec<IntervalEstimate>> {
     let (data, plan) = (&assessment.data, &assessment.plan);
     let measures: Vec<Measure> = validation.metrics.iter().map(|metric| metric.measure()).collect();
-    let scoring =
-        Scoring { measures: &measures, keep_predictions: false, count_confusion: false, progress: context.progress };
+    let units = ScoringUnits::new(&data.keys, data.height());
+    let scoring = Scoring { units: Some(&units), ..Scoring::means_only(&measures, context.progress) };
     let design = match plan.design {
         Design::Folds { .. } | Design::Given if plan.splits_in_round() > 2 => Design::Given,
         Design::Folds { .. } | Design::Given => Design::Folds { folds: 2, repeats: 1 },
@@ -99,12 +100,11 @@ pub fn nested(
     if scores.unfit[0].is_some() {
         diagnostics.warn(format!("the nested error is undefined: {}", Unfit::NoCandidate));
     }
-    Ok(validation
-        .metrics
-        .iter()
-        .enumerate()
-        .map(|(place, &metric)| assessment.in_terms_of(metric, &scores.spread(place, context.level)))
-        .collect())
+    let of_metric = |metric: usize| {
+        let train = assessment.train[assessment.series(winner, metric)];
+        assessment.interval(&scores, metric, scores.spread(metric, context.level).mean, train)
+    };
+    Ok((0..measures.len()).map(of_metric).collect())
 }
 
 /// Each repeat's folds go along with the rows, so that a training set is split into the other K − 1.

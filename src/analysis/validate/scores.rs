@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::bootstrap_error::{BootstrapError, bootstrap_error};
 use super::spread::{Dependence, Spread};
+use crate::analysis::uncertainty::{StandardError, influences};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::engine::{HeldOut, Predictions, Refitter, Scoring, SplitSize};
 use crate::error::{Error, Result};
@@ -61,6 +62,8 @@ pub struct Series {
     /// On each split, or on each row.
     pub values: Vec<f64>,
     pub pooled: f64,
+    /// The weighted sum of the losses in each unit, if intervals are wanted.
+    pub by_unit: Vec<f64>,
     pub bootstrap: Option<BootstrapError>,
 }
 
@@ -72,6 +75,8 @@ pub struct Scores {
     pub unfit: Vec<Option<String>>,
     pub sizes: Vec<SplitSize>,
     pub dependence: Dependence,
+    /// The weight of each unit's held-out rows, if intervals are wanted.
+    pub unit_weights: Vec<f64>,
     /// Those of each learner, if they were kept.
     pub predictions: Vec<Vec<Predictions>>,
     pub confusion: Vec<f64>,
@@ -86,7 +91,7 @@ impl Scores {
         } else {
             2 * usize::from(scoring.measures.contains(&Measure::Auc))
         };
-        let numbers = (splits * scoring.measures.len()) as f64
+        let numbers = ((splits + scoring.units.map_or(0, |units| units.count)) * scoring.measures.len()) as f64
             + (rounds_held * data.target.outputs()) as f64 * data.height() as f64;
         limits::require_memory(
             candidates as f64 * numbers,
@@ -111,8 +116,9 @@ impl Scores {
         measures: &[Measure],
     ) -> Self {
         let sizes = runs[0].1.sizes.clone();
-        let dependence = Dependence::of(plan, &sizes);
+        let dependence = Dependence::of(plan, &sizes, &runs[0].0.data.keys);
         let mut scores = Self {
+            unit_weights: runs[0].1.by_unit.weights.clone(),
             refitters: Vec::new(),
             series: Vec::new(),
             unfit: Vec::new(),
@@ -122,10 +128,11 @@ impl Scores {
             confusion: Vec::new(),
         };
         for (refitter, held, errors) in runs {
-            let mut errors = errors.into_iter();
+            let (mut errors, mut by_unit) = (errors.into_iter(), held.by_unit.series.into_iter());
             let series = |(values, pooled): (Vec<f64>, Vec<f64>)| Series {
                 values,
                 pooled: crate::linalg::vector::mean(&pooled),
+                by_unit: by_unit.next().unwrap_or_default(),
                 bootstrap: errors.next(),
             };
             scores.series.extend(held.values.into_iter().zip(held.pooled).map(series));
@@ -146,6 +153,7 @@ impl Scores {
             }
             for series in series.iter_mut().filter(|_| unfit.is_some()) {
                 series.values.fill(f64::NAN);
+                series.by_unit.fill(f64::NAN);
                 (series.pooled, series.bootstrap) = (f64::NAN, series.bootstrap.map(|_| BootstrapError([f64::NAN; 4])));
             }
         }
@@ -155,7 +163,11 @@ impl Scores {
     /// For the bootstrap, that of .632+.
     pub fn spread(&self, series: usize, level: f64) -> Spread {
         let Series { values, bootstrap, .. } = &self.series[series];
-        let spread = self.dependence.spread(values, level);
+        let mut spread = self.dependence.spread(values, level);
+        if let Dependence::Units(order) = self.dependence {
+            let error = StandardError::of(&influences(&self.series[series].by_unit, &self.unit_weights), order);
+            (spread.se, spread.half_width) = (error.se, error.half_width(level));
+        }
         bootstrap.map_or(spread, |error| Spread { mean: error.0[3], se: spread.se, half_width: f64::NAN })
     }
 

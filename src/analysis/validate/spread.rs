@@ -1,7 +1,9 @@
 //! The standard error and interval of a mean of held-out scores.
 
 use crate::analysis::distributions::t_quantile;
+use crate::analysis::uncertainty::UnitOrder;
 use crate::engine::SplitSize;
+use crate::features::Keys;
 use crate::linalg::vector::mean_and_deviation;
 use crate::resample::{Design, Plan};
 use crate::rows::without_nan;
@@ -18,6 +20,8 @@ pub enum Dependence {
     },
     /// The losses of one fit's test rows.
     Rows,
+    /// The same, where the rows come in groups or follow one another in time. The standard error is the units'.
+    Units(UnitOrder),
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +40,7 @@ fn defined(values: &[f64]) -> (f64, f64, f64) {
 }
 
 impl Dependence {
-    pub fn of(plan: &Plan, sizes: &[SplitSize]) -> Self {
+    pub fn of(plan: &Plan, sizes: &[SplitSize], keys: &Keys) -> Self {
         let overlap = match sizes {
             [] => 1.0 / (plan.units.count - 1) as f64,
             _ => {
@@ -44,9 +48,10 @@ impl Dependence {
                     / sizes.iter().map(|size| size.training).sum::<usize>() as f64
             }
         };
+        let of_losses = if plan.units.of_row.is_some() { Self::Units(UnitOrder::of(keys)) } else { Self::Rows };
         match plan.design {
-            Design::Bootstrap { .. } => Self::Rows,
-            _ if sizes.len() == 1 => Self::Rows,
+            Design::Bootstrap { .. } => of_losses,
+            _ if sizes.len() == 1 => of_losses,
             Design::Holdout { .. } => Self::MonteCarlo { overlap },
             _ => Self::Folds { folds: plan.splits_in_round(), overlap },
         }
@@ -57,7 +62,7 @@ impl Dependence {
         let (mean, deviation, count) = defined(values);
         let corrected = |splits: f64, overlap: f64| deviation * (1.0 / splits + overlap).sqrt();
         let (se, splits, overlap) = match self {
-            Self::Rows => (corrected(count, 0.0), count, 0.0),
+            Self::Rows | Self::Units(_) => (corrected(count, 0.0), count, 0.0),
             Self::MonteCarlo { overlap } => (corrected(count, overlap), count, overlap),
             Self::Folds { folds, overlap } if folds == values.len() => (corrected(count, 0.0), count, overlap),
             Self::Folds { folds, overlap } => {

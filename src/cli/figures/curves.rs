@@ -63,7 +63,7 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
                 });
             }
             sweep.trace(0, "leaky", Mark::Line, Colour::Series(3), |candidate| estimates[candidate].leaky);
-            sweep.trace(0, "test set", Mark::Line, Colour::Series(1), |candidate| estimates[candidate].test);
+            sweep.trace(0, "test set", Mark::Line, Colour::Series(1), |candidate| estimates[candidate].test.estimate);
             sweep.trace(
                 0,
                 estimates[0].estimator.unwrap_or("cross-validated"),
@@ -74,7 +74,7 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
         }
         winner.inspect(|&winner| sweep.ring("chosen", winner, estimates[winner].estimate));
     }
-    let leading: Vec<f64> = estimates.iter().flat_map(|estimate| [estimate.estimate, estimate.test]).collect();
+    let leading: Vec<f64> = estimates.iter().flat_map(|estimate| [estimate.estimate, estimate.test.estimate]).collect();
     figure(format!("Error in predicting {target}"), &metric, sweeps, &leading)
 }
 
@@ -105,7 +105,7 @@ fn folds(assessment: &Assessment, estimate: &Estimate, title: String) -> Figure 
             )),
             level("estimate", Mark::Line, Colour::Series(0), estimate.estimate),
             level("training", Mark::Dashed, Colour::Grey, estimate.train),
-            level("test set", Mark::Line, Colour::Series(1), estimate.test),
+            level("test set", Mark::Line, Colour::Series(1), estimate.test.estimate),
             level("leaky", Mark::Line, Colour::Series(3), estimate.leaky),
             Some(Layer::new(
                 "each fold",

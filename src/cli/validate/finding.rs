@@ -1,6 +1,7 @@
 //! What a validation found, in one sentence.
 
 use super::Selection;
+use crate::analysis::uncertainty::IntervalEstimate;
 use crate::analysis::validate::{Assessment, Criterion, Estimate, Rule};
 use crate::cli::candidates::{figure, interval_in_words};
 
@@ -17,8 +18,10 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
     );
     let guess = if assessment.data.target.classes().is_some() { "the class shares" } else { "the mean" };
     let against = format!("against {} for predicting {guess}", figure(baseline));
+    let on_test = format!("{}{}", figure(test.estimate), interval_in_words(level, test.lower, test.upper));
+    let has_test = test.estimate.is_finite();
     let Some(selection) = selection else {
-        let tested = if test.is_finite() { format!("; the test set gives {}", figure(test)) } else { String::new() };
+        let tested = if has_test { format!("; the test set gives {on_test}") } else { String::new() };
         let leak = if leaky.is_finite() {
             format!("; choosing features on all rows first would wrongly report {}", figure(leaky))
         } else {
@@ -35,12 +38,12 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
         (criterion, _) => format!(", by {criterion}"),
     };
     match selection.nested.as_ref().map(|nested| nested[0]) {
-        nested if test.is_finite() => {
+        nested if has_test => {
             let nested =
-                nested.map_or(String::new(), |[nested, ..]| format!("; the nested estimate is {}", figure(nested)));
-            format!("The test set gives {metric} {} for the winner, {label}{reason}{nested}.", figure(test))
+                nested.map_or(String::new(), |nested| format!("; the nested estimate is {}", figure(nested.estimate)));
+            format!("The test set gives {metric} {on_test} for the winner, {label}{reason}{nested}.")
         }
-        Some([nested, lower, upper]) if nested.is_finite() => {
+        Some(IntervalEstimate { estimate: nested, lower, upper }) if nested.is_finite() => {
             format!(
                 "Choosing and then fitting gives {metric} {}{} on new data; the winner is {label}{reason}.",
                 figure(nested),

@@ -11,7 +11,10 @@ use super::emit::Report;
 use super::figures;
 use super::job::Job;
 use super::options::{Common, ModelOptions, SplitOptions, TargetOptions, refuse_unused, values};
-use crate::analysis::validate::{Assessment, Choice, Criterion, Learning, Rule, Validation, edge_note, nested};
+use crate::analysis::uncertainty::IntervalEstimate;
+use crate::analysis::validate::{
+    Assessment, Choice, Criterion, IntervalMethod, Learning, Rule, Validation, edge_note, nested,
+};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
 use crate::features::{Dataset, Problem, Request, Task};
@@ -40,12 +43,15 @@ pub struct Validate {
     /// Set this share of the rows aside as one
     #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Splits")]
     test_share: Option<f64>,
-    /// What to score; in select, the first decides [default: mse, or for classes error]
+    /// What to score; in select, the first decides [default: mse; for classes error, or in select brier,error]
     #[arg(long, value_name = "METRICS", value_delimiter = ',', help_heading = "Results")]
     metric: Vec<Metric>,
     /// The confidence level of intervals
     #[arg(long, default_value_t = 0.95, value_parser = values::share, help_heading = "Results")]
     level: f64,
+    /// How intervals are made
+    #[arg(long, value_name = "METHOD", default_value = "auto", help_heading = "Results")]
+    interval: IntervalMethod,
     /// Also show what choosing features on all rows first would wrongly report
     #[arg(long, help_heading = "Results")]
     show_leak: bool,
@@ -88,7 +94,7 @@ pub struct SelectDegree {
 struct Selection {
     choice: Choice,
     winner: usize,
-    nested: Option<Vec<[f64; 3]>>,
+    nested: Option<Vec<IntervalEstimate>>,
 }
 
 impl Run for Validate {
@@ -143,10 +149,13 @@ impl Validate {
             )],
             "with a --criterion that has no standard error",
         )?;
+        let needs_folds = self.interval == IntervalMethod::CorrectedT && splits.bootstrap;
+        refuse_unused(&[("--interval corrected-t", needs_folds)], "with --bootstrap, which has no folds")?;
         let check_dependence = splits.shuffles_rows(self.test_share.is_some()) && !self.common.input.independent;
         let request = models.settle(Request {
             keys: splits.key_columns(),
             check_dependence,
+            splits_rows: true,
             ..self.target.request(&self.common)?
         })?;
         self.offer_tables(job, design, select.is_some(), true)?;
@@ -158,7 +167,8 @@ impl Validate {
         let validation = Validation {
             menu: models.menu(&problem, has_classes, select.is_some(), self.common.output.seed)?,
             design: splits.fitted_to(design, &learning.data.keys, learning.data.height(), &mut job.diagnostics),
-            metrics: self.metrics(&problem)?,
+            metrics: self.metrics(&problem, select.is_some())?,
+            interval: self.interval,
             keep_predictions: job.wants("predictions"),
             count_confusion: job.wants("confusion"),
             show_leak: self.show_leak,
@@ -227,8 +237,9 @@ impl Validate {
             own.warnings.iter().for_each(|warning| job.diagnostics.warn(format!("{place}: {warning}")));
             found.map(Some).map_err(|error| error.within(&place))
         }
-        let test =
-            read(job, &self.test, |source, diagnostics| problem.test_set(source, &self.splits.group, diagnostics))?;
+        let test = read(job, &self.test, |source, diagnostics| {
+            problem.test_set(source, &self.splits.key_columns(), diagnostics)
+        })?;
         if job.reopened_main_file() {
             return Err(Error::usage(
                 "--test names the learning file, whose error is the training error",
@@ -245,11 +256,12 @@ impl Validate {
         Ok((learning, new))
     }
 
-    fn metrics(&self, problem: &Problem) -> Result<Vec<Metric>> {
-        let (task, usual) = if problem.data.target.classes().is_some() {
-            (Task::Classification, Metric::Error)
-        } else {
-            (Task::Regression, Metric::Mse)
+    fn metrics(&self, problem: &Problem, is_choosing: bool) -> Result<Vec<Metric>> {
+        let (task, usual): (_, &[Metric]) = match problem.data.target.classes() {
+            // An error rate is too coarse to choose by: with a rare class, every candidate has the same.
+            Some(_) if is_choosing => (Task::Classification, &[Metric::Brier, Metric::Error]),
+            Some(_) => (Task::Classification, &[Metric::Error]),
+            None => (Task::Regression, &[Metric::Mse]),
         };
         if let Some(metric) = self.metric.iter().find(|metric| metric.task() != task) {
             let (kind, others) = if task == Task::Regression {
@@ -262,7 +274,7 @@ impl Validate {
                 format!("use {others}, or change --task"),
             ));
         }
-        Ok(distinct(self.metric.iter().copied().chain(self.metric.is_empty().then_some(usual))))
+        Ok(if self.metric.is_empty() { usual.to_vec() } else { distinct(self.metric.iter().copied()) })
     }
 
     /// Refuses before the work what could not be delivered after it.
@@ -306,7 +318,7 @@ impl Select {
             winner,
             nested: self
                 .nested
-                .then(|| nested(validation, choice, assessment, context, &mut job.diagnostics))
+                .then(|| nested(validation, choice, assessment, winner, context, &mut job.diagnostics))
                 .transpose()?,
         })
     }

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use super::Selection;
+use crate::analysis::uncertainty::IntervalEstimate;
 use crate::analysis::validate::{Assessment, Criteria, Criterion, Estimate};
 use crate::cli::candidates::Identities;
 use crate::engine::predict;
@@ -98,8 +99,11 @@ impl<'a> Tables<'a> {
                 let is_deciding = estimator + 1 == estimates.len();
                 let mut row = self.estimate_row(candidate, estimate);
                 if let Some((selection, best)) = self.selection.zip(best) {
-                    let [diff, lower, upper] =
-                        if is_deciding { assessment.difference(candidate, best, place) } else { [f64::NAN; 3] };
+                    let IntervalEstimate { estimate: diff, lower, upper } = if is_deciding {
+                        assessment.difference(candidate, best, place)
+                    } else {
+                        IntervalEstimate::UNDEFINED
+                    };
                     let own = criteria[candidate];
                     row = row
                         .with("selected", candidate == selection.winner && is_deciding)
@@ -113,8 +117,8 @@ impl<'a> Tables<'a> {
                         .with("diff_lower", lower)
                         .with("diff_upper", upper);
                     if name == "selected" {
-                        let [nested, lower, upper] =
-                            selection.nested.as_ref().map_or([f64::NAN; 3], |nested| nested[place]);
+                        let IntervalEstimate { estimate: nested, lower, upper } =
+                            selection.nested.as_ref().map_or(IntervalEstimate::UNDEFINED, |nested| nested[place]);
                         row = row
                             .with("rule", selection.choice.rule.to_string())
                             .with("criterion", selection.choice.criterion.to_string());
@@ -122,7 +126,7 @@ impl<'a> Tables<'a> {
                     }
                 }
                 (
-                    row,
+                    row.with("test_lower", estimate.test.lower).with("test_upper", estimate.test.upper),
                     (candidate, place == 0 && is_deciding),
                     if place == 0 { (estimate.estimate, estimate.se) } else { (f64::NAN, 0.0) },
                 )
@@ -157,6 +161,8 @@ impl<'a> Tables<'a> {
             "diff",
             "diff_lower",
             "diff_upper",
+            "test_lower",
+            "test_upper",
         ];
         details.retain(|&name| name != criterion);
         Ok(table.for_audience(Audience::Detail, &details))
@@ -177,7 +183,7 @@ impl<'a> Tables<'a> {
             ("upper", upper),
             ("pooled", pooled),
             ("train", train),
-            ("test", test),
+            ("test", test.estimate),
             ("baseline", baseline),
         ];
         numbers.into_iter().fold(row, |row, (name, value)| row.with(name, value)).with_if(
