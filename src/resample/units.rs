@@ -51,6 +51,16 @@ impl Units {
         order
     }
 
+    /// The sum of each unit's rows' values.
+    pub fn sum(&self, by_row: &[f64]) -> Vec<f64> {
+        let Some(of_row) = &self.of_row else { return by_row.to_vec() };
+        let mut sums = vec![0.0; self.count];
+        for (&unit, value) in of_row.iter().zip(by_row) {
+            sums[unit as usize] += value;
+        }
+        sums
+    }
+
     /// A value for each unit, as one for each row.
     pub fn spread<T: Copy>(&self, by_unit: Vec<T>) -> Vec<T> {
         match &self.of_row {

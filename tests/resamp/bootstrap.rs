@@ -205,7 +205,7 @@ fn every_interval_works_under_every_scheme_that_suits_it() {
 fn wild_replicates_do_not_collapse_an_interval() {
     for tiny in ["", "+1e-16"] {
         let summary = table(
-            &format!("bootstrap --stat 1/(mean(x){tiny}) --interval auto,bca"),
+            &format!("bootstrap --stat 1/(mean(x){tiny}) --interval expanded,bca"),
             "summary",
             "x\n0.7\n-1.6\n-0.2\n-1.2\n-0.1\n3.4\n3.7\n0.8\n0\n2\n",
         );

@@ -3,9 +3,11 @@
 mod bootstrap;
 mod contract;
 #[cfg(unix)]
+mod dependence;
 mod docs;
 mod errors;
 mod input;
+mod intervals;
 mod models;
 mod output;
 mod plots;

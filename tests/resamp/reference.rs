@@ -104,3 +104,8 @@ fn bootstrap() {
 fn biasvar() {
     check("biasvar");
 }
+
+#[test]
+fn trust() {
+    check("trust");
+}

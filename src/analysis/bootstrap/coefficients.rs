@@ -9,10 +9,10 @@ use super::outcome::{Nature, UNBOUNDED};
 use super::subject::{Output, Subject};
 use super::{Scheme, Settings};
 use crate::analysis::noise::Noise;
-use crate::diagnostics::Diagnostics;
+use crate::diagnostics::{Diagnostics, counted, listed, quoted};
 use crate::engine::{Refitter, predict};
 use crate::error::{Error, Result};
-use crate::features::{Dataset, Sample, Target};
+use crate::features::{Dataset, Sample, Target, Values};
 use crate::linalg::Matrix;
 use crate::linalg::vector::{dot, mean};
 use crate::model::{Caveat, Fit, Learner, Lineup, ModelKind};
@@ -31,16 +31,24 @@ impl Coefficients {
     pub fn new(lineup: &Lineup, data: &Dataset, diagnostics: &mut Diagnostics) -> Result<Self> {
         let refitter = Refitter::new(&lineup.learners[0], data)?;
         crate::analysis::report_unfit(&lineup.candidates, &refitter.unfit(), diagnostics)?;
-        require_determined(refitter.whole())?;
+        require_determined(refitter.whole(), data)?;
         refitter.warn(diagnostics);
-        let nature = if lineup.candidates[0].model == ModelKind::Linear { Nature::LeastSquares } else { Nature::Other };
+        let nature = if lineup.candidates[0].model == ModelKind::Lasso { Nature::Sparse } else { Nature::Other };
         let names = refitter.whole().coefficients(0, data).into_iter().map(|(name, _)| name);
         Ok(Self {
             learner: refitter.learner.clone(),
             data: data.clone(),
             outputs: names
                 .enumerate()
-                .map(|(place, name)| Output { name, place, nature, range: UNBOUNDED, quantile: None })
+                .map(|(place, name)| Output {
+                    name,
+                    place,
+                    nature,
+                    range: UNBOUNDED,
+                    quantile: None,
+                    events: None,
+                    is_denominator: false,
+                })
                 .collect(),
         })
     }
@@ -51,22 +59,52 @@ impl Coefficients {
             width: self.outputs.len(),
             unit_of_row: None,
         };
-        require_determined(model.refitter.whole()).map(|()| model)
+        require_determined(model.refitter.whole(), &model.refitter.data).map(|()| model)
     }
 }
 
-fn require_determined(fit: &Fit) -> Result<()> {
-    let reason = fit.caveats.iter().find_map(|caveat| match caveat {
-        Caveat::Separated => Some("the classes are separated"),
-        Caveat::MinimumNorm => Some("there are no more distinct rows than features"),
-        Caveat::Collinear(_) | Caveat::NotConverged => None,
-    });
-    reason.map_or(Ok(()), |reason| {
-        Err(Error::data(
-            format!("the coefficients are not determined, since {reason}"),
-            "use fewer features, or -m ridge",
-        ))
-    })
+/// A resample lacks this many given rows about one time in 150.
+const FEW_ROWS: usize = 5;
+
+/// The levels of categorical features in which there are at most `most` rows, or so few of some class.
+fn rare_levels(data: &Dataset, most: usize) -> Vec<String> {
+    let (classes, outputs) = (data.target.classes(), data.target.outputs());
+    let mut rare = Vec::new();
+    for variable in data.variables.iter() {
+        let Values::Levels(factor) = &variable.values else { continue };
+        for (level, rows) in factor.levels.iter().zip(factor.members()).filter(|(_, rows)| !rows.is_empty()) {
+            let mut counts = vec![0; outputs];
+            for &row in &rows {
+                counts[classes.map_or(0, |classes| classes.codes[row as usize] as usize)] += 1;
+            }
+            let (class, count) = counts.into_iter().enumerate().min_by_key(|&(_, count)| count).unwrap_or_default();
+            if count <= most {
+                let of_class = classes.map(|classes| format!(", {count} of class {}", quoted(&classes.levels[class])));
+                let name = quoted(&format!("{}={level}", variable.name));
+                rare.push(format!("{name} ({}{})", counted(rows.len(), "row"), of_class.unwrap_or_default()));
+            }
+        }
+    }
+    rare
+}
+
+fn require_determined(fit: &Fit, data: &Dataset) -> Result<()> {
+    let refusal = |reason: &str, remedy: &str| {
+        Err(Error::data(format!("the coefficients are not determined, since {reason}"), remedy))
+    };
+    if fit.caveats.contains(&Caveat::MinimumNorm) {
+        return refusal("there are no more distinct rows than features", "use fewer features, or -m ridge");
+    }
+    if !fit.caveats.contains(&Caveat::Separated) {
+        return Ok(());
+    }
+    match &rare_levels(data, 0)[..] {
+        [] => refusal("the classes are separated", "use fewer features, or -m ridge"),
+        levels => refusal(
+            &format!("the classes are separated by {}", listed(levels)),
+            "merge such levels with others, leave their rows out with --where, or use -m ridge",
+        ),
+    }
 }
 
 impl Subject for Coefficients {
@@ -74,8 +112,11 @@ impl Subject for Coefficients {
         &self.outputs
     }
 
-    fn failure(&self) -> &'static str {
-        "as by separated classes, a lost level or collinear features"
+    fn failure(&self) -> String {
+        match &rare_levels(&self.data, FEW_ROWS)[..] {
+            [] => "as by separated classes or collinear features".into(),
+            levels => format!("most likely for want of rows in {}", listed(levels)),
+        }
     }
 
     fn rows(&self) -> Option<&[u32]> {
@@ -102,10 +143,10 @@ impl Subject for Coefficients {
         let model = self.model(rows)?;
         let (data, residuals) = (&model.refitter.data, model.residuals()?.1);
         let weighted = data.variables.iter().filter_map(|variable| match &variable.values {
-            crate::features::Values::Numbers(values) => Some(mean(values)).map(|centre| {
+            Values::Numbers(values) => Some(mean(values)).map(|centre| {
                 values.iter().zip(&residuals).map(|(value, residual)| (value - centre) * residual).collect()
             }),
-            crate::features::Values::Levels(_) => None,
+            Values::Levels(_) => None,
         });
         Ok(weighted.chain([residuals.clone()]).collect())
     }

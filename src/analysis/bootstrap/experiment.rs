@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::estimator::{Estimator, Simulator};
-use super::jackknife::jackknife;
+use super::jackknife::{jackknife, long_run};
 use super::outcome::Outcome;
+use super::{Method, Settings};
 use crate::analysis::Context;
 use crate::error::Result;
 use crate::parallel;
@@ -23,15 +24,6 @@ pub struct Experiment {
     pub simulator: Option<Box<dyn Simulator>>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Needs {
-    pub replicates: usize,
-    /// The most evaluations that the jackknife may take; 0 if none is needed.
-    pub deletions: usize,
-    /// Whether each replicate needs its own standard error.
-    pub errors: bool,
-}
-
 struct Replicate {
     values: Vec<f64>,
     /// Their standard errors, if those are wanted.
@@ -41,30 +33,21 @@ struct Replicate {
 
 impl Experiment {
     /// Fills in the numbers of `outcomes`, one for each output. Returns whether a jackknife was approximate.
-    pub fn run(&self, outcomes: &mut [Outcome], needs: Needs, context: Context) -> Result<bool> {
+    pub fn run(&self, outcomes: &mut [Outcome], settings: &Settings, context: Context) -> Result<bool> {
         let ones: Shared<Count> = vec![1; self.resampler.units.count].into();
-        let estimates = self.estimator.values(std::slice::from_ref(&ones))?.remove(0);
-        let mut is_approximate = false;
-        if needs.deletions > 0 {
-            let found;
-            (found, is_approximate) = jackknife(
-                &*self.estimator,
-                &self.resampler,
-                &ones,
-                needs.deletions,
-                &mut stream(context.seed, Purpose::Jackknife, 0),
-            )?;
-            outcomes.iter_mut().zip(found).for_each(|(outcome, found)| outcome.jackknife = found);
-        }
-        outcomes.iter_mut().zip(estimates).for_each(|(outcome, estimate)| outcome.estimate = estimate);
+        let mut is_approximate = self.estimate(outcomes, settings, &ones, context.seed)?;
+        let count = settings.replicates;
+        let with_errors = methods(outcomes, settings).any(Method::is_studentized);
         let streams = |batch: Range<usize>| batch.map(|replicate| stream(context.seed, Purpose::Replicate, replicate));
-        if let [Outcome { quantile: Some((sorted, share)), replicates, .. }] = outcomes
+        if let [Outcome { quantile: Some(quantile), replicates, .. }] = outcomes
+            && quantile.has_plain_resamples
             && self.simulator.is_none()
-            && !needs.errors
+            && !with_errors
         {
-            *replicates =
-                streams(0..needs.replicates).map(|mut stream| draw_quantile(sorted, *share, &mut stream)).collect();
-            context.progress.advance(needs.replicates);
+            *replicates = streams(0..count)
+                .map(|mut stream| draw_quantile(&quantile.sorted, quantile.share, &mut stream))
+                .collect();
+            context.progress.advance(count);
             return Ok(is_approximate);
         }
         let batch = self.estimator.batch();
@@ -73,7 +56,7 @@ impl Experiment {
             for first in task.clone().step_by(batch) {
                 replicates.extend(self.replicates(
                     streams(first..task.end.min(first + batch)).collect(),
-                    needs.errors,
+                    with_errors,
                     &ones,
                 )?);
             }
@@ -87,7 +70,30 @@ impl Experiment {
                 is_approximate |= approximate;
             }
         };
-        parallel::stream(needs.replicates, batch * (needs.replicates / 256 / batch).max(1), of_task, keep)?;
+        parallel::stream(count, batch * (count / 256 / batch).max(1), of_task, keep)?;
+        Ok(is_approximate)
+    }
+
+    /// Fills in what needs no resample: the estimates, and the jackknife if a method uses it.
+    fn estimate(&self, outcomes: &mut [Outcome], settings: &Settings, ones: &Shared<Count>, seed: u64) -> Result<bool> {
+        let estimates = self.estimator.values(std::slice::from_ref(ones))?.remove(0);
+        for (outcome, estimate) in outcomes.iter_mut().zip(estimates) {
+            outcome.estimate = estimate;
+        }
+        let deletions = methods(outcomes, settings).map(Method::deletions).max().unwrap_or(0);
+        if deletions == 0 {
+            return Ok(false);
+        }
+        if self.resampler.runs.is_some() && settings.methods.contains(&Method::Auto) {
+            for (outcome, error) in outcomes.iter_mut().zip(long_run(&*self.estimator, ones, deletions)?) {
+                outcome.long_run = error;
+            }
+        }
+        let mut random = stream(seed, Purpose::Jackknife, 0);
+        let (jackknives, is_approximate) = jackknife(&*self.estimator, &self.resampler, ones, deletions, &mut random)?;
+        for (outcome, jackknife) in outcomes.iter_mut().zip(jackknives) {
+            outcome.jackknife = jackknife;
+        }
         Ok(is_approximate)
     }
 
@@ -117,4 +123,17 @@ impl Experiment {
         };
         values.into_iter().zip(&mut streams).enumerate().map(with_errors).collect()
     }
+}
+
+/// The methods that these outcomes, and their contrasts with other groups, may come to use.
+fn methods<'a>(outcomes: &'a [Outcome], settings: &'a Settings) -> impl Iterator<Item = Method> + 'a {
+    let shown = outcomes.iter().filter(|outcome| !outcome.is_denominator);
+    let of_outcome = move |outcome: &'a Outcome| {
+        settings.methods.iter().flat_map(move |&method| match method {
+            Method::Auto if outcome.group.is_some() => vec![outcome.automatic(settings.scheme), Method::Expanded],
+            Method::Auto => vec![outcome.automatic(settings.scheme)],
+            named => vec![named],
+        })
+    };
+    shown.flat_map(of_outcome)
 }

@@ -1,74 +1,13 @@
 //! Confidence intervals from replicates.
 
-use serde::Serialize;
-use statrs::distribution::{Binomial, DiscreteCDF};
-
+use super::estimator::Contrast;
+use super::jackknife::Jackknife;
 use super::outcome::{Nature, Outcome, UNBOUNDED};
-use super::{Scheme, Settings};
+use super::{Method, Scheme, Settings};
 use crate::analysis::distributions::{normal_density, normal_quantile, normal_share, t_quantile};
-use crate::diagnostics::rounded;
 use crate::error::{Error, Result};
 use crate::linalg::vector::mean_and_deviation;
 use crate::rows::{finite, sorted};
-
-/// Below this many rows or clusters, BCa and percentile intervals cover too rarely.
-pub const FEW_UNITS: usize = 50;
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// The one that covers best for this statistic and size
-    Auto,
-    /// Estimate less bias, plus or minus z standard errors
-    Normal,
-    /// The replicates' quantiles, mirrored in the estimate
-    Basic,
-    /// The replicates' quantiles
-    Percentile,
-    /// Bias-corrected and accelerated
-    Bca,
-    /// BCa, widened for small samples
-    Expanded,
-    /// Order statistics, for a lone quantile
-    Order,
-    /// Bootstrap t, with a jackknife inside each replicate
-    Studentized,
-    /// Classical, from the jackknife's standard error or --sigma
-    Z,
-    /// Classical, with Student's t
-    T,
-}
-
-crate::diagnostics::display_as_option_value!(Method);
-
-impl Method {
-    /// What `auto` means. `benches/intervals.py` is the evidence.
-    pub(super) fn automatic(scheme: Scheme, nature: Nature, units: usize, is_lone_quantile: bool) -> Self {
-        match nature {
-            _ if units >= FEW_UNITS && scheme == Scheme::Rows => Self::Bca,
-            _ if units >= FEW_UNITS => Self::Percentile,
-            _ if is_lone_quantile && scheme == Scheme::Rows => Self::Order,
-            _ if scheme.runs().is_some() => Self::Expanded,
-            Nature::Moments if units >= 5 => Self::Studentized,
-            Nature::Moments | Nature::LeastSquares => Self::T,
-            Nature::Rough | Nature::Other => Self::Expanded,
-        }
-    }
-
-    /// How many evaluations its jackknife may take. A standard error needs more care than a skewness.
-    pub(super) fn deletions(self) -> usize {
-        match self {
-            Self::Bca | Self::Expanded => 1000,
-            Self::Studentized | Self::Z | Self::T => 10_000,
-            Self::Auto | Self::Normal | Self::Basic | Self::Percentile | Self::Order => 0,
-        }
-    }
-
-    /// Whether its ends are particular replicates, of which there must be enough.
-    pub fn reads_tails(self) -> bool {
-        !matches!(self, Self::Normal | Self::Order | Self::Z | Self::T)
-    }
-}
 
 /// One row of the summary.
 #[derive(Debug, Clone)]
@@ -121,10 +60,6 @@ impl Tails {
 }
 
 impl Outcome {
-    pub(super) fn automatic(&self, scheme: Scheme) -> Method {
-        Method::automatic(scheme, self.nature, self.units, self.quantile.is_some())
-    }
-
     /// One interval for each of the settings' methods.
     pub fn intervals(&self, settings: &Settings, level: f64) -> Result<Vec<Interval>> {
         let tails = Tails(sorted(&finite(&self.replicates)));
@@ -187,11 +122,15 @@ impl Maker<'_> {
         if method == Method::Order && outcome.quantile.is_none() && outcome.rows > 0 {
             return Err(Error::usage(
                 format!(
-                    "--interval order needs a lone quantile of independent rows, and {} is not one",
+                    "--interval order needs a lone quantile, and {} is not one",
                     crate::diagnostics::quoted(&outcome.label())
                 ),
                 "use --interval expanded",
             ));
+        }
+        if let Some(events) = outcome.events.filter(|_| asked == Method::Auto && outcome.units > 1) {
+            let interval = events.exact.unwrap_or(events.score);
+            return Ok((method, [(interval.lower, 0.0), (interval.upper, 0.0)]));
         }
         let refusal = match () {
             _ if !outcome.estimate.is_finite() => Some("it is undefined on these data"),
@@ -207,29 +146,80 @@ impl Maker<'_> {
             self.caveats.push(refusal.into());
             return Ok((method, UNDEFINED));
         }
-        if outcome.units < if outcome.nature == Nature::Moments { 5 } else { 10 } {
-            self.caveats.push("there are too few rows or clusters for any interval to be trusted, unless the data are normal and this is a mean".into());
+        let enough_units = match method {
+            Method::Order => 0,
+            Method::Cosine => 30,
+            _ if outcome.nature == Nature::Moments => 5,
+            _ => 10,
+        };
+        if outcome.units < enough_units {
+            self.caveats.push("there are too few rows or clusters for any interval to be trusted, unless the data are independent and normal and this is a mean".into());
         }
-        if scheme.runs().is_some() && outcome.units < 200 {
-            self.caveats.push(
-                "the series is too short for any block interval to be trusted: below 200 times they are too narrow"
-                    .into(),
-            );
+        if scheme.runs().is_some() && outcome.units < 200 && !matches!(method, Method::Cosine | Method::Order) {
+            self.caveats.push("below 200 times, intervals from blocks are too narrow".into());
         }
+        let (method, mut ends) = self.first_defined(method, asked == Method::Auto);
+        if asked == Method::Auto {
+            let unbounded = [f64::NEG_INFINITY, f64::INFINITY];
+            for end in (0..2).filter(|&end| outcome.open_ends[end] && method != Method::Order) {
+                ends[end] = (unbounded[end], 0.0);
+            }
+            ends = ends.map(|(end, error)| (end.clamp(outcome.range.0, outcome.range.1), error));
+        }
+        if ends.iter().any(|end| end.0.is_infinite()) {
+            self.caveats.push("the data cannot bound an end of the interval, since a quantile is too far out for so few rows or a denominator may be 0".into());
+        }
+        if outcome.nature == Nature::Sparse && ends.iter().all(|end| end.0 == 0.0) {
+            self.caveats.push("the lasso drops the term from nearly every resample, which gives no interval and does not show that it has no effect".into());
+            ends = UNDEFINED;
+        }
+        Ok((method, ends))
+    }
+
+    /// The method's ends. With `may_change`, it moves on from a method that these data defeat.
+    fn first_defined(&mut self, method: Method, may_change: bool) -> (Method, [End; 2]) {
         if self.se == 0.0 && self.sigma.is_none() && method != Method::Order {
-            return Ok((method, [(outcome.estimate, 0.0); 2]));
+            return (method, [(self.outcome.estimate, 0.0); 2]);
         }
-        // The automatic choice moves on from a method that these data defeat.
-        let fallbacks = if asked == Method::Auto { &[Method::Expanded, Method::Percentile][..] } else { &[] };
+        let fallbacks: &[Method] = match method {
+            _ if !may_change => &[],
+            Method::TWithStudentized | Method::TWithExpanded => {
+                &[Method::TWithExpanded, Method::TWithPercentile, Method::Percentile]
+            }
+            _ => &[Method::Expanded, Method::Percentile],
+        };
         for &method in [method].iter().chain(fallbacks) {
-            let (least, greatest) = if asked == Method::Auto { outcome.range } else { UNBOUNDED };
             let ends = self.ends(method);
-            if ends.iter().all(|end| end.0.is_finite()) {
-                return Ok((method, ends.map(|(end, error)| (end.clamp(least, greatest), error))));
+            if method == Method::Order || ends.iter().all(|end| end.0.is_finite()) {
+                return (method, ends);
             }
         }
         self.caveats.push(format!("the {method} interval is undefined, since its jackknife or its correction breaks down on these data; try --interval percentile"));
-        Ok((method, UNDEFINED))
+        (method, UNDEFINED)
+    }
+
+    /// Student's interval, on the scale on which the estimate is most nearly normal.
+    fn student(&self, error: Jackknife, transforms_range: bool) -> [End; 2] {
+        let Outcome { estimate, range, contrast, .. } = *self.outcome;
+        let half_width = t_quantile(1.0 - self.tail, error.freedom) * error.se;
+        let range = if transforms_range { range } else { UNBOUNDED };
+        let is_positive = contrast == Some(Contrast::Ratio) && self.tails.0[0] > 0.0 || range == (0.0, f64::INFINITY);
+        let end = |step: f64| match range {
+            _ if is_positive && estimate > 0.0 => estimate * (step / estimate).exp(),
+            (-1.0, 1.0) if estimate.abs() < 1.0 => (estimate.atanh() + step / (1.0 - estimate * estimate)).tanh(),
+            _ => estimate + step,
+        };
+        [(end(-half_width), 0.0), (end(half_width), 0.0)]
+    }
+
+    /// The smallest interval that holds both Student's and the method's. Student's misses on the long side of skewed
+    /// data, and the others on the short side when a few rows dominate.
+    fn with_student(&mut self, method: Method) -> [End; 2] {
+        let ([lower, upper], [t_lower, t_upper]) = (self.ends(method), self.student(self.outcome.jackknife, false));
+        if (lower.0 + t_lower.0).is_nan() {
+            return UNDEFINED;
+        }
+        [if lower.0 < t_lower.0 { lower } else { t_lower }, if upper.0 > t_upper.0 { upper } else { t_upper }]
     }
 
     fn ends(&mut self, method: Method) -> [End; 2] {
@@ -248,7 +238,7 @@ impl Maker<'_> {
                 z * self.se,
                 self.se * ((1.0 + z * z / 2.0) / self.tails.0.len() as f64).sqrt(),
             ),
-            Method::Percentile | Method::Auto => shares.map(|share| self.tails.end(share, 0.0)),
+            Method::Percentile => shares.map(|share| self.tails.end(share, 0.0)),
             Method::Basic => shares
                 .map(|share| self.tails.end(1.0 - share, 0.0))
                 .map(|(end, error)| (estimate - (end - estimate), error)),
@@ -268,7 +258,16 @@ impl Maker<'_> {
             ),
             Method::T => around(estimate, t_quantile(shares[1], jackknife.freedom) * jackknife.se, 0.0),
             Method::Studentized => self.studentized(),
-            Method::Order => self.order_statistics(),
+            Method::Order => self
+                .outcome
+                .quantile
+                .as_ref()
+                .map_or(UNDEFINED, |quantile| quantile.ends(self.tail).map(|end| (end, 0.0))),
+            Method::TWithStudentized => self.with_student(Method::Studentized),
+            Method::TWithExpanded => self.with_student(Method::Expanded),
+            Method::TWithPercentile => self.with_student(Method::Percentile),
+            Method::Cosine => self.student(self.outcome.long_run, true),
+            Method::Auto | Method::Binomial | Method::Score => UNDEFINED,
         }
     }
 
@@ -319,28 +318,5 @@ impl Maker<'_> {
         [1.0 - self.tail, self.tail]
             .map(|share| pivots.end(share, 0.0))
             .map(|(pivot, error)| (estimate - pivot * jackknife.se, error * jackknife.se))
-    }
-
-    /// The number of rows below the true quantile is binomial, whatever the distribution.
-    fn order_statistics(&mut self) -> [End; 2] {
-        let Some((values, share)) = &self.outcome.quantile else { return UNDEFINED };
-        let size = values.len();
-        // How many rows from one end the interval can begin, and the chance that it then misses on that side.
-        let [low, high] = [*share, 1.0 - share].map(|share| {
-            let binomial = Binomial::new(share, size as u64).expect("a share is a probability");
-            let (mut inside, mut outside) = (1, size + 1);
-            while outside - inside > 1 {
-                let middle = inside.midpoint(outside);
-                if binomial.cdf(middle as u64 - 1) <= self.tail { inside = middle } else { outside = middle }
-            }
-            (inside, binomial.cdf(inside as u64 - 1))
-        });
-        if low.1 + high.1 > 2.0 * self.tail {
-            self.caveats.push(format!(
-                "there are too few rows for this level: even the most extreme give only {}% confidence",
-                rounded(100.0 * (1.0 - low.1 - high.1).max(0.0), 3)
-            ));
-        }
-        [(values[low.0 - 1], 0.0), (values[size - high.0], 0.0)]
     }
 }

@@ -1,8 +1,9 @@
 //! Standard errors and skewness from leaving units out.
 
 use super::estimator::Estimator;
+use crate::analysis::uncertainty::{StandardError, UnitOrder};
 use crate::error::Result;
-use crate::linalg::vector::{extremes, normaliser, vectorised};
+use crate::linalg::vector::{extremes, mean, normaliser, vectorised};
 use crate::linalg::wide::counted_sum;
 use crate::random::Stream;
 use crate::resample::Resampler;
@@ -17,6 +18,8 @@ pub struct Jackknife {
     pub acceleration: f64,
     /// Of the variance: the units, less one for each stratum.
     pub freedom: f64,
+    /// The kurtosis of the influences over their number. It is near 1 if one unit makes up the whole variance.
+    pub concentration: f64,
 }
 
 impl Jackknife {
@@ -50,8 +53,10 @@ impl Jackknife {
         if centre.is_finite() && greatest - least <= 4.0 * f64::EPSILON * first.abs() {
             return Self { freedom: size - 1.0, ..Self::default() };
         }
-        let [squares, cubes] = [false, true].map(|is_cube| {
-            let raised = |offset: f64| offset * offset * if is_cube { offset } else { 1.0 };
+        let [squares, cubes, fourths] = [2, 3, 4].map(|power| {
+            let raised = |offset: f64| {
+                offset * offset * if power > 2 { offset } else { 1.0 } * if power > 3 { offset } else { 1.0 }
+            };
             vectorised(
                 #[inline(always)]
                 || {
@@ -68,6 +73,7 @@ impl Jackknife {
             se: (shrink * squares).sqrt() / scale,
             plain_se: shrink * squares.sqrt() / scale,
             acceleration: cubes / (6.0 * squares.powf(1.5)),
+            concentration: fourths / (squares * squares),
             freedom: size - 1.0,
         }
     }
@@ -86,6 +92,7 @@ impl Jackknife {
             se,
             plain_se,
             acceleration: sum(&|side| parts[side].acceleration * (plain[side] / plain_se).powi(3)),
+            concentration: sum(&|side| parts[side].concentration * (plain[side] / plain_se).powi(4)),
             freedom,
         }
     }
@@ -101,11 +108,6 @@ pub fn jackknife(
     stream: &mut Stream,
 ) -> Result<(Vec<Jackknife>, bool)> {
     let units = &resampler.units;
-    let by_output = |values: Vec<Vec<f64>>| {
-        (0..values[0].len())
-            .map(|output| values.iter().map(|values| values[output]).collect())
-            .collect::<Vec<Vec<f64>>>()
-    };
     let of_groups = |deletions: Vec<Vec<u32>>| {
         let ones = vec![1; deletions.len()];
         Ok::<Vec<Jackknife>, crate::error::Error>(
@@ -117,18 +119,7 @@ pub fn jackknife(
     };
     if let Some((_, length)) = resampler.runs {
         let blocks = ((units.count as f64 / length) as usize).clamp(2, most);
-        return Ok((
-            of_groups(
-                (0..blocks)
-                    .map(|block| {
-                        (block * units.count / blocks..(block + 1) * units.count / blocks)
-                            .map(|unit| unit as u32)
-                            .collect()
-                    })
-                    .collect(),
-            )?,
-            false,
-        ));
+        return Ok((of_groups(stretches(units.count, blocks))?, false));
     }
     let drawn = || (0..units.count as u32).filter(|&unit| counts[unit as usize] > 0);
     let values = match estimator.without_each(counts) {
@@ -169,4 +160,32 @@ pub fn jackknife(
         }
     };
     Ok((values.iter().map(of_output).collect(), false))
+}
+
+/// Turns the outputs of each deletion into the values of each output.
+fn by_output(values: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+    (0..values[0].len()).map(|output| values.iter().map(|values| values[output]).collect()).collect()
+}
+
+/// Cuts a series of `units` into `count` stretches.
+fn stretches(units: usize, count: usize) -> Vec<Vec<u32>> {
+    let start = |stretch: usize| (stretch * units / count) as u32;
+    (0..count).map(|stretch| (start(stretch)..start(stretch + 1)).collect()).collect()
+}
+
+/// Each output's standard error on a series, from the slow waves in the influences of its times. Where leaving out
+/// each time is no quick matter, at most `most` stretches are left out instead.
+pub fn long_run(estimator: &dyn Estimator, counts: &[Count], most: usize) -> Result<Vec<Jackknife>> {
+    let without_each = match estimator.without_each(counts) {
+        Some(values) => values,
+        None => by_output(estimator.without(counts, &stretches(counts.len(), counts.len().min(most)))?),
+    };
+    let of_output = |values: Vec<f64>| {
+        let centre = mean(&values);
+        let influences: Vec<f64> = values.iter().map(|value| centre - value).collect();
+        let error = StandardError::of(&influences, UnitOrder::Serial);
+        let se = error.se * (1.0 - 1.0 / values.len() as f64).sqrt();
+        Jackknife { se, plain_se: se, freedom: error.df, ..Jackknife::default() }
+    };
+    Ok(without_each.into_iter().map(of_output).collect())
 }

@@ -5,20 +5,26 @@ mod estimator;
 mod experiment;
 mod interval;
 mod jackknife;
+mod method;
 mod outcome;
 mod parametric;
+mod quantile;
+mod shares;
 mod statistics;
 mod subject;
+mod unbounded;
 
 use serde::Serialize;
 
 pub use coefficients::Coefficients;
-pub use interval::{Interval, Method};
+pub use interval::Interval;
+pub use method::Method;
 pub use outcome::Outcome;
 pub use parametric::Family;
 pub use statistics::Statistics;
 pub use subject::{Grouping, Subject, bootstrap};
 
+use crate::analysis::uncertainty::UnitOrder;
 use crate::resample::Runs;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
@@ -50,6 +56,10 @@ impl Scheme {
             Self::Stationary => Some(Runs::Stationary),
             Self::Rows | Self::Parametric | Self::Residual | Self::Wild => None,
         }
+    }
+
+    fn unit_order(self) -> UnitOrder {
+        if self.runs().is_some() { UnitOrder::Serial } else { UnitOrder::Independent }
     }
 
     /// Whether it makes new data, rather than drawing the old.

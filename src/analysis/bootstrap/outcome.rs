@@ -4,13 +4,20 @@ use std::sync::Arc;
 
 use super::estimator::Contrast;
 use super::jackknife::Jackknife;
+use super::quantile::Quantile;
+use super::shares::EventIntervals;
+use super::unbounded;
+use crate::statistic::correlation;
 
 /// What kind of number it is, which decides the intervals that suit it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Nature {
     /// Arithmetic on means, sums and variances.
     Moments,
-    LeastSquares,
+    /// The same with covariances or correlations.
+    BivariateMoments,
+    /// A coefficient of the lasso, which is exactly 0 in some resamples.
+    Sparse,
     /// It involves a quantile.
     Rough,
     Other,
@@ -22,14 +29,14 @@ pub const UNBOUNDED: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 pub struct Outcome {
     pub statistic: String,
     pub group: Option<String>,
-    pub contrast: Option<&'static str>,
+    pub contrast: Option<Contrast>,
     pub rows: usize,
     pub estimate: f64,
     /// One for each resample; those that failed are not finite.
     pub replicates: Vec<f64>,
     pub(super) nature: Nature,
     /// Why a replicate of it may fail.
-    pub(super) failure: &'static str,
+    pub(super) failure: Arc<str>,
     /// The least and the greatest value that it can have.
     pub(super) range: (f64, f64),
     /// How many independent units it rests on; for a contrast, its smaller group does.
@@ -37,8 +44,16 @@ pub struct Outcome {
     pub(super) jackknife: Jackknife,
     /// Each replicate's own jackknife SE, if they were asked for.
     pub(super) errors: Vec<f64>,
-    /// For a lone quantile of independent rows: the sorted values, and its share.
-    pub(super) quantile: Option<(Arc<[f64]>, f64)>,
+    /// For a series, the standard error that allows for the correlation of neighbouring times.
+    pub(super) long_run: Jackknife,
+    /// Set if it is a lone quantile.
+    pub(super) quantile: Option<Quantile>,
+    /// Set if it is a share, or a contrast of shares.
+    pub(super) events: Option<EventIntervals>,
+    /// Whether the data leave its lower and its upper end without a bound.
+    pub(super) open_ends: [bool; 2],
+    /// Whether it is followed only because the statistic before it divides by it.
+    pub(super) is_denominator: bool,
     /// Its place among all outcomes: by statistic, then groups before contrasts, then by group.
     pub(super) place: (usize, bool, usize),
 }
@@ -49,7 +64,9 @@ impl Outcome {
         Self {
             statistic: self.statistic.clone(),
             group: self.group.clone(),
-            contrast: Some(contrast.name()),
+            contrast: Some(contrast),
+            failure: self.failure.clone(),
+            events: None,
             rows: self.rows + baseline.rows,
             units: self.units.min(baseline.units),
             place: (self.place.0, true, self.place.2),
@@ -77,14 +94,51 @@ impl Outcome {
                 [self.jackknife, baseline.jackknife],
                 contrast.slopes(self.estimate, baseline.estimate),
             ),
+            long_run: Jackknife::combined(
+                [self.long_run, baseline.long_run],
+                contrast.slopes(self.estimate, baseline.estimate),
+            ),
             errors: pairs().zip(self.errors.iter().zip(&baseline.errors)).map(error).collect(),
             ..self.labelled(baseline, contrast)
         }
     }
 
+    /// Gives a contrast the ends that do not come from its replicates. `are_paired` says that the two groups were
+    /// resampled together.
+    pub(super) fn bound_by(&mut self, group: &Self, baseline: &Self, are_paired: bool, level: f64) {
+        let Some(contrast) = self.contrast else { return };
+        self.open_ends = unbounded::of_contrast(group, baseline, contrast, level);
+        let Some((first, second)) = group.events.zip(baseline.events) else { return };
+        let correlation = if are_paired {
+            let pairs = group.replicates.iter().zip(&baseline.replicates).filter(|(a, b)| (*a + *b).is_finite());
+            let (a, b): (Vec<f64>, Vec<f64>) = pairs.unzip();
+            first.share.corrected_correlation(second.share, correlation(&a, &b))
+        } else {
+            0.0
+        };
+        let score = match contrast {
+            Contrast::Difference => first.score.minus(second.score, correlation),
+            Contrast::Ratio if first.score.lower.min(second.score.lower) < 0.0 => return,
+            Contrast::Ratio => first.score.over(second.score, correlation),
+        };
+        self.events = Some(EventIntervals { exact: None, score, ..first });
+    }
+
+    /// For a coefficient of the lasso, the share of resamples in which it is not 0.
+    pub fn kept(&self) -> Option<f64> {
+        (self.nature == Nature::Sparse && self.contrast.is_none()).then(|| {
+            let defined = || self.replicates.iter().filter(|value| value.is_finite());
+            defined().filter(|&&value| value != 0.0).count() as f64 / defined().count() as f64
+        })
+    }
+
     /// "mean(x)", "mean(x) in a" or "mean(x) in a, difference".
     pub fn label(&self) -> String {
         let group = self.group.as_ref().map_or(String::new(), |group| format!(" in {group}"));
-        format!("{}{group}{}", self.statistic, self.contrast.map_or(String::new(), |contrast| format!(", {contrast}")))
+        format!(
+            "{}{group}{}",
+            self.statistic,
+            self.contrast.map_or(String::new(), |contrast| format!(", {}", contrast.name()))
+        )
     }
 }

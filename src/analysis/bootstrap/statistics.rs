@@ -4,6 +4,7 @@ use super::Settings;
 use super::estimator::{Estimator, Simulator};
 use super::outcome::Nature;
 use super::parametric::FittedFamily;
+use super::shares::EventStatistic;
 use super::subject::{Output, Subject};
 use crate::diagnostics::quoted;
 use crate::error::Result;
@@ -32,7 +33,7 @@ impl Statistics {
             statistic.arguments().try_for_each(|argument| finite_values(argument, frame).map(drop))?;
             if statistic.has_extreme() {
                 frame.diagnostics.warn(format!(
-                    "the bootstrap fails for a minimum or maximum, so do not trust the interval of {}",
+                    "resamples never pass a minimum or maximum, so do not trust the bias and standard error of {}",
                     quoted(&statistic.name)
                 ));
             }
@@ -42,12 +43,16 @@ impl Statistics {
             }
         }
         let subject = |(complete, places): (Option<Vec<bool>>, Vec<usize>)| {
-            let statistics: Vec<Statistic> = places.iter().map(|&place| statistics[place].clone()).collect();
+            let with_denominators = |&place: &usize| {
+                let denominators = statistics[place].denominators().into_iter().map(move |one| (one, (place, true)));
+                [(statistics[place].clone(), (place, false))].into_iter().chain(denominators)
+            };
+            let (statistics, places): (Vec<Statistic>, Vec<_>) = places.iter().flat_map(with_denominators).unzip();
             let rows: Option<Vec<u32>> = complete
                 .map(|complete| (0..).zip(complete).filter(|(_, complete)| *complete).map(|(row, _)| row).collect());
             let whole = Sheet::read(&statistics, frame)?;
             let sheet = rows.as_ref().map(|rows| whole.take(Rows::List(rows), rows.len())).unwrap_or(whole);
-            let output = |(statistic, place): (&Statistic, usize)| {
+            let output = |(statistic, (place, is_denominator)): (&Statistic, (usize, bool))| {
                 let quantile = statistic
                     .lone_quantile()
                     .map(|(argument, share)| sheet.values(argument).map(|values| (values, share)))
@@ -58,6 +63,8 @@ impl Statistics {
                     nature: nature_of(statistic),
                     range: statistic.range(&sheet)?,
                     quantile,
+                    events: EventStatistic::recognise(statistic, &sheet)?,
+                    is_denominator,
                 })
             };
             Ok(Self {
@@ -74,6 +81,7 @@ impl Statistics {
 fn nature_of(statistic: &Statistic) -> Nature {
     match statistic {
         _ if statistic.has_quantile() => Nature::Rough,
+        _ if statistic.is_of_moments() && statistic.is_bivariate() => Nature::BivariateMoments,
         _ if statistic.is_of_moments() => Nature::Moments,
         _ => Nature::Other,
     }
@@ -84,8 +92,12 @@ impl Subject for Statistics {
         &self.outputs
     }
 
-    fn failure(&self) -> &'static str {
-        "as by a division by zero or a constant column"
+    fn failure(&self) -> String {
+        "as by a division by zero or a constant column".into()
+    }
+
+    fn open_ends(&self, output: usize, rows: Rows, tail: f64) -> Result<[bool; 2]> {
+        self.statistics[output].open_ends(&self.sheet, rows, tail)
     }
 
     fn rows(&self) -> Option<&[u32]> {

@@ -1,10 +1,16 @@
 //! Cuts a job into experiments: by the rows that each statistic has, and by group.
 
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
 use super::estimator::{Contrast, Estimator, Paired, Simulator};
-use super::experiment::{Experiment, Needs};
-use super::interval::{FEW_UNITS, Method};
+use super::experiment::Experiment;
 use super::jackknife::Jackknife;
 use super::outcome::{Nature, Outcome};
+use super::quantile::Quantile;
+use super::shares::EventStatistic;
+use super::unbounded;
 use super::{Scheme, Settings};
 use crate::analysis::Context;
 use crate::diagnostics::{Diagnostics, counted, quoted, rounded};
@@ -14,7 +20,7 @@ use crate::limits;
 use crate::parallel;
 use crate::random::{Purpose, derive_seed};
 use crate::resample::{Resampler, Units, politis_white};
-use crate::rows::{Factor, Rows, Shared, distinct, members, sorted};
+use crate::rows::{Factor, Rows, Shared, distinct};
 
 /// One of the numbers that a subject gives.
 pub struct Output {
@@ -25,6 +31,9 @@ pub struct Output {
     pub(super) range: (f64, f64),
     /// For a lone quantile: each row's value, and the share.
     pub(super) quantile: Option<(Shared<f64>, f64)>,
+    pub(super) events: Option<EventStatistic>,
+    /// Whether it is followed only because the output before it divides by it.
+    pub(super) is_denominator: bool,
 }
 
 /// Statistics or coefficients that use the same rows.
@@ -32,7 +41,12 @@ pub trait Subject: Sync {
     fn outputs(&self) -> &[Output];
 
     /// Why a replicate may fail.
-    fn failure(&self) -> &'static str;
+    fn failure(&self) -> String;
+
+    /// Whether an output could be any amount lower, and any amount higher, than on these rows.
+    fn open_ends(&self, _output: usize, _rows: Rows, _tail: f64) -> Result<[bool; 2]> {
+        Ok([false; 2])
+    }
 
     /// Which of the run's rows it has; None for all.
     fn rows(&self) -> Option<&[u32]>;
@@ -56,7 +70,11 @@ pub struct Grouping {
     pub baseline: Option<usize>,
 }
 
+/// The groups leave at most this many notes, such as those of their block lengths.
+const MOST_NOTES: usize = 12;
+
 /// The rows of one group, or all rows.
+#[derive(Clone)]
 struct Part {
     group: Option<(usize, String)>,
     rows: Vec<u32>,
@@ -64,6 +82,7 @@ struct Part {
 
 struct Job<'a> {
     subject: &'a dyn Subject,
+    failure: Arc<str>,
     keys: Keys,
     settings: &'a Settings,
     baseline: Option<usize>,
@@ -90,8 +109,14 @@ pub fn bootstrap(
     let mut outcomes = Vec::new();
     for subject in subjects {
         let own = subject.rows().map_or(Rows::all(subject.height()), Rows::List);
-        let job =
-            Job { subject: &**subject, keys: grouping.keys.take(own), settings, baseline: grouping.baseline, context };
+        let job = Job {
+            subject: &**subject,
+            failure: subject.failure().into(),
+            keys: grouping.keys.take(own),
+            settings,
+            baseline: grouping.baseline,
+            context,
+        };
         let parts = match &grouping.by {
             Some(by) => by
                 .take(own)
@@ -103,11 +128,12 @@ pub fn bootstrap(
             None => vec![Part { group: None, rows: (0..own.len() as u32).collect() }],
         };
         outcomes.extend(if job.shares_clusters(&parts) {
-            job.paired(&parts, diagnostics)?
+            job.with_shared_clusters(&parts, diagnostics)?
         } else {
             job.apart(&parts, diagnostics)?
         });
     }
+    outcomes.retain(|outcome| !outcome.is_denominator);
     outcomes.sort_by_key(|outcome| outcome.place);
     Ok(outcomes)
 }
@@ -125,118 +151,98 @@ impl Job<'_> {
             })
     }
 
-    /// A part's outcomes, without their numbers.
-    fn blanks(&self, part: &Part, units: &Units) -> Vec<Outcome> {
-        let is_plain = units.of_row.is_none()
-            && units.strata.len() == 1
-            && self.settings.scheme.runs().is_none()
-            && !part.rows.is_empty();
-        let blank = |output: &Output| Outcome {
-            statistic: output.name.clone(),
-            group: part.group.as_ref().map(|(_, name)| name.clone()),
-            contrast: None,
-            rows: part.rows.len(),
-            estimate: f64::NAN,
-            replicates: Vec::new(),
-            nature: output.nature,
-            failure: self.subject.failure(),
-            range: output.range,
-            units: units.count,
-            jackknife: Jackknife::default(),
-            errors: Vec::new(),
-            quantile: output
-                .quantile
-                .as_ref()
-                .filter(|_| is_plain)
-                .map(|(values, share)| (sorted(&Rows::List(&part.rows).gather(values)).into(), *share)),
-            place: (output.place, false, part.group.as_ref().map_or(0, |(group, _)| *group)),
+    /// A part's outcomes, with what can be known of them before they are estimated.
+    fn blanks(&self, part: &Part, units: &Units) -> Result<Vec<Outcome>> {
+        let (rows, order, level) = (Rows::List(&part.rows), self.settings.scheme.unit_order(), self.context.level);
+        let blank = |(index, output): (usize, &Output)| {
+            let quantile = output.quantile.as_ref().filter(|_| !rows.is_empty());
+            let events = output.events.as_ref().filter(|_| !rows.is_empty());
+            Ok(Outcome {
+                statistic: output.name.clone(),
+                group: part.group.as_ref().map(|(_, name)| name.clone()),
+                contrast: None,
+                rows: rows.len(),
+                estimate: f64::NAN,
+                replicates: Vec::new(),
+                nature: output.nature,
+                failure: self.failure.clone(),
+                range: output.range,
+                units: units.count,
+                jackknife: Jackknife::default(),
+                errors: Vec::new(),
+                long_run: Jackknife::default(),
+                quantile: quantile
+                    .map(|(values, share)| Quantile::new(&rows.gather(values), *share, units, order, level)),
+                events: events.and_then(|events| events.intervals(rows, units, order, level)),
+                open_ends: self.subject.open_ends(index, rows, (1.0 - level) / 2.0)?,
+                is_denominator: output.is_denominator,
+                place: (output.place, false, part.group.as_ref().map_or(0, |(group, _)| *group)),
+            })
         };
-        self.subject.outputs().iter().map(blank).collect()
+        self.subject.outputs().iter().enumerate().map(blank).collect()
     }
 
-    /// `fewest` is the size of the smallest group that any of these outcomes may be set against.
     fn run(
         &self,
         experiment: &Experiment,
         outcomes: &mut [Outcome],
-        fewest: usize,
         seed: u64,
         diagnostics: &mut Diagnostics,
     ) -> Result<()> {
-        let Settings { methods, scheme, replicates, .. } = self.settings;
-        let possible = outcomes.iter().flat_map(|outcome| {
-            let contrast = (self.baseline.is_some()).then(|| Method::automatic(*scheme, outcome.nature, fewest, false));
-            methods
-                .iter()
-                .flat_map(move |&method| {
-                    if method == Method::Auto {
-                        [Some(outcome.automatic(*scheme)), contrast]
-                    } else {
-                        [Some(method), None]
-                    }
-                })
-                .flatten()
-        });
-        let possible: Vec<Method> = possible.collect();
-        let needs = Needs {
-            replicates: *replicates,
-            deletions: possible.iter().map(|method| method.deletions()).max().unwrap_or(0),
-            errors: possible.contains(&Method::Studentized),
-        };
-        if experiment.run(outcomes, needs, Context { seed, ..self.context })? {
+        if experiment.run(outcomes, self.settings, Context { seed, ..self.context })? {
             diagnostics.note("the jackknife behind the interval left rows out in groups, so it is approximate");
         }
         Ok(())
     }
 
-    /// The pairs of places in `outcomes` that are contrasted, given that each part has the same outputs.
-    fn contrasted(&self, parts: usize) -> Vec<(usize, usize)> {
+    /// The pairs of places in the outcomes that are contrasted, given that each part has the same outputs.
+    fn contrasted(&self, parts: usize, baseline: Option<usize>) -> Vec<(usize, usize)> {
         let width = self.subject.outputs().len();
-        let Some(baseline) = self.baseline else { return Vec::new() };
-        (0..parts * width)
-            .filter(|own| own / width != baseline)
-            .map(|own| (own, baseline * width + own % width))
-            .collect()
+        let Some(baseline) = baseline else { return Vec::new() };
+        let others = (0..parts * width).filter(|own| own / width != baseline);
+        others.map(|own| (own, baseline * width + own % width)).collect()
+    }
+
+    /// Bounds the ends of the groups' outcomes, and then those of the contrasts, which follow them.
+    fn bound(&self, outcomes: &mut [Outcome], contrasted: &[(usize, usize)], are_paired: bool) {
+        let (groups, contrasts) = outcomes.split_at_mut(outcomes.len() - Contrast::BOTH.len() * contrasted.len());
+        unbounded::follow_denominators(groups, self.context.level);
+        for (contrasts, &(own, baseline)) in contrasts.chunks_mut(Contrast::BOTH.len()).zip(contrasted) {
+            for contrast in contrasts {
+                contrast.bound_by(&groups[own], &groups[baseline], are_paired, self.context.level);
+            }
+        }
     }
 
     fn apart(&self, parts: &[Part], diagnostics: &mut Diagnostics) -> Result<Vec<Outcome>> {
-        let units = parallel::map(parts.len(), |index| self.units(&parts[index].rows));
-        let smallest = units.iter().map(|units| units.count).min().unwrap_or(0);
-        let of_part = |index: usize| {
-            let rival = self.baseline.map(|baseline| if baseline == index { smallest } else { units[baseline].count });
-            let (part, units) = (&parts[index], &units[index]);
-            let (mut outcomes, mut remarks) = (self.blanks(part, units), Diagnostics::default());
+        let of_part = |part: &Part| {
+            let units = self.units(&part.rows);
+            let (mut outcomes, mut remarks) = (self.blanks(part, &units)?, Diagnostics::default());
             if units.count > 0 {
-                let fewest = units.count.min(rival.unwrap_or(usize::MAX));
-                // Each size of group may call for another method, and the baseline meets them all.
-                let fewest = if self.baseline == Some(index) && fewest < FEW_UNITS { FEW_UNITS - 1 } else { fewest };
-                let seed = part
-                    .group
-                    .as_ref()
-                    .map_or(self.context.seed, |(group, _)| derive_seed(self.context.seed, Purpose::Part, *group));
-                let outcome = self
-                    .experiment(part, units, &mut remarks)
-                    .and_then(|experiment| self.run(&experiment, &mut outcomes, fewest, seed, &mut remarks));
-                outcome.map_err(|error| {
-                    part.group
-                        .as_ref()
-                        .map_or(error.clone(), |(_, name)| error.within(&format!("group {}", quoted(name))))
-                })?;
+                let group = part.group.as_ref().map(|(group, _)| *group);
+                let seed =
+                    group.map_or(self.context.seed, |group| derive_seed(self.context.seed, Purpose::Part, group));
+                self.run(&self.experiment(part, &units, &mut remarks)?, &mut outcomes, seed, &mut remarks)?;
             }
             Ok((outcomes, remarks))
         };
+        let located = |index: usize| {
+            of_part(&parts[index]).map_err(|error: Error| match &parts[index].group {
+                Some((_, name)) => error.within(&format!("group {}", quoted(name))),
+                None => error,
+            })
+        };
         let mut outcomes = Vec::new();
-        for (own, remarks) in parallel::try_map(parts.len(), of_part)? {
+        for (own, mut remarks) in parallel::try_map(parts.len(), located)? {
             outcomes.extend(own);
-            if diagnostics.notes.len() < 12 {
-                diagnostics.absorb(remarks);
-            }
+            remarks.notes.truncate(MOST_NOTES.saturating_sub(diagnostics.notes.len()));
+            diagnostics.absorb(remarks);
         }
-        let contrasts = self.contrasted(parts.len()).into_iter().flat_map(|(own, baseline)| {
-            Contrast::BOTH.map(|contrast| outcomes[own].against(&outcomes[baseline], contrast))
-        });
-        let contrasts: Vec<Outcome> = contrasts.collect();
-        outcomes.extend(contrasts);
+        let contrasted = self.contrasted(parts.len(), self.baseline);
+        for &(own, baseline) in &contrasted {
+            outcomes.extend(Contrast::BOTH.map(|contrast| outcomes[own].against(&outcomes[baseline], contrast)));
+        }
+        self.bound(&mut outcomes, &contrasted, false);
         Ok(outcomes)
     }
 
@@ -259,16 +265,8 @@ impl Job<'_> {
             (Some(runs), Some(length)) => Some((runs, length)),
             (Some(runs), None) => {
                 let influences = estimator.without_each(&vec![1; units.count]);
-                let summed = |values: Vec<f64>| {
-                    units.of_row.as_ref().map_or(values.clone(), |of_row| {
-                        members(of_row, units.count)
-                            .iter()
-                            .map(|rows| Rows::List(rows).gather(&values).iter().sum())
-                            .collect()
-                    })
-                };
                 let series = influences.map_or_else(
-                    || self.subject.series(rows).map(|series| series.into_iter().map(summed).collect()),
+                    || self.subject.series(rows).map(|series| series.iter().map(|values| units.sum(values)).collect()),
                     Ok,
                 )?;
                 let length = series.iter().map(|series| politis_white(series, runs)).fold(1.0, f64::max);
@@ -284,19 +282,60 @@ impl Job<'_> {
         Ok(Experiment { estimator, simulator, resampler: Resampler::new(units.clone(), runs) })
     }
 
-    fn paired(&self, parts: &[Part], diagnostics: &mut Diagnostics) -> Result<Vec<Outcome>> {
+    /// Where each cluster has at most one row in each group, the rows are pairs. A group is then set against the
+    /// baseline on the complete pairs alone, or else the contrast would mix the effect with who dropped out.
+    fn with_shared_clusters(&self, parts: &[Part], diagnostics: &mut Diagnostics) -> Result<Vec<Outcome>> {
+        let codes = self.keys.groups.as_ref().map_or(&[][..], |groups| &groups.codes);
+        let clusters_of = |part: &Part| part.rows.iter().map(|&row| codes[row as usize]).collect::<HashSet<u32>>();
+        let clusters: Vec<HashSet<u32>> = parts.iter().map(clusters_of).collect();
+        let are_pairs = parts.iter().zip(&clusters).all(|(part, clusters)| part.rows.len() == clusters.len());
+        let are_complete = clusters.iter().all(|own| *own == clusters[0]);
+        let Some(baseline) = self.baseline.filter(|_| are_pairs && !are_complete) else {
+            return self.together(parts, self.baseline, diagnostics);
+        };
+        let mut outcomes = self.together(parts, None, diagnostics)?;
+        for group in (0..parts.len()).filter(|&group| group != baseline) {
+            let complete: HashSet<u32> = clusters[group].intersection(&clusters[baseline]).copied().collect();
+            let mut pair = [parts[baseline].clone(), parts[group].clone()];
+            let unpaired = pair[0].rows.len() + pair[1].rows.len() - 2 * complete.len();
+            // Two groups that share no cluster are simply independent.
+            if unpaired > 0 && !complete.is_empty() {
+                for part in &mut pair {
+                    part.rows.retain(|&row| complete.contains(&codes[row as usize]));
+                }
+                let names = pair.each_ref().map(|part| quoted(part.group.as_ref().map_or("", |(_, name)| name)));
+                diagnostics.warn(format!(
+                    "{} is set against {} on the {}, leaving out {} without a partner",
+                    names[1],
+                    names[0],
+                    counted(complete.len(), "complete pair"),
+                    counted(unpaired, "row")
+                ));
+            }
+            self.context.progress.expect(pair.len() * self.settings.replicates);
+            let contrasts = self.together(&pair, Some(0), diagnostics)?;
+            outcomes.extend(contrasts.into_iter().filter(|outcome| outcome.contrast.is_some()));
+        }
+        Ok(outcomes)
+    }
+
+    /// Resamples the clusters of all `parts` at once. `baseline` is a place among those parts.
+    fn together(&self, parts: &[Part], baseline: Option<usize>, diagnostics: &mut Diagnostics) -> Result<Vec<Outcome>> {
         debug_assert_eq!(self.settings.scheme, Scheme::Rows);
-        let shared = Units::new(&self.keys, self.subject.height());
-        let of_row = shared.of_row.as_deref().unwrap_or(&[]);
-        let mut paired = Paired { parts: Vec::new(), contrasted: self.contrasted(parts.len()) };
+        let mut rows: Vec<u32> = parts.iter().flat_map(|part| part.rows.iter().copied()).collect();
+        rows.sort_unstable();
+        let shared = self.units(&rows);
+        let mut of_row = vec![0; self.subject.height()];
+        for (&row, &unit) in rows.iter().zip(shared.of_row.as_deref().unwrap_or(&[])) {
+            of_row[row as usize] = unit;
+        }
+        let contrasted = self.contrasted(parts.len(), baseline);
+        let mut paired = Paired { parts: Vec::new(), contrasted: contrasted.clone() };
         let mut outcomes = Vec::new();
         for part in parts {
-            let units = self.units(&part.rows);
-            outcomes.extend(self.blanks(part, &units));
-            paired.parts.push((
-                self.subject.estimator(Rows::List(&part.rows), &units)?,
-                distinct(Rows::List(&part.rows).gather(of_row)),
-            ));
+            let (rows, units) = (Rows::List(&part.rows), self.units(&part.rows));
+            outcomes.extend(self.blanks(part, &units)?);
+            paired.parts.push((self.subject.estimator(rows, &units)?, distinct(rows.gather(&of_row))));
         }
         let contrasts = paired.contrasted.iter().flat_map(|&(own, baseline)| {
             Contrast::BOTH.map(|contrast| outcomes[own].labelled(&outcomes[baseline], contrast))
@@ -310,7 +349,8 @@ impl Job<'_> {
         )?;
         let experiment =
             Experiment { estimator: Box::new(paired), simulator: None, resampler: Resampler::new(shared, None) };
-        self.run(&experiment, &mut outcomes, usize::MAX, self.context.seed, diagnostics)?;
+        self.run(&experiment, &mut outcomes, self.context.seed, diagnostics)?;
+        self.bound(&mut outcomes, &contrasted, true);
         self.context.progress.advance((parts.len() - 1) * self.settings.replicates);
         Ok(outcomes)
     }

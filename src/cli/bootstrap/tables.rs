@@ -11,6 +11,7 @@ use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
 
 impl Bootstrap {
     pub fn summary(&self, outcomes: &[Outcome], intervals: &[Vec<Interval>], is_overview: bool) -> Table {
+        let has_kept = outcomes.iter().any(|outcome| outcome.kept().is_some());
         let row = |outcome: &Outcome, interval: &Interval| {
             let row = identity(outcome)
                 .with("n", outcome.rows)
@@ -25,7 +26,8 @@ impl Bootstrap {
             let row = row
                 .with("mc_error", interval.mc_error)
                 .with("replicates", self.replicates)
-                .with("failed", interval.failed);
+                .with("failed", interval.failed)
+                .with_if(has_kept, "kept", outcome.kept());
             row.with_if(is_overview, "", is_overview.then(|| histogram_glyphs(&outcome.replicates)))
         };
         let table = Table::of_rows(
@@ -75,7 +77,7 @@ fn identity(outcome: &Outcome) -> Row {
     Row::default()
         .with("statistic", outcome.statistic.as_str())
         .with("group", outcome.group.as_deref())
-        .with("contrast", outcome.contrast)
+        .with("contrast", outcome.contrast.map(|contrast| contrast.name()))
 }
 
 pub fn replicates(outcomes: &[Outcome], count: usize) -> Table {

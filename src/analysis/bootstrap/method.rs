@@ -1,0 +1,110 @@
+//! The kinds of interval, and which of them `auto` means. `benches/coverage.py` is the evidence.
+
+use serde::Serialize;
+
+use super::Scheme;
+use super::outcome::{Nature, Outcome};
+
+/// Influences that are more concentrated than this are too few, or too heavy in their tails, for BCa.
+const TAME_CONCENTRATION: f64 = 0.01;
+/// Beyond this many units, a jackknife inside each replicate costs much and changes little.
+const MOST_STUDENTIZED: usize = 5000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// The one that covers best for this statistic and size
+    Auto,
+    /// Estimate less bias, plus or minus z standard errors
+    Normal,
+    /// The replicates' quantiles, mirrored in the estimate
+    Basic,
+    /// The replicates' quantiles
+    Percentile,
+    /// Bias-corrected and accelerated
+    Bca,
+    /// BCa, widened for small samples
+    Expanded,
+    /// Order statistics, for a lone quantile
+    Order,
+    /// Bootstrap t, with a jackknife inside each replicate
+    Studentized,
+    /// Classical, from the jackknife's standard error or --sigma
+    Z,
+    /// Classical, with Student's t
+    T,
+    /// The smallest interval that holds the t and the studentized one.
+    #[value(skip)]
+    TWithStudentized,
+    /// The smallest interval that holds the t and the expanded one.
+    #[value(skip)]
+    TWithExpanded,
+    /// The smallest interval that holds the t and the percentile one.
+    #[value(skip)]
+    TWithPercentile,
+    /// Student's interval with the long-run standard error of a series.
+    #[value(skip)]
+    Cosine,
+    /// Clopper and Pearson's interval of a share.
+    #[value(skip)]
+    Binomial,
+    /// The score interval of a difference or a ratio of shares.
+    #[value(skip)]
+    Score,
+}
+
+impl std::fmt::Display for Method {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase().replace("with", "+"))
+    }
+}
+
+impl Method {
+    /// How many evaluations its jackknife may take. A standard error alone needs more care than a skewness.
+    pub(super) fn deletions(self) -> usize {
+        match self {
+            Self::Bca | Self::Expanded | Self::Cosine => 1000,
+            Self::TWithStudentized | Self::TWithExpanded | Self::TWithPercentile => 1000,
+            Self::Studentized | Self::Z | Self::T => 10_000,
+            Self::Auto | Self::Normal | Self::Basic | Self::Percentile | Self::Order | Self::Binomial | Self::Score => {
+                0
+            }
+        }
+    }
+
+    /// Whether its ends are particular replicates, of which there must be enough.
+    pub fn reads_tails(self) -> bool {
+        !matches!(self, Self::Normal | Self::Order | Self::Z | Self::T | Self::Cosine | Self::Binomial | Self::Score)
+    }
+
+    /// Whether each replicate needs a standard error of its own.
+    pub(super) fn is_studentized(self) -> bool {
+        matches!(self, Self::Studentized | Self::TWithStudentized)
+    }
+}
+
+impl Outcome {
+    /// What `auto` means for it. Before its jackknife is known, this is never a studentized method.
+    pub(super) fn automatic(&self, scheme: Scheme) -> Method {
+        match (self.events, self.nature) {
+            (Some(events), _) if events.exact.is_some() => Method::Binomial,
+            (Some(_), _) => Method::Score,
+            _ if self.quantile.is_some() && !scheme.simulates() => Method::Order,
+            (_, Nature::Rough) => Method::Expanded,
+            _ if scheme.runs().is_some() => Method::Cosine,
+            (_, Nature::Sparse) => Method::TWithPercentile,
+            (_, Nature::Moments) if self.suits_studentizing(5) => Method::TWithStudentized,
+            (_, Nature::BivariateMoments) if self.suits_studentizing(30) => Method::TWithStudentized,
+            _ => Method::TWithExpanded,
+        }
+    }
+
+    /// With fewer than `least` units, the standard errors of the replicates are too erratic to divide by.
+    fn suits_studentizing(&self, least: usize) -> bool {
+        // A group that is tame on its own has no such standard errors to lend to a contrast.
+        let has_errors = self.replicates.is_empty() || !self.errors.is_empty();
+        has_errors
+            && (least..=MOST_STUDENTIZED).contains(&self.units)
+            && self.jackknife.concentration > TAME_CONCENTRATION
+    }
+}
