@@ -215,7 +215,9 @@ impl Maker<'_> {
     /// The smallest interval that holds both Student's and the method's. Student's misses on the long side of skewed
     /// data, and the others on the short side when a few rows dominate.
     fn with_student(&mut self, method: Method) -> [End; 2] {
-        let ([lower, upper], [t_lower, t_upper]) = (self.ends(method), self.student(self.outcome.jackknife, false));
+        let Outcome { jackknife, borrowed_se, .. } = *self.outcome;
+        let error = if borrowed_se > jackknife.se { Jackknife { se: borrowed_se, ..jackknife } } else { jackknife };
+        let ([lower, upper], [t_lower, t_upper]) = (self.ends(method), self.student(error, false));
         if (lower.0 + t_lower.0).is_nan() {
             return UNDEFINED;
         }

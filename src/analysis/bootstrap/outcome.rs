@@ -23,6 +23,11 @@ pub enum Nature {
     Other,
 }
 
+/// Exponential data have a kurtosis of 9, and revenue has hundreds.
+const HEAVY_KURTOSIS: f64 = 25.0;
+/// Groups are of unequal size if one has this many times the units of the other.
+const UNEQUAL_GROUPS: f64 = 1.25;
+
 pub const UNBOUNDED: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 
 #[derive(Clone)]
@@ -46,6 +51,8 @@ pub struct Outcome {
     pub(super) errors: Vec<f64>,
     /// For a series, the standard error that allows for the correlation of neighbouring times.
     pub(super) long_run: Jackknife,
+    /// For a contrast of heavy-tailed groups, the standard error if the smaller were as variable as the larger; else 0.
+    pub(super) borrowed_se: f64,
     /// Set if it is a lone quantile.
     pub(super) quantile: Option<Quantile>,
     /// Set if it is a share, or a contrast of shares.
@@ -98,9 +105,20 @@ impl Outcome {
                 [self.long_run, baseline.long_run],
                 contrast.slopes(self.estimate, baseline.estimate),
             ),
+            borrowed_se: self.borrowed_se(baseline, contrast),
             errors: pairs().zip(self.errors.iter().zip(&baseline.errors)).map(error).collect(),
             ..self.labelled(baseline, contrast)
         }
+    }
+
+    /// A small group often lacks the rare large values that a bigger one shows, and then seems far too precise.
+    fn borrowed_se(&self, baseline: &Self, contrast: Contrast) -> f64 {
+        let slopes = contrast.slopes(self.estimate, baseline.estimate);
+        let (larger, slope) = if self.units > baseline.units { (self, slopes[0]) } else { (baseline, slopes[1]) };
+        let kurtosis = larger.jackknife.concentration * larger.units as f64;
+        let units_ratio = larger.units as f64 / self.units.min(baseline.units) as f64;
+        let is_needed = kurtosis > HEAVY_KURTOSIS && units_ratio > UNEQUAL_GROUPS;
+        if is_needed { (slope * larger.jackknife.se).abs() * (1.0 + units_ratio).sqrt() } else { 0.0 }
     }
 
     /// Gives a contrast the ends that do not come from its replicates. `are_paired` says that the two groups were

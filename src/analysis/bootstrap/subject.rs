@@ -171,6 +171,7 @@ impl Job<'_> {
                 jackknife: Jackknife::default(),
                 errors: Vec::new(),
                 long_run: Jackknife::default(),
+                borrowed_se: 0.0,
                 quantile: quantile
                     .map(|(values, share)| Quantile::new(&rows.gather(values), *share, units, order, level)),
                 events: events.and_then(|events| events.intervals(rows, units, order, level)),
