@@ -14,6 +14,9 @@ pub enum Error {
     Data { cause: String, remedy: String },
     #[error("cannot {action}: {reason}; {}", io_remedy(*.kind))]
     Io { action: String, kind: io::ErrorKind, reason: String },
+    /// The work was cut short because another part of it failed, and that error is the one to report.
+    #[error("the run was stopped; see the earlier error")]
+    Cancelled,
 }
 
 impl Error {
@@ -48,6 +51,7 @@ fn io_remedy(kind: io::ErrorKind) -> &'static str {
         IsADirectory => "name a file, not a folder",
         StorageFull | QuotaExceeded | FileTooLarge => "free some space, or choose another path",
         InvalidData | InvalidInput | UnexpectedEof => "check that the file is whole",
+        BrokenPipe => "have its reader take all of it, or name a file",
         _ => "check the path and try again",
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// `0..total` in runs of `size`.
 pub fn blocks(total: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
@@ -43,7 +43,11 @@ pub fn try_map<T: Send>(count: usize, work: impl Fn(usize) -> Result<T> + Sync +
             })
         })
     };
-    map(count, attempt).into_iter().flatten().collect()
+    let mut results: Vec<Result<T>> = map(count, attempt).into_iter().flatten().collect();
+    if results.iter().any(|result| result.as_ref().is_err_and(|error| !matches!(error, Error::Cancelled))) {
+        results.retain(|result| !matches!(result, Err(Error::Cancelled)));
+    }
+    results.into_iter().collect()
 }
 
 /// Feeds `work`'s result for each run of `size` to `consume`, in order, holding only a few a thread at once.

@@ -67,10 +67,7 @@ impl Run for Biasvar {
             None => self.real_world(job)?,
         };
         let example = world.example()?;
-        let lineup = self
-            .models
-            .menu(&problem, example.target.classes().is_some(), false, self.common.output.seed)?
-            .lineup(&example)?;
+        let lineup = self.models.menu(&problem, example.target.classes().is_some(), false, job)?.lineup(&example)?;
         let plot_fit =
             figures::plot_fits(job, &lineup, &example, &problem, Some(&world).filter(|_| self.truth.is_some()))?;
         let found = decompose(&lineup, &world, self.sigma, self.replicates, job.context(0.95), &mut job.diagnostics)?;

@@ -49,7 +49,7 @@ impl Run for Complexity {
         let data = &problem.data;
         let (has_classes, has_two) = (data.target.classes().is_some(), data.target.outputs() == 2);
         refuse_unused(&[("--sigma", self.sigma.is_some() && has_classes)], "on classes")?;
-        let lineup = self.models.menu(&problem, has_classes, false, self.common.output.seed)?.lineup(data)?;
+        let lineup = self.models.menu(&problem, has_classes, false, job)?.lineup(data)?;
         let plot_fit = figures::plot_fits(job, &lineup, data, &problem, None)?;
         let found =
             complexity(&lineup, data, self.sigma, self.replicates, job.context(self.level), &mut job.diagnostics)?;

@@ -1,7 +1,7 @@
 //! Writes a finished run: messages first, then files, all or none, then standard output.
 
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
@@ -10,7 +10,7 @@ use super::options::Format;
 use crate::diagnostics::{counted, listed, printable};
 use crate::error::{Error, Result};
 use crate::features::{Dataset, Problem};
-use crate::files::{Staged, write_error};
+use crate::files::{Destination, Staged, write_error};
 use crate::model::names_of;
 use crate::report::plot::{Figure, render};
 use crate::report::{Table, write_csv, write_json, write_table};
@@ -80,6 +80,9 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
     {
         job.diagnostics.note(format!("the positive class is {}", crate::diagnostics::quoted(class)));
     }
+    if let Some(work_dir) = job.work_dir.take() {
+        work_dir.report(&mut job.diagnostics);
+    }
     let output = &job.common.output;
     let notes = job.diagnostics.notes.iter().filter(|_| report.is_ok() && !output.quiet).map(|note| ("note", note));
     for (kind, text) in notes.chain(job.diagnostics.warnings.iter().map(|warning| ("warning", warning))) {
@@ -100,38 +103,61 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
         Format::Table => write_text(out, &report, tables, job.is_overview() && output.out_dir.is_none()),
     };
 
-    let mut staged = Vec::new();
-    let mut stage = |path: &Path, content: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-        job.refuse_to_replace_input(path).and_then(|()| Staged::write(path, content)).map(|file| staged.push(file))
-    };
+    let mut outputs: Vec<(PathBuf, Content)> = Vec::new();
     if let Some(folder) = &output.out_dir {
         std::fs::create_dir_all(folder).map_err(|source| write_error(folder, &source))?;
-        let extension = [(Format::Csv, "csv"), (Format::Json, "json")]
-            .into_iter()
-            .find(|(format, _)| *format == job.format)
-            .map_or("txt", |(_, extension)| extension);
-        tables.iter().try_for_each(|&table| {
-            stage(&folder.join(format!("{}.{extension}", table.name)), &|out| write(out, &[table]))
-        })?;
+        for &table in &tables {
+            outputs.push((job.file_of_table(folder, &table.name), Box::new(move |out| write(out, &[table]))));
+        }
     }
     for (path, figure) in [(&output.plot, &report.plot), (&output.plot_fit, &report.plot_fit)] {
         match (path, figure) {
-            (Some(path), Some(figure)) => stage(path, &|out| out.write_all(render(figure).as_bytes()))?,
+            (Some(path), Some(figure)) => {
+                outputs.push((path.clone(), Box::new(|out| out.write_all(render(figure).as_bytes()))))
+            }
             (Some(_), None) => return Err(Error::usage("this run fits no model for --plot-fit to draw", "use --plot")),
             (None, _) => {}
         }
     }
-    let file: Option<&PathBuf> = output.output.as_ref().filter(|path| path.as_os_str() != "-");
-    file.map(|path| stage(path, &|out| write(out, &tables))).transpose()?;
-    staged.into_iter().try_for_each(Staged::commit)?;
-    if file.is_none() && output.out_dir.is_none() {
+    let result = |out: &mut dyn Write| write(out, &tables).and_then(|()| out.flush());
+    outputs.extend(output.file().map(|path| (path.to_owned(), Box::new(result) as Content)));
+    write_all(&job, outputs)?;
+    if output.file().is_none() && output.out_dir.is_none() {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        write(&mut out, &tables)
-            .and_then(|()| out.flush())
-            .map_err(|source| Error::io("write to standard output", &source))?;
+        unless_reader_left(result(&mut out)).map_err(|source| Error::io("write to standard output", &source))?;
     }
     // The process is about to end, which frees a large result faster than dropping it would.
     std::mem::forget(report);
+    Ok(())
+}
+
+type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
+
+/// A reader such as `head` may stop once it has enough of the result, which is no failure.
+pub fn unless_reader_left(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+/// Writes the files, all or none, and then the streams, so that a stream which breaks loses no file.
+fn write_all(job: &Job, outputs: Vec<(PathBuf, Content)>) -> Result<()> {
+    let (mut files, mut streams) = (Vec::new(), Vec::new());
+    for (path, content) in &outputs {
+        job.refuse_to_replace_input(path)?;
+        let destination = Destination::of(path).map_err(|source| write_error(path, &source))?;
+        let is_file = matches!(destination, Destination::File(_));
+        let write = move || destination.write(content);
+        if is_file {
+            files.push(write().map_err(|source| write_error(path, &source))?);
+        } else {
+            streams.push((path.as_path(), write));
+        }
+    }
+    files.into_iter().try_for_each(Staged::commit)?;
+    for (path, write) in streams {
+        let outcome = write().map(drop);
+        let is_result = job.common.output.file() == Some(path);
+        if is_result { unless_reader_left(outcome) } else { outcome }.map_err(|source| write_error(path, &source))?;
+    }
     Ok(())
 }
 

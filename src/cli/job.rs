@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -11,8 +12,9 @@ use super::options::{Common, Format};
 use crate::analysis::Context;
 use crate::diagnostics::{Diagnostics, listed, nearest, quoted};
 use crate::error::{Error, Result};
-use crate::files::{folder_of, write_error};
+use crate::files::{Destination, folder_of, write_error};
 use crate::input::Source;
+use crate::model::{WorkDir, possible_scripts};
 use crate::parallel::Progress;
 use crate::rows::distinct;
 
@@ -23,6 +25,7 @@ pub struct Job<'a> {
     pub format: Format,
     /// The tables to make, in order.
     pub tables: Vec<String>,
+    pub work_dir: Option<Arc<WorkDir>>,
     inputs: Vec<Handle>,
     progress: &'a Progress,
 }
@@ -44,6 +47,7 @@ impl<'a> Job<'a> {
             diagnostics: Diagnostics::default(),
             format,
             tables: Vec::new(),
+            work_dir: None,
             inputs: Vec::new(),
             progress,
         }
@@ -112,22 +116,52 @@ impl<'a> Job<'a> {
                 "end the name in .csv, .json or .txt",
             ));
         }
-        let mut files: Vec<PathBuf> = Vec::new();
-        for path in [&output.output, &output.plot, &output.plot_fit].into_iter().flatten() {
-            let is_made_later = output.out_dir.as_deref() == Some(folder_of(path));
-            let folder = folder_of(path).join("").canonicalize().or_else(|source| {
-                if is_made_later { Ok(folder_of(path).into()) } else { Err(write_error(path, &source)) }
-            })?;
-            let file = folder.join(path.file_name().unwrap_or_default());
-            if files.contains(&file) {
+        let mut files = Vec::new();
+        for path in self.destinations() {
+            // A folder that is made later needs the nearest one that exists to take new entries.
+            let is_made_later = output.out_dir.as_deref() == Some(folder_of(&path)) && !folder_of(&path).exists();
+            let existing = path.ancestors().find(|&ancestor| folder_of(ancestor).exists()).filter(|_| is_made_later);
+            let destination =
+                Destination::of(existing.unwrap_or(&path)).and_then(|found| found.check().map(|()| found));
+            let destination = match destination.map_err(|source| write_error(&path, &source))? {
+                _ if is_made_later => path.clone(),
+                Destination::File(file) => file,
+                Destination::Descriptor(_) | Destination::Stream(_) => continue,
+            };
+            if files.contains(&destination) {
                 return Err(Error::usage(
                     format!("{} is named for two outputs", quoted(&path.to_string_lossy())),
                     "give each its own file",
                 ));
             }
-            files.push(file);
+            files.push(destination);
         }
         Ok(())
+    }
+
+    /// The file in `--out-dir` that holds a table.
+    pub fn file_of_table(&self, folder: &Path, table: &str) -> PathBuf {
+        let extension = match self.format {
+            Format::Csv => "csv",
+            Format::Json => "json",
+            Format::Table => "txt",
+        };
+        folder.join(format!("{table}.{extension}"))
+    }
+
+    /// The paths that the run is known to write.
+    fn destinations(&self) -> Vec<PathBuf> {
+        let output = &self.common.output;
+        let named = [output.file(), output.plot.as_deref(), output.plot_fit.as_deref()].into_iter().flatten();
+        let tables =
+            output.out_dir.iter().flat_map(|folder| self.tables.iter().map(|table| self.file_of_table(folder, table)));
+        named.map(PathBuf::from).chain(tables).collect()
+    }
+
+    /// Keeps every output off the files that a `--command` may run.
+    pub fn protect_scripts(&mut self, command: &str) -> Result<()> {
+        self.inputs.extend(possible_scripts(command).iter().filter_map(|script| Handle::from_path(script).ok()));
+        self.destinations().iter().try_for_each(|path| self.refuse_to_replace_input(path))
     }
 
     pub fn refuse_to_replace_input(&self, path: &Path) -> Result<()> {
@@ -164,11 +198,7 @@ impl<'a> Job<'a> {
             Some(path) => path.is_file().then(|| Handle::from_path(path).ok()).flatten(),
             None => Handle::stdin().ok(),
         });
-        let output = &self.common.output;
-        [&output.output, &output.plot, &output.plot_fit]
-            .into_iter()
-            .flatten()
-            .try_for_each(|path| self.refuse_to_replace_input(path))?;
+        self.destinations().iter().try_for_each(|path| self.refuse_to_replace_input(path))?;
         Source::open(path, &self.common.input.read_options(), &mut self.diagnostics)
     }
 }

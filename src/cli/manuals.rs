@@ -3,13 +3,15 @@
 use std::io::Write;
 use std::path::Path;
 
+use super::emit::unless_reader_left;
 use crate::error::{Error, Result};
-use crate::files::{Staged, write_error};
+use crate::files::{Destination, write_error};
 
 pub fn print_completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "resamp", &mut script);
-    std::io::stdout().write_all(&script).map_err(|source| Error::io("write to standard output", &source))
+    unless_reader_left(std::io::stdout().write_all(&script))
+        .map_err(|source| Error::io("write to standard output", &source))
 }
 
 pub fn write_man_pages(folder: &Path, command: clap::Command) -> Result<()> {
@@ -18,7 +20,9 @@ pub fn write_man_pages(folder: &Path, command: clap::Command) -> Result<()> {
     command.build();
     for page in [&command].into_iter().chain(command.get_subcommands()) {
         let page = clap_mangen::Man::new(page.clone()).source(concat!("resamp ", env!("CARGO_PKG_VERSION")));
-        Staged::write(&folder.join(page.get_filename()), |out| page.render(out))?.commit()?;
+        let path = folder.join(page.get_filename());
+        let staged = Destination::of(&path).and_then(|destination| destination.write(|out| page.render(out)));
+        staged.map_err(|source| write_error(&path, &source))?.commit()?;
     }
     Ok(())
 }

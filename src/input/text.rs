@@ -7,67 +7,61 @@ use std::ops::Deref;
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
-use memmap2::Mmap;
 
 use crate::error::{Error, Result};
-use crate::parallel;
 
-pub enum Bytes {
-    Mapped(Mmap),
-    Owned(Vec<u8>),
+/// A large file is read by all threads, in pieces of this many bytes.
+#[cfg(unix)]
+const PIECE: usize = 1 << 22;
+
+/// Reads a file, or standard input for `None`. The bytes are copied, so what then becomes of the file cannot matter.
+pub fn load(path: Option<&Path>) -> io::Result<Vec<u8>> {
+    let Some(path) = path else { return read_all(io::stdin().lock()) };
+    let file = File::open(path)?;
+    let version = || file.metadata().map(|found| found.is_file().then(|| (found.len(), found.modified().ok())));
+    let before = version()?;
+    let bytes = match before {
+        _ if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) => {
+            read_all(flate2::read::MultiGzDecoder::new(&file))
+        }
+        #[cfg(unix)]
+        Some((length, _)) if length > PIECE as u64 => read_in_parallel(&file, length as usize),
+        _ => read_all(&file),
+    };
+    if version()? != before {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "it changed while it was being read"));
+    }
+    bytes
 }
 
-impl Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        match self {
-            Self::Mapped(map) => map,
-            Self::Owned(bytes) => bytes,
-        }
-    }
+fn read_all(mut reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes).map(|_| bytes)
 }
 
-impl Bytes {
-    /// Reads a file, or standard input for `None`.
-    pub fn load(path: Option<&Path>) -> io::Result<Self> {
-        let Some(path) = path else { return Self::read_all(io::stdin().lock()) };
-        let file = File::open(path)?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-            return Self::read_all(flate2::read::MultiGzDecoder::new(file));
-        }
-        if file.metadata()?.len() < 1 << 20 {
-            return Self::read_all(file);
-        }
-        // SAFETY: the map is only read. As with any reader, the file must not change during the run.
-        let map = unsafe { Mmap::map(&file)? };
-        // Touching the pages from every thread keeps their faults out of the serial decoding pass.
-        parallel::map_blocks(map.len(), 1 << 21, |block| {
-            std::hint::black_box(map[block].iter().step_by(1 << 14).fold(0, |a, b| a ^ b))
-        });
-        Ok(Self::Mapped(map))
-    }
+#[cfg(unix)]
+fn read_in_parallel(file: &File, length: usize) -> io::Result<Vec<u8>> {
+    use std::os::unix::fs::FileExt;
 
-    fn read_all(mut reader: impl Read) -> io::Result<Self> {
-        let mut bytes = Vec::new();
-        reader.read_to_end(&mut bytes)?;
-        Ok(Self::Owned(bytes))
-    }
+    use rayon::prelude::*;
+    let mut bytes = vec![0; length];
+    let read = |(index, piece): (usize, &mut [u8])| file.read_exact_at(piece, (index * PIECE) as u64);
+    bytes.par_chunks_mut(PIECE).enumerate().try_for_each(read).map(|()| bytes)
 }
 
 /// Valid UTF-8, with U+FFFD for whatever could not be decoded.
 pub struct Text {
-    bytes: Bytes,
+    bytes: Vec<u8>,
     /// The length of a byte-order mark that is still in `bytes`.
     start: usize,
 }
 
 impl Text {
-    pub fn decode(bytes: Bytes, encoding: Option<&'static Encoding>) -> Result<Self> {
+    pub fn decode(bytes: Vec<u8>, encoding: Option<&'static Encoding>) -> Result<Self> {
         refuse_other_formats(&bytes)?;
         let text = match encoding.unwrap_or(UTF_8).decode(&bytes).0 {
             Cow::Borrowed(text) => Self { start: bytes.len() - text.len(), bytes },
-            Cow::Owned(text) => Self { start: 0, bytes: Bytes::Owned(text.into_bytes()) },
+            Cow::Owned(text) => Self { start: 0, bytes: text.into_bytes() },
         };
         if text.iter().take(200).filter(|&&byte| byte == 0).count() > 2 {
             return Err(Error::data(

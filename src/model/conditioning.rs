@@ -35,6 +35,15 @@ pub fn require_room(data: &Dataset, width: usize, whole_matrix: bool) -> Result<
     )
 }
 
+/// Refuses a fit by Newton's method whose Hessian, of which a few copies are held, would not fit in memory.
+pub fn require_room_for_hessian(coefficients: usize) -> Result<()> {
+    limits::require_memory(
+        6.0 * (coefficients as f64).powi(2),
+        &format!("a fit of {coefficients} coefficients"),
+        "use fewer features or classes, or -m lda",
+    )
+}
+
 /// Whether the columns that vary number at least the distinct rows.
 pub fn is_wide(data: &Dataset, columns: &[Monomial]) -> Result<bool> {
     require_room(data, columns.len(), false)?;

@@ -19,7 +19,7 @@ mod summary;
 
 pub use baseline::Baseline;
 pub use candidates::{Amount, Candidate, ModelKind, Setting};
-pub use command::Program;
+pub use command::{Program, WorkDir, possible_scripts};
 pub use fit::{Caveat, Fit, Learner, Rule, Shortcut, Unfit};
 pub use menu::{Lineup, Menu, names_of};
 pub use selection::Order;

@@ -5,22 +5,15 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
-use crate::support::{BINARY, FIXTURES, succeeds};
+use crate::support::{FIXTURES, succeeds};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn shell(script: &str, folder: &Path) -> String {
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let output = Command::new("sh")
-        .args(["-ec", &script.replace("cargo run --release --", "resamp")])
-        .env("PATH", path)
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    let outcome = crate::support::shell(&script.replace("cargo run --release --", "resamp"), folder);
+    assert_eq!(outcome.code, Some(0), "{script}: {}", outcome.err);
+    outcome.out
 }
 
 /// Returns how many blocks it ran.

@@ -1,10 +1,8 @@
 //! A user's program as the model.
 
 use std::fs;
-use std::process::Command;
-use std::time::Duration;
 
-use crate::support::{BINARY, FIXTURES, assert_close, csv, fails, mixed, numbers, succeeds, table};
+use crate::support::{assert_close, csv, fails, mixed, numbers, shell, succeeds, table};
 
 /// Predicts the training mean, plus a shift. It is the model `--degree 0` when the shift is 0.
 const MEAN: &str = r#"awk -F, "FNR==1{next} NR==FNR{s+=\$NF;n++;next} {printf \"%.17g\\n\", s/n+${RESAMP_SHIFT:-0}}" "$RESAMP_TRAIN" "$RESAMP_TEST""#;
@@ -60,7 +58,7 @@ fn a_program_may_print_labels_or_probabilities() {
 
 #[test]
 fn a_failure_names_its_fold_its_candidate_and_its_last_words() {
-    let line = "cv forty.csv -y y -k 2 --param depth=3 --command";
+    let line = "cv forty.csv -y y -k 2 -j 1 --param depth=3 --command";
     fails(
         &format!("{line} 'echo first >&2; echo no memory >&2; exit 3'"),
         "",
@@ -92,12 +90,51 @@ fn a_work_dir_reuses_what_is_finished_and_nothing_stale() {
     let data = csv(&mixed(20, 1));
     write_script("");
     let first = runs_after("", &data);
-    assert_eq!((first.0, runs_after("", &data)), (2, first));
-    assert_eq!(runs_after("--seed 1", &data).0, 4);
-    assert_eq!(runs_after("--param shift=1", &data).0, 6);
-    assert_eq!(runs_after("", &csv(&mixed(20, 2))).0, 8);
+    assert_eq!((first.0, runs_after("", &data)), (2, (3, first.1)));
+    assert_eq!(runs_after("--trust-work-dir", &data).0, 3);
+    assert_eq!(runs_after("--seed 1", &data).0, 5);
+    assert_eq!(runs_after("--param shift=1", &data).0, 7);
+    assert_eq!(runs_after("", &csv(&mixed(20, 2))).0, 9);
     write_script(" # edited");
-    assert_eq!(runs_after("", &data).0, 10);
+    assert_eq!(runs_after("", &data).0, 11);
+}
+
+/// Every prediction is the constant that the script imports, and so is the mean error on a target of 0.
+#[test]
+fn a_change_that_no_hash_sees_is_caught_by_running_one_fit_again() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("data.csv"), "x,y\n1,0\n2,0\n3,0\n").unwrap();
+    fs::write(folder.path().join("m.sh"), r#". ~/imported; sed "1d;s/.*/$GUESS/" "$RESAMP_TEST""#).unwrap();
+    let errors = |guess: u8, values: &str| {
+        let script = format!(
+            "echo GUESS={guess} > imported
+            resamp cv data.csv -y y --metric mae --command 'sh ~/m.sh' --param a={values} --work-dir work | cut -d, -f5"
+        );
+        let outcome = shell(&script, folder.path());
+        (outcome.out.replace('\n', " "), outcome.err)
+    };
+    assert_eq!(errors(1, "1,2").0, "estimate 1 1 ");
+    assert!(errors(1, "1,2").1.contains("reused 5 of 6 fits"));
+    let (changed, said) = errors(2, "1");
+    assert!(changed == "estimate 2 " && said.contains("reused 0 of 3") && said.contains("--trust-work-dir"), "{said}");
+    // The folder now holds fits of both scripts, and a fresh one must not vouch for the stale ones.
+    assert_eq!(errors(2, "1,2").0, "estimate 2 2 ");
+}
+
+#[test]
+fn a_work_dir_of_the_first_release_is_reused() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = r#"cp -r "$FIXTURES"/released/* .
+        resamp cv data.csv -y y -k 3 --command 'sh fit.sh' --work-dir work > /dev/null
+        cat calls; ls work"#;
+    let outcome = shell(script, folder.path());
+    assert!(outcome.out.lines().count() == 1 + 3 && outcome.err.contains("reused 2 of 3 fits"), "{outcome:?}");
+}
+
+#[test]
+fn a_parameter_never_takes_over_a_column() {
+    let summary = table(&format!("cv forty.csv -y y -k 2 --param metric=cosine --command '{MEAN}'"), "summary", "");
+    assert!(summary[0]["metric"] == "mse" && summary[0]["metric_"] == "cosine", "{summary:?}");
 }
 
 #[test]
@@ -111,29 +148,4 @@ fn a_program_sees_the_cells_as_typed_and_no_test_target() {
         "t,x,g,$(y)\n1,1.50,=a,1\n2,$2.5,=a,2.0\n3,,b,4\n",
     );
     assert_eq!(fs::read_to_string(seen).unwrap(), "$(y)\nx,g,$(y)\n1.50,=a,1\n2.5,=a,2.0\nx,g\n2,b\n");
-}
-
-#[test]
-fn an_interrupt_ends_the_children_and_leaves_no_file() {
-    let [temporary, notes] = [0; 2].map(|_| tempfile::tempdir().unwrap());
-    let pipe = notes.path().join("alive");
-    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
-    let command = format!("sleep 600 > {} & wait", pipe.display());
-    let mut resamp = Command::new(BINARY)
-        .args(["cv", "forty.csv", "-y", "y", "--holdout", "0.5", "--command", &command])
-        .env("TMPDIR", temporary.path())
-        .current_dir(FIXTURES)
-        .spawn()
-        .unwrap();
-    // The pipe opens once the grandchild runs, and reaches its end only once that is gone.
-    let mut alive = fs::File::open(&pipe).unwrap();
-    assert_eq!(fs::read_dir(&temporary).unwrap().count(), 1);
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", resamp.id())]).status().unwrap().success());
-    assert_eq!(resamp.wait().unwrap().code(), Some(130));
-    let (sender, ended) = std::sync::mpsc::channel();
-    std::thread::spawn(move || sender.send(std::io::copy(&mut alive, &mut std::io::sink()).is_ok()));
-    assert_eq!(
-        (ended.recv_timeout(Duration::from_secs(300)), fs::read_dir(&temporary).unwrap().count()),
-        (Ok(true), 0)
-    );
 }

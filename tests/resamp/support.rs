@@ -1,6 +1,7 @@
 //! Runs the binary, and makes small seeded data sets.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -21,6 +22,18 @@ pub struct Outcome {
 pub fn run(line: &str, input: impl AsRef<[u8]>) -> Outcome {
     let mut command = assert_cmd::Command::new(BINARY);
     command.current_dir(FIXTURES).args(shlex::split(line).unwrap()).write_stdin(input.as_ref());
+    finish(command)
+}
+
+/// Runs a shell script in a folder, with `resamp` on the path and that folder as the home.
+pub fn shell(script: &str, folder: &Path) -> Outcome {
+    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut command = assert_cmd::Command::new("sh");
+    command.args(["-ec", script]).env("PATH", path).env("HOME", folder).env("FIXTURES", FIXTURES).current_dir(folder);
+    finish(command)
+}
+
+fn finish(mut command: assert_cmd::Command) -> Outcome {
     let output = command.timeout(std::time::Duration::from_secs(120)).output().unwrap();
     Outcome {
         code: output.status.code(),

@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use super::values::{self, List};
 use super::{Common, refuse_unused};
+use crate::cli::job::Job;
 use crate::error::{Error, Result};
 use crate::features::{Problem, Request, Task};
 use crate::limits;
-use crate::model::{Menu, ModelKind, Order, Program};
+use crate::model::{Menu, ModelKind, Order, Program, WorkDir};
 use crate::rows::distinct;
 
 #[derive(Args, Serialize, Clone, PartialEq, Default)]
@@ -105,6 +106,10 @@ pub struct ModelOptions {
     #[arg(long, value_name = "DIR", help_heading = "Your own model")]
     #[serde(skip)]
     work_dir: Option<PathBuf>,
+    /// Reuse the finished fits without running one again, for a program that is not repeatable
+    #[arg(long, requires = "work_dir", help_heading = "Your own model")]
+    #[serde(skip)]
+    trust_work_dir: bool,
 }
 
 impl ModelOptions {
@@ -173,7 +178,7 @@ impl ModelOptions {
     }
 
     /// `is_choosing` widens the default settings to ranges.
-    pub fn menu(&self, problem: &Problem, has_classes: bool, is_choosing: bool, seed: u64) -> Result<Menu> {
+    pub fn menu(&self, problem: &Problem, has_classes: bool, is_choosing: bool, job: &mut Job) -> Result<Menu> {
         let mut models = self.named();
         if models.is_empty() {
             models.push(if has_classes { ModelKind::Logistic } else { ModelKind::Linear });
@@ -205,13 +210,13 @@ impl ModelOptions {
             program: self
                 .command
                 .as_ref()
-                .map(|command| self.program(command, problem, seed))
+                .map(|command| self.program(command, problem, job))
                 .transpose()?
                 .map(Arc::new),
         })
     }
 
-    fn program(&self, command: &str, problem: &Problem, seed: u64) -> Result<Program> {
+    fn program(&self, command: &str, problem: &Problem, job: &mut Job) -> Result<Program> {
         let mut parameters: Vec<(String, _)> = Vec::new();
         for text in &self.param {
             let fault = |remedy: String| {
@@ -223,11 +228,12 @@ impl ModelOptions {
             }
             parameters.push(parameter);
         }
-        let work_dir = self
-            .work_dir
-            .as_ref()
-            .map(|folder| std::path::absolute(folder).map_err(|source| crate::files::write_error(folder, &source)))
-            .transpose()?;
+        job.protect_scripts(command)?;
+        if let Some(folder) = &self.work_dir {
+            let folder = std::path::absolute(folder).map_err(|source| crate::files::write_error(folder, &source))?;
+            job.work_dir = Some(Arc::new(WorkDir::new(folder, self.trust_work_dir)));
+        }
+        let (seed, work_dir) = (job.common.output.seed, job.work_dir.clone());
         let timeout = self.timeout.map(|seconds| Duration::from_secs_f64(seconds.min(1e9)));
         Ok(Program { command: command.into(), parameters, target: problem.target.name(), seed, timeout, work_dir })
     }

@@ -165,7 +165,7 @@ impl Validate {
         self.offer_tables(job, design, select.is_some(), has_classes)?;
         let (learning, new) = self.read_others(job, &mut problem)?;
         let validation = Validation {
-            menu: models.menu(&problem, has_classes, select.is_some(), self.common.output.seed)?,
+            menu: models.menu(&problem, has_classes, select.is_some(), job)?,
             design: splits.fitted_to(design, &learning.data.keys, learning.data.height(), &mut job.diagnostics),
             metrics: self.metrics(&problem, select.is_some())?,
             interval: self.interval,

@@ -25,6 +25,7 @@ pub fn run(command: &str, environment: &[(String, String)], timeout: Option<Dura
     };
     let finish = |(mut child, _watch)| wait(&mut child, timeout);
     match cleanup::watch(start, |child| Leftover::Program(child.id())).and_then(finish) {
+        _ if cleanup::is_stopping() => Err(Error::Cancelled),
         Err(source) => Err(Error::io("run the --command", &source)),
         Ok(None) => Err(failure(&format!("outlasted --timeout {}", timeout.unwrap_or_default().as_secs_f64()), folder)),
         Ok(Some(status)) if status.success() => Ok(()),
@@ -44,7 +45,8 @@ fn shell(command: &str) -> Command {
 fn shell(command: &str) -> Command {
     use std::os::windows::process::CommandExt;
     let mut shell = Command::new("cmd");
-    shell.arg("/C").raw_arg(command);
+    // /D skips the AutoRun commands, and with /S cmd removes the outer quotes and no others.
+    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{command}\""));
     shell
 }
 
@@ -58,8 +60,12 @@ fn wait(child: &mut Child, timeout: Option<Duration>) -> io::Result<Option<ExitS
         }
         std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)));
     }
-    cleanup::kill(child.id());
-    child.wait().map(|_| None)
+    // The child is reaped meanwhile, or else its group would seem to live on.
+    let id = child.id();
+    std::thread::scope(|scope| {
+        scope.spawn(|| cleanup::kill(&[id]));
+        child.wait().map(|_| None)
+    })
 }
 
 /// `fault` completes "the program …".

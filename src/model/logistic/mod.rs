@@ -33,7 +33,8 @@ impl Fitter for Logistic {
 
 /// Maximises the likelihood of all rows by Newton's method.
 fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
-    conditioning::require_room(training, columns.len() * (training.target.outputs() - 1), true)?;
+    conditioning::require_room(training, columns.len(), true)?;
+    conditioning::require_room_for_hessian(columns.len().min(training.height()) * (training.target.outputs() - 1))?;
     let is_wide = conditioning::is_wide(training, columns)?;
     let conditioned =
         if is_wide { conditioning::wide(training, columns) } else { Ok(conditioning::narrow(training, columns)) };

@@ -6,7 +6,7 @@ use crate::features::{Dataset, Monomial};
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, Spectrum, column, view};
 use crate::model::affine::{Affine, Details};
-use crate::model::conditioning::{Standardised, require_room};
+use crate::model::conditioning::{Standardised, require_room_for_hessian};
 use crate::model::fit::{Caveat, Fit, Unfit};
 use crate::model::lasso::ActiveSet;
 use crate::model::penalised::{Penalised, Penalty};
@@ -32,7 +32,7 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
         span = Some(spectrum.vectors);
     }
     let all_at_once = model.penalty == Penalty::Ridge || rows.ncols() <= FEW_COLUMNS;
-    require_room(training, if all_at_once { rows.ncols() * classes.free } else { 0 }, false)?;
+    require_room_for_hessian(if all_at_once { rows.ncols() * classes.free } else { 0 })?;
     let mut path = Path::new(
         &classes,
         &rows,
