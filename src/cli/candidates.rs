@@ -30,13 +30,13 @@ impl<'a> Identities<'a> {
         };
         self.settings.iter().fold(
             Row::default().with("candidate", candidate.label()).with("model", candidate.model.to_string()),
-            |row, name| row.with(name, value(name)),
+            |row, name| row.with_setting(name, value(name)),
         )
     }
 
     /// In the overview, the label says it all.
     pub fn abridged(&self, table: Table) -> Table {
-        table.for_audience(Audience::Detail, &self.settings).for_audience(Audience::Detail, &["model"])
+        table.for_audience(Audience::Detail, &["model"])
     }
 }
 

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use crate::diagnostics::{listed, quoted};
 use crate::error::Result;
-use crate::input::{Column, Frame, Reading, is_date};
+use crate::input::{Column, Frame, Reading};
 use crate::rows::{Factor, NO_LEVEL};
 
 /// A name's words in lower case: `PassengerId` and `passenger_id` both give `passenger`, `id`.
@@ -83,13 +83,16 @@ pub struct DefaultColumns(pub Vec<usize>);
 
 impl DefaultColumns {
     /// All of `columns` but labels, empty ones, dates and free text. A note names those.
-    pub fn among(frame: &mut Frame, columns: impl IntoIterator<Item = usize>) -> Result<Self> {
+    ///
+    /// A column is left out too if it lacks most of the `needed` rows, which it would otherwise take with it.
+    pub fn among(frame: &mut Frame, columns: impl IntoIterator<Item = usize>, needed: &[bool]) -> Result<Self> {
         let (mut kept, mut left_out) = (Vec::new(), Vec::new());
         for column in columns {
             let reason = match frame.peek(column, Reading::Typed) {
                 Ok(_) if frame.missing_count(column, Reading::Typed)? == frame.height() => "empty",
+                Ok(_) if lacks_most(frame, column, needed)? => "mostly missing",
                 _ if is_row_label(frame, column) => "row labels",
-                Ok(Column::Levels(factor)) if factor.levels.iter().take(100).all(|level| is_date(level)) => "dates",
+                Ok(Column::Levels(factor)) if frame.holds_dates(&factor) => "dates",
                 Ok(Column::Levels(factor)) if is_mostly_distinct(&factor) => "text that is mostly distinct",
                 Ok(_) => "",
                 // Free text stays unused even if its bytes cannot be decoded.
@@ -109,6 +112,15 @@ impl DefaultColumns {
         }
         Ok(Self(kept))
     }
+}
+
+fn lacks_most(frame: &mut Frame, column: usize, needed: &[bool]) -> Result<bool> {
+    if frame.missing_count(column, Reading::Typed)? == 0 {
+        return Ok(false);
+    }
+    let present = frame.present(column, Reading::Typed)?;
+    let lacking = needed.iter().zip(present).filter(|&(&needed, present)| needed && !present).count();
+    Ok(2 * lacking > needed.iter().filter(|&&needed| needed).count())
 }
 
 fn is_mostly_distinct(factor: &Factor) -> bool {

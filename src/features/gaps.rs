@@ -41,6 +41,19 @@ pub fn keep_where(frame: &mut Frame, condition: &Expr, missing: Missing) -> Resu
     }
 }
 
+/// Whether each row has all of `columns`.
+pub fn rows_with(frame: &mut Frame, columns: &[(usize, Reading)]) -> Result<Vec<bool>> {
+    let mut complete = vec![true; frame.height()];
+    for &(column, reading) in columns {
+        if frame.missing_count(column, reading)? > 0 {
+            for (complete, present) in complete.iter_mut().zip(frame.present(column, reading)?) {
+                *complete &= present;
+            }
+        }
+    }
+    Ok(complete)
+}
+
 /// Whether each row has all of `columns`, or None if every row does. It warns, or refuses, as `missing` says.
 /// `purpose` is empty, or says what loses the rows.
 pub fn complete_rows(
@@ -51,17 +64,21 @@ pub fn complete_rows(
 ) -> Result<Option<Vec<bool>>> {
     let mut complete: Option<Vec<bool>> = None;
     let mut gaps: Vec<(usize, usize)> = Vec::new();
+    let mut hint = String::new();
     for &(column, reading) in columns {
         let count = frame.missing_count(column, reading)?;
         if count == 0 || gaps.contains(&(column, count)) {
             continue;
         }
         let present = frame.present(column, reading)?;
+        if let Some(word) = frame.missing_word(column, reading)?.filter(|_| hint.is_empty()) {
+            hint = format!("; if {0} in {1} is a level, pass --not-na {0}", quoted(&word), quoted(frame.name(column)));
+        }
         if missing == Missing::Error {
             let line = frame.line(present.iter().position(|present| !present).unwrap_or(0));
             return Err(Error::data(
                 format!("line {line}, column {}: the cell is missing", quoted(frame.name(column))),
-                "fill it in, or pass --missing drop",
+                format!("fill it in, or pass --missing drop{hint}"),
             ));
         }
         complete
@@ -79,12 +96,13 @@ pub fn complete_rows(
         if dropped == complete.len() {
             return Err(Error::data(
                 format!("no rows are left{purpose}, since each has a missing cell ({by_column})"),
-                "leave out the emptiest columns, or for a model pass --missing impute",
+                format!("leave out the emptiest columns, or for a model pass --missing impute{hint}"),
             ));
         }
-        frame
-            .diagnostics
-            .warn(format!("dropped {dropped} of {} rows with missing cells{purpose}: {by_column}", complete.len()));
+        frame.diagnostics.warn(format!(
+            "dropped {dropped} of {} rows with missing cells{purpose}: {by_column}{hint}",
+            complete.len()
+        ));
     }
     Ok(complete)
 }

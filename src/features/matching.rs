@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::dataset::{Dataset, Keys, Target, Values, Variable};
-use super::gaps::{Missing, keep_where};
+use super::gaps::{Missing, keep_where, rows_with};
 use super::keys::KeyColumns;
 use super::prepare::{Problem, has_gaps};
 use super::request::{columns_of_all, drop_gaps};
@@ -66,14 +66,10 @@ impl Problem {
     /// A file to predict, and those of its rows that have every feature. Their target is a placeholder.
     pub fn new_rows(&self, source: Source, diagnostics: &mut Diagnostics) -> Result<(Frame, Dataset)> {
         let mut frame = self.read_matching(source, &[])?;
+        let features = columns_of_all(&self.matching_definitions(), frame.names())?;
+        frame.refuse_markers(&features)?;
         if self.missing != Missing::Impute {
-            let mut complete = vec![true; frame.height()];
-            for (column, reading) in columns_of_all(&self.matching_definitions(), frame.names())? {
-                complete
-                    .iter_mut()
-                    .zip(frame.present(column, reading)?)
-                    .for_each(|(complete, present)| *complete &= present);
-            }
+            let complete = rows_with(&mut frame, &features)?;
             frame.filter(&complete);
             if frame.height() < complete.len() {
                 frame.diagnostics.warn(format!(

@@ -5,7 +5,7 @@ use super::dataset::{Dataset, Values, Variable};
 use super::defaults::DefaultColumns;
 use super::dependence::Uses;
 use super::formula::{Formula, Term};
-use super::gaps::Missing;
+use super::gaps::{Missing, rows_with};
 use super::leaks::giveaways;
 use super::request::{Request, columns_of_all, drop_gaps, select_rows};
 use super::target::read_target;
@@ -66,7 +66,9 @@ impl Problem {
         let uses = uses_of(&formula.definitions, &target_columns, names)?;
         let (mut frame, selected) = select_rows(source, request, &named, &free, uses)?;
         let chosen_by_user = formula.definitions.len();
-        for column in DefaultColumns::among(&mut frame, free)?.0 {
+        let needed =
+            if request.missing == Missing::Impute { Vec::new() } else { rows_with(&mut frame, &target_columns)? };
+        for column in DefaultColumns::among(&mut frame, free, &needed)?.0 {
             feature_sets[0].push(formula.variable(Definition::Column(frame.name(column).into())));
         }
         let definitions = formula.definitions;

@@ -104,6 +104,7 @@ pub(super) fn drop_gaps(
     missing: Missing,
 ) -> Result<()> {
     let feature_columns = columns_of_all(features, frame.names())?;
+    frame.refuse_markers(&[&feature_columns[..], &required].concat())?;
     if missing != Missing::Impute {
         required.extend(feature_columns);
     }

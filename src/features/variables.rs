@@ -3,7 +3,7 @@
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Operator, evaluate};
-use crate::input::{Column, Frame, Names, Reading, is_date};
+use crate::input::{Column, Frame, Names, Reading};
 use crate::rows::Shared;
 
 use super::dataset::Values;
@@ -59,11 +59,7 @@ impl Definition {
             Self::Column(name) => {
                 let column = frame.names().find(name)?;
                 Ok(match frame.column(column, Reading::Typed)? {
-                    Column::Levels(factor)
-                        if factor.levels.is_empty() || !factor.levels.iter().all(|level| is_date(level)) =>
-                    {
-                        Values::Levels(factor)
-                    }
+                    Column::Levels(factor) if !frame.holds_dates(&factor) => Values::Levels(factor),
                     _ => Values::Numbers(frame.numbers(column)?),
                 })
             }

@@ -8,7 +8,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::cell::{DecimalMark, is_missing, plain_number};
+use super::ReadOptions;
+use super::cell::{DecimalMark, plain_number};
 use super::scan::{Field, Scanner, count_lines};
 use super::source::Source;
 use crate::diagnostics::counted;
@@ -208,7 +209,7 @@ fn merge(slots: Vec<Slot>, rows: &[usize]) -> Option<Vec<String>> {
 
 impl<'a> Chunk<'a> {
     fn read(&mut self, source: &Source) -> Result<()> {
-        let further_missing = &source.options.missing_tokens;
+        let options = &source.options;
         let named = source.names.all().iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         // A local copy stays in registers.
         let mut scanner = self.scanner.clone();
@@ -223,7 +224,7 @@ impl<'a> Chunk<'a> {
                     if column < named && self.short_lines.last() != Some(&(line as u32)) {
                         self.short_lines.push(line as u32);
                     }
-                    slot.put(row, Field::EMPTY, further_missing);
+                    slot.put(row, Field::EMPTY, options);
                     continue;
                 }
                 // The common case: a number is parsed where it stands, and the parser finds its end.
@@ -243,10 +244,23 @@ impl<'a> Chunk<'a> {
                         "shorten it, or close the quote that opens it",
                     ));
                 }
-                slot.put(row, field, further_missing);
+                if field.quoted
+                    && scanner.line > line + usize::from(!more)
+                    && source.swallows_rows(field.bytes(), column)
+                {
+                    return Err(Error::data(
+                        format!(
+                            "line {line}: a quote opens a cell that swallows the rows up to line {}",
+                            scanner.line - usize::from(!more)
+                        ),
+                        "remove the stray quotes, or put quotes around each such cell and write those inside it twice",
+                    ));
+                }
+                slot.put(row, field, options);
             }
             if more {
-                refuse_further_cells(&mut scanner, line, self.slots.len())?;
+                refuse_further_cells(&mut scanner, line, self.slots.len())
+                    .or_else(|error| source.refuse_second_table().and(Err(error)))?;
             }
             self.lines[row] = line as u32;
             self.rows += 1;
@@ -275,12 +289,12 @@ fn refuse_further_cells(scanner: &mut Scanner, line: usize, width: usize) -> Res
 
 impl<'a> Slot<'a> {
     #[inline]
-    fn put(&mut self, row: usize, field: Field<'a>, further_missing: &[String]) {
+    fn put(&mut self, row: usize, field: Field<'a>, options: &ReadOptions) {
         match self {
             Self::Skipped => {}
             Self::Numbers { out, mark } => match plain_number(field.bytes(), *mark) {
                 Some(value) => out[row] = value,
-                None if is_missing(&field.text(), further_missing) => out[row] = f64::NAN,
+                None if options.is_missing(&field.text()) => out[row] = f64::NAN,
                 None => *self = Self::Skipped,
             },
             Self::Text { out, codes, distinct } => {

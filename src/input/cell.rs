@@ -28,6 +28,17 @@ pub fn is_missing(cell: &str, further: &[String]) -> bool {
     MISSING.into_iter().any(is) || spreadsheet_error || calc_error || further.iter().any(|token| is(token))
 }
 
+/// Whether a cell that is no number was meant as one, as `<0.5`, `1O` and `about 5.1` were, unlike `Week 1`.
+pub fn is_botched_number(cell: &str) -> bool {
+    let is_numeric =
+        |word: &str| word.trim_start_matches(['<', '>', '~', '-']).starts_with(|c: char| c.is_ascii_digit());
+    match cell.split_whitespace().collect::<Vec<_>>()[..] {
+        [only] => is_numeric(only),
+        [word, number] => is_numeric(number) && (number.contains(['.', ',']) || !word.starts_with(char::is_uppercase)),
+        _ => false,
+    }
+}
+
 pub fn truth_value(cell: &str) -> Option<bool> {
     match cell.to_lowercase().as_str() {
         "true" | "t" | "yes" | "y" => Some(true),
@@ -43,6 +54,8 @@ pub struct Spelling<'a> {
     with_comma: Option<f64>,
     /// A currency, `%` or a unit of measure; or empty.
     pub unit: &'a str,
+    /// Whether it ends in K, M or B, for thousands, millions or billions.
+    pub is_abbreviated: bool,
 }
 
 const CURRENCY_SIGNS: &str = "$€£¥₹₽₩₪₺₫₴₦₱฿¢￥";
@@ -50,6 +63,7 @@ const CURRENCY_NAMES: [&str; 24] = [
     "US$", "R$", "A$", "C$", "NZ$", "HK$", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "SEK", "NOK",
     "DKK", "PLN", "kr.", "kr", "zł", "Kč", "円",
 ];
+const MAGNITUDES: [(&str, &str); 5] = [("K", "3"), ("k", "3"), ("M", "6"), ("B", "9"), ("bn", "9")];
 const MEASURES: [&str; 25] = [
     "%", "％", "‰", "°C", "°F", "°", "kg", "mg", "g", "lbs", "lb", "oz", "km", "cm", "mm", "ms", "m", "m²", "ft", "ml",
     "mL", "L", "s", "min", "h",
@@ -76,8 +90,16 @@ impl<'a> Spelling<'a> {
         rest = take_sign(rest);
         let (unit, bare) = split_unit(rest);
         rest = if unit.is_empty() { bare } else { take_sign(bare) };
-        let read = |mark| unsigned(rest, mark).map(|value| if negative { -value } else { value });
-        let spelling = Self { with_point: read(DecimalMark::Point), with_comma: read(DecimalMark::Comma), unit };
+        let abbreviated =
+            MAGNITUDES.iter().find_map(|&(suffix, power)| Some((rest.strip_suffix(suffix)?.trim_end(), power)));
+        let (digits, power) = abbreviated.map_or((rest, None), |(digits, power)| (digits, Some(power)));
+        let read = |mark| unsigned(digits, mark, power).map(|value| if negative { -value } else { value });
+        let spelling = Self {
+            with_point: read(DecimalMark::Point),
+            with_comma: read(DecimalMark::Comma),
+            unit,
+            is_abbreviated: power.is_some(),
+        };
         (signs < 2 && spelling.with_point.or(spelling.with_comma).is_some()).then_some(spelling)
     }
 
@@ -131,13 +153,15 @@ fn in_ascii(c: char) -> char {
     }
 }
 
-fn unsigned(text: &str, mark: DecimalMark) -> Option<f64> {
+/// `power` is the exponent of ten that a suffix stood for.
+fn unsigned(text: &str, mark: DecimalMark, power: Option<&str>) -> Option<f64> {
     let text: &str = &if text.is_ascii() { Cow::Borrowed(text) } else { text.chars().map(in_ascii).collect() };
     if ["inf", "infinity", "∞"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
         return Some(f64::INFINITY);
     }
     let (decimal, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let (mantissa, exponent) =
+        text.split_once(['e', 'E']).filter(|_| power.is_none()).unwrap_or((text, power.unwrap_or("0")));
     let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let mut plain = String::with_capacity(text.len() + 4);

@@ -10,7 +10,8 @@ use polars::prelude::{
 use super::Reading;
 use super::body::{self, Cells, Mode};
 use super::cell::{DecimalMark, Spelling, truth_value};
-use super::date::{self, CellFault, is_date};
+use super::date::{self, CellFault};
+use super::markers;
 use super::names::Names;
 use super::source::{RawRows, Source};
 use super::typing::Untyped;
@@ -28,6 +29,8 @@ pub enum Column {
 struct Entry {
     position: Result<usize>,
     levels: Option<Arc<[String]>>,
+    /// A word that was taken as a missing cell among levels.
+    missing_word: Option<String>,
     remarks: Diagnostics,
 }
 
@@ -181,7 +184,16 @@ impl Frame {
                 "add rows, or pass --no-header if its one line is data",
             ));
         }
+        if !short_lines.is_empty() {
+            self.source.refuse_second_table()?;
+        }
         if let Some(first) = short_lines.first() {
+            if self.source.layout.delimiter == b' ' {
+                return Err(Error::data(
+                    format!("line {first} has fewer cells than the header, and spaces cannot show which is blank"),
+                    "write NA in each blank cell, or save the file with commas",
+                ));
+            }
             self.diagnostics.warn(format!(
                 "the header has more cells than {}, first on line {first}; the cells at the end count as missing",
                 counted(short_lines.len(), "row")
@@ -194,18 +206,28 @@ impl Frame {
     /// Types a column and adds it to `columns`.
     fn admit(&self, column: usize, reading: Reading, cells: Cells, columns: &mut Vec<pl::Column>) -> Entry {
         let mut remarks = Diagnostics::default();
-        let mut levels = None;
+        let (mut levels, mut missing_word) = (None, None);
         let position = columns.len();
         let typed = || {
             let mut numbers = match cells {
                 Cells::Numbers(values) => values,
                 Cells::Irregular => unreachable!("such a column is read again as text"),
                 Cells::Text { codes, distinct } => {
-                    let untyped = Untyped { source: &self.source, column, codes, distinct, lines: &self.file_lines };
+                    let untyped = Untyped::new(&self.source, column, codes, distinct, &self.file_lines);
                     untyped.require_decoded()?;
-                    match if reading == Reading::Typed { untyped.numbers(&mut remarks)? } else { None } {
+                    if untyped.repeats_name() {
+                        self.source.refuse_second_table()?;
+                    }
+                    let guess = self.source.layout.guesses[column];
+                    let is_in_date_format = guess.dates && self.source.options.date_format.is_some();
+                    match if reading == Reading::Typed && !is_in_date_format {
+                        untyped.numbers(&mut remarks)?
+                    } else {
+                        None
+                    } {
                         Some(values) => values,
                         None => {
+                            missing_word = untyped.missing_word();
                             let (codes, found) = untyped.levels(reading == Reading::Typed, &mut remarks);
                             levels = Some(found.into());
                             return Ok(self.series::<pl::UInt32Type>(position, codes, |code| code == NO_LEVEL));
@@ -223,7 +245,7 @@ impl Frame {
             columns.push(series);
             position
         });
-        Entry { position, levels, remarks }
+        Entry { position, levels, missing_word, remarks }
     }
 
     fn series<T: PolarsNumericType>(
@@ -304,6 +326,44 @@ impl Frame {
         Ok(self.entry(column, reading)?.0.null_count())
     }
 
+    /// A word that counts as a missing cell in a column of levels.
+    pub fn missing_word(&mut self, column: usize, reading: Reading) -> Result<Option<String>> {
+        Ok(self.entry(column, reading)?.1.missing_word.clone())
+    }
+
+    /// Refuses a number that seems to mark missing cells in one of `columns`, among the rows in use.
+    pub fn refuse_markers(&mut self, columns: &[(usize, Reading)]) -> Result<()> {
+        let mut numeric = Vec::new();
+        for &(column, reading) in columns {
+            if let Column::Numbers(values) = self.peek(column, reading)? {
+                numeric.push((column, values));
+            }
+        }
+        let cost = self.height() * numeric.len();
+        let found = crate::parallel::map_if_costly(cost, numeric.len(), |index| markers::find(&numeric[index].1));
+        let is_kept = |marker: &f64| self.source.options.kept_tokens.iter().any(|token| token.parse() == Ok(*marker));
+        for ((column, values), marker) in numeric.iter().zip(found) {
+            let Some(marker) = marker.filter(|marker| !is_kept(marker)) else { continue };
+            let rows: Vec<usize> = (0..values.len()).filter(|&row| values[row] == marker).collect();
+            return Err(Error::data(
+                format!(
+                    "line {}, column {}: {marker} stands in {} and far from all other values, as a mark for missing cells does",
+                    self.line(rows[0]),
+                    quoted(self.name(*column)),
+                    counted(rows.len(), "row")
+                ),
+                format!("pass --na {marker} if it means missing, or --not-na {marker} if it is a real value"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether most of a column's levels are dates. Any others are then faults, rather than making it categorical.
+    pub fn holds_dates(&self, factor: &Factor) -> bool {
+        let some = factor.levels.iter().step_by(factor.levels.len() / 50 + 1);
+        2 * some.clone().filter(|level| self.source.options.is_date(level)).count() > some.count()
+    }
+
     /// Whether each row has a cell in the column.
     pub fn present(&mut self, column: usize, reading: Reading) -> Result<Vec<bool>> {
         Ok(self.entry(column, reading)?.0.is_not_null().iter().map(|present| present == Some(true)).collect())
@@ -325,9 +385,7 @@ impl Frame {
         let truths: Option<Vec<f64>> = factor.levels.iter().map(|level| truth_value(level).map(f64::from)).collect();
         let values = match truths {
             Some(truths) => Ok(truths),
-            None if is_date(&factor.levels[0]) => {
-                date::settled(&factor.levels, self.source.options.date_format.as_deref(), false)
-            }
+            None if self.holds_dates(&factor) => return self.as_dates(column, &factor, false),
             None => Err(CellFault {
                 cell: factor.levels.iter().position(|level| truth_value(level).is_none()).unwrap_or(0),
                 problem: "is text, where a number is needed".into(),
@@ -340,19 +398,31 @@ impl Frame {
     /// The column as days since 1970.
     pub fn dates(&mut self, column: usize) -> Result<Shared<f64>> {
         let factor = self.factor(column)?;
-        self.by_level(column, &factor, date::settled(&factor.levels, self.source.options.date_format.as_deref(), false))
+        self.as_dates(column, &factor, false)
     }
 
     /// Numbers that put the rows in order of time.
     pub fn times(&mut self, column: usize) -> Result<Shared<f64>> {
         match self.column(column, self.source.time_reading())? {
             Column::Numbers(values) => Ok(values),
-            Column::Levels(factor) => self.by_level(
-                column,
-                &factor,
-                date::settled(&factor.levels, self.source.options.date_format.as_deref(), true),
-            ),
+            Column::Levels(factor) => self.as_dates(column, &factor, true),
         }
+    }
+
+    fn as_dates(&mut self, column: usize, factor: &Factor, order_only: bool) -> Result<Shared<f64>> {
+        if factor.levels.is_empty() {
+            return self.by_level(column, factor, Ok(Vec::new()));
+        }
+        let dates = date::settled(&factor.levels, self.source.options.date_format.as_deref(), order_only);
+        let name = quoted(self.name(column));
+        if let Some((first, last)) = dates.as_ref().ok().and_then(|dates| dates.short_years) {
+            self.diagnostics.note(format!("the two-digit years in column {name} are read as {first} to {last}"));
+        }
+        if dates.as_ref().is_ok_and(|dates| dates.lacks_year) {
+            self.diagnostics
+                .note(format!("the dates in column {name} have no year, and are taken to lie in one calendar year"));
+        }
+        self.by_level(column, factor, dates.map(|dates| dates.days))
     }
 
     /// Whether most of the column's cells differ and none is a number, whatever their encoding.
@@ -370,7 +440,7 @@ impl Frame {
         };
         factor.levels.len() > 2
             && date::readings(&factor.levels, self.source.options.date_format.as_deref())
-                .is_ok_and(|found| found.iter().any(is_sorted))
+                .is_ok_and(|found| found.iter().any(|dates| is_sorted(&dates.days)))
     }
 
     fn by_level(

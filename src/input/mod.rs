@@ -5,19 +5,24 @@
 mod body;
 mod cell;
 mod date;
+mod dialect;
 mod footer;
 mod frame;
+mod header;
 mod layout;
+mod markers;
 mod names;
+mod sample;
 mod scan;
 mod source;
+mod structure;
 mod text;
 mod typing;
 
 pub use cell::{DecimalMark, truth_value};
-pub use date::{is_date, iso_days};
+pub use date::iso_days;
+pub use dialect::{Dialect, can_delimit};
 pub use frame::{Column, Frame};
-pub use layout::can_delimit;
 pub use names::{Names, folded};
 pub use source::{RawRows, Source};
 
@@ -27,11 +32,25 @@ pub struct ReadOptions {
     pub delimiter: Option<u8>,
     pub decimal: Option<DecimalMark>,
     pub skip_rows: Option<usize>,
+    pub header_rows: Option<usize>,
     pub no_header: bool,
     pub encoding: Option<&'static encoding_rs::Encoding>,
     /// Further spellings of a missing cell.
     pub missing_tokens: Vec<String>,
+    /// Values that are kept, although they look like missing cells.
+    pub kept_tokens: Vec<String>,
     pub date_format: Option<String>,
+}
+
+impl ReadOptions {
+    fn is_missing(&self, cell: &str) -> bool {
+        cell::is_missing(cell, &self.missing_tokens)
+            && !self.kept_tokens.iter().any(|kept| kept.eq_ignore_ascii_case(cell))
+    }
+
+    fn is_date(&self, cell: &str) -> bool {
+        date::is_date(cell, self.date_format.as_deref())
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -20,6 +20,8 @@ pub fn folded(text: &str) -> String {
 pub struct Names {
     names: Vec<String>,
     by_folded: HashMap<String, Vec<usize>>,
+    /// The line and the cells of each further row of the header, where a name may be looked for in vain.
+    pub(super) other_rows: Vec<(usize, Vec<String>)>,
 }
 
 impl Names {
@@ -28,7 +30,7 @@ impl Names {
         for (column, name) in names.iter().enumerate() {
             by_folded.entry(folded(name)).or_default().push(column);
         }
-        Self { names, by_folded }
+        Self { names, by_folded, other_rows: Vec::new() }
     }
 
     pub fn all(&self) -> &[String] {
@@ -56,6 +58,18 @@ impl Names {
     }
 
     fn unknown(&self, name: &str) -> Error {
+        let has_name = |(_, cells): &(usize, Vec<String>)| cells.iter().any(|cell| folded(cell) == folded(name));
+        if let Some(row) = self.other_rows.iter().position(has_name) {
+            let line = self.other_rows[row].0;
+            return Error::data(
+                format!("there is no column {}, but line {line} of the header has that name", quoted(name)),
+                format!(
+                    "pass --skip-rows {} --header-rows {} to take the names from there",
+                    line - 1,
+                    self.other_rows.len() - row
+                ),
+            );
+        }
         let remedy = match nearest(name, self.names.iter().map(String::as_str)) {
             _ if matches!(&self.names[..], [only] if only.contains(' ') && only.contains(name)) => {
                 "the file reads as one column, so pass -d space, or -d with its delimiter".into()

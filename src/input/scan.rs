@@ -80,7 +80,7 @@ impl<'a> Scanner<'a> {
         let byte = self.byte(end);
         self.position = end + 1;
         if byte == self.delimiter {
-            return true;
+            return byte != b' ' || self.goes_on_after_spaces();
         }
         if byte == b'\r' && self.text.get(self.position) == Some(&b'\n') {
             self.position += 1;
@@ -88,6 +88,13 @@ impl<'a> Scanner<'a> {
         self.position = self.position.min(self.text.len());
         self.line += 1;
         false
+    }
+
+    /// Where spaces separate the fields, those that pad the end of a line separate nothing.
+    #[cold]
+    fn goes_on_after_spaces(&mut self) -> bool {
+        let next = self.after_spaces(self.position);
+        !self.ends_field(self.byte(next)) || self.finish_field(next)
     }
 
     /// The next field, and whether its record goes on.

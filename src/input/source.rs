@@ -8,10 +8,11 @@ use super::footer::Footer;
 use super::layout::Layout;
 use super::names::Names;
 use super::scan::{Field, Scanner};
-use super::text::{Bytes, Text};
-use super::{ReadOptions, Reading};
+use super::text::{self, Text};
+use super::{DecimalMark, Dialect, ReadOptions, Reading};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
+use crate::limits;
 
 pub struct Source {
     pub names: Names,
@@ -25,19 +26,19 @@ impl Source {
     /// Opens a file, or standard input for `None`.
     pub fn open(path: Option<&Path>, options: &ReadOptions, diagnostics: &mut Diagnostics) -> Result<Self> {
         let name = path.map_or("standard input".into(), |path| quoted(&path.to_string_lossy()));
-        let bytes = Bytes::load(path).map_err(|source| Error::io(format!("read {name}"), &source))?;
-        Self::new(bytes, options, diagnostics)
+        let size = path.and_then(|path| path.metadata().ok()).map_or(0, |found| found.len());
+        limits::require_memory(size as f64 / 8.0, &format!("reading {name}"), "use a sample of its rows")?;
+        let bytes = text::load(path).map_err(|source| Error::io(format!("read {name}"), &source))?;
+        Self::from_bytes(bytes, options, diagnostics)
     }
 
     pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions, diagnostics: &mut Diagnostics) -> Result<Self> {
-        Self::new(Bytes::Owned(bytes), options, diagnostics)
-    }
-
-    fn new(bytes: Bytes, options: &ReadOptions, diagnostics: &mut Diagnostics) -> Result<Self> {
         let text = Text::decode(bytes, options.encoding)?;
         let layout = Layout::find(&text, options, diagnostics)?;
         let footer = Footer::find(&text, &layout, diagnostics);
-        Ok(Self { names: Names::new(layout.names.clone()), options: options.clone(), layout, footer, text })
+        let mut names = Names::new(layout.names.clone());
+        names.other_rows = layout.further_names.clone();
+        Ok(Self { names, options: options.clone(), layout, footer, text })
     }
 
     /// Whether the column's first cell is a date.
@@ -92,6 +93,11 @@ impl RawRows {
 
     pub fn names(&self) -> &[String] {
         self.source.names.all()
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        let layout = &self.source.layout;
+        Dialect { delimiter: layout.delimiter, decimal: layout.decimal.unwrap_or(DecimalMark::Point) }
     }
 
     /// One cell for each name, of the file's row `row`, counted from 0.

@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
-use super::cell::{DecimalMark, Spelling, is_missing};
+use super::cell::{DecimalMark, Spelling, is_botched_number};
 use super::names::folded;
+use super::sample::Record;
 use super::source::Source;
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
@@ -21,15 +22,39 @@ pub struct Untyped<'a> {
     /// In order of first appearance.
     pub distinct: Vec<String>,
     pub lines: &'a [u32],
+    /// Whether `NA` is a value here.
+    keeps_na: bool,
 }
 
-impl Untyped<'_> {
+impl<'a> Untyped<'a> {
+    pub fn new(source: &'a Source, column: usize, codes: Vec<u32>, distinct: Vec<String>, lines: &'a [u32]) -> Self {
+        // Among two-letter codes, NA is Namibia or North America.
+        let options = &source.options;
+        let is_code = |cell: &&String| cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase());
+        let values = || distinct.iter().filter(|cell| !options.is_missing(cell));
+        let keeps_na = values().all(|cell| is_code(&cell))
+            && values().next().is_some()
+            && !options.missing_tokens.iter().any(|token| token.eq_ignore_ascii_case("NA"));
+        Self { source, column, codes, distinct, lines, keeps_na }
+    }
+
+    /// A word that is taken as a missing cell, and might be meant as a level.
+    pub fn missing_word(&self) -> Option<String> {
+        let is_word = |code: usize| self.is_missing(code) && self.distinct[code].starts_with(char::is_alphabetic);
+        (0..self.distinct.len()).find(|&code| is_word(code)).map(|code| self.distinct[code].clone())
+    }
+
+    /// Whether some cell is the column's name, as where a header comes again.
+    pub fn repeats_name(&self) -> bool {
+        self.distinct.contains(&self.source.names.all()[self.column])
+    }
+
     fn name(&self) -> String {
         quoted(&self.source.names.all()[self.column])
     }
 
     fn is_missing(&self, code: usize) -> bool {
-        is_missing(&self.distinct[code], &self.source.options.missing_tokens)
+        self.source.options.is_missing(&self.distinct[code]) && !(self.keeps_na && self.distinct[code] == "NA")
     }
 
     /// An error at the first row that holds the distinct cell `code`.
@@ -58,12 +83,21 @@ impl Untyped<'_> {
     /// The column's numbers, or None if it is text.
     pub fn numbers(&self, diagnostics: &mut Diagnostics) -> Result<Option<Vec<f64>>> {
         let present = |&code: &usize| !self.is_missing(code);
-        let spelled: Vec<(usize, Option<Spelling>)> = (0..self.distinct.len())
+        let mut spelled: Vec<(usize, Option<Spelling>)> = (0..self.distinct.len())
             .into_par_iter()
             .with_min_len(4096)
             .filter(present)
             .map(|code| (code, Spelling::of(&self.distinct[code])))
             .collect();
+        // Among labels such as 1A and 2A, 1B is no billion.
+        let is_label = |&(code, spelling): &(usize, Option<Spelling>)| {
+            spelling.is_none() && self.distinct[code].starts_with(|c: char| c.is_ascii_digit())
+        };
+        if spelled.iter().any(is_label) {
+            for (_, spelling) in &mut spelled {
+                spelling.take_if(|spelling| spelling.is_abbreviated);
+            }
+        }
         let numbers: Vec<(usize, Spelling)> =
             spelled.iter().filter_map(|&(code, spelling)| Some((code, spelling?))).collect();
         if let Some(&(word, _)) = spelled.iter().find(|(_, spelling)| spelling.is_none()) {
@@ -74,14 +108,34 @@ impl Untyped<'_> {
             if 2 * numbers.len() < spelled.len() && 2 * numeric_rows < all_rows {
                 return Ok(None);
             }
-            let remedy = format!(
-                "correct it, pass --na {} if it means missing, use the column in factor() if it holds categories, or --exclude it",
-                quoted(&self.distinct[word])
-            );
+            self.source.refuse_second_table()?;
+            let is_word = |code: u32| {
+                spelled.binary_search_by_key(&(code as usize), |pair| pair.0).is_ok_and(|at| spelled[at].1.is_none())
+            };
+            let last_word = self.codes.iter().rposition(|&code| is_word(code)).unwrap_or(0);
+            let precede_numbers = numbers.iter().all(|&(code, _)| code > self.codes[last_word] as usize);
+            let is_mostly_words =
+                Record::next(&mut self.source.scanner()).is_some_and(|row| 2 * row.values() <= row.filled());
+            let remedy = if precede_numbers && is_mostly_words && !is_botched_number(&self.distinct[word]) {
+                let rows = 2 + self.source.layout.further_names.len() + last_word;
+                format!("pass --header-rows {rows} if that line belongs to the header, or else correct the cell")
+            } else {
+                format!(
+                    "correct it, pass --na {} if it means missing, use the column in factor() if it holds categories, or --exclude it",
+                    quoted(&self.distinct[word])
+                )
+            };
             return Err(self.fault(word, "is not a number, as other cells of the column are", remedy));
         }
         let mark = self.decimal_mark(&numbers)?;
         self.check_units(&numbers, mark, diagnostics)?;
+        if let Some(&(code, spelling)) = numbers.iter().find(|(_, spelling)| spelling.is_abbreviated) {
+            let (cell, value) = (quoted(&self.distinct[code]), spelling.value(mark).unwrap_or_default());
+            diagnostics.note(format!(
+                "in column {}, {cell} is read as {value}; use the column in factor() if it holds labels",
+                self.name()
+            ));
+        }
         let mut values = vec![f64::NAN; self.distinct.len()];
         for &(code, spelling) in &numbers {
             values[code] = match spelling.value(mark) {
@@ -111,6 +165,16 @@ impl Untyped<'_> {
 
     fn decimal_mark(&self, numbers: &[(usize, Spelling)]) -> Result<DecimalMark> {
         let layout = &self.source.layout;
+        let with_comma = numbers.iter().find(|(_, spelling)| spelling.evidence() == Some(DecimalMark::Comma));
+        if let Some(&(code, _)) =
+            with_comma.filter(|_| layout.decimal == Some(DecimalMark::Point) && self.source.options.decimal.is_none())
+        {
+            return Err(self.fault(
+                code,
+                "has a comma, but the file's other numbers have decimal points",
+                "use the column in factor() if it lists choices, --exclude it, or give the file one decimal mark",
+            ));
+        }
         let proven = self
             .source
             .options
@@ -170,6 +234,12 @@ impl Untyped<'_> {
     pub fn levels(mut self, merge_case: bool, diagnostics: &mut Diagnostics) -> (Vec<u32>, Vec<String>) {
         for cell in self.distinct.iter_mut().filter(|cell| !cell.is_ascii() && !is_nfc(cell)) {
             *cell = cell.nfc().collect();
+        }
+        if self.keeps_na && self.distinct.iter().any(|cell| cell == "NA") && self.source.options.is_missing("NA") {
+            diagnostics.note(format!(
+                "'NA' in column {} is a level, as the other two-letter codes are; --na NA makes it missing",
+                self.name()
+            ));
         }
         let counts = self.counts();
         let mut by_count: Vec<usize> = (0..self.distinct.len()).filter(|&code| !self.is_missing(code)).collect();

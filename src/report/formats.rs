@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::table::{Audience, Cell, Table};
+use crate::input::DecimalMark;
 use crate::parallel;
 
 const IN_MEMORY: &str = "writing to memory cannot fail";
@@ -46,8 +47,14 @@ fn acts_in_spreadsheet(text: &str) -> bool {
 }
 
 pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
+    let dialect = table.dialect();
     let field = |writer: &mut csv::Writer<Vec<u8>>, cell: Cell| {
         let written = match cell {
+            // Spaces cannot show an empty cell.
+            Cell::Null | Cell::Verbatim("") if dialect.delimiter == b' ' => writer.write_field("NA"),
+            Cell::Number(_) if dialect.decimal == DecimalMark::Comma => {
+                writer.write_field(plain(&cell, |text| text.replace('.', ",")).unwrap_or_default())
+            }
             Cell::Text(text) if acts_in_spreadsheet(text) || text.contains(char::is_control) => writer.write_field(
                 format!("{}{}", if acts_in_spreadsheet(text) { "'" } else { "" }, crate::diagnostics::printable(text)),
             ),
@@ -57,7 +64,7 @@ pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
         written.expect(IN_MEMORY);
     };
     let lines = |rows: &mut dyn Iterator<Item = Option<usize>>| {
-        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut writer = csv::WriterBuilder::new().delimiter(dialect.delimiter).from_writer(Vec::new());
         for row in rows {
             match row {
                 Some(row) => table.each_cell(row, Audience::Overview, |cell| field(&mut writer, cell)),
@@ -81,9 +88,16 @@ pub fn write_json(out: &mut dyn Write, run: &serde_json::Value, tables: &[&Table
     write!(out, "{{\n  \"run\": {run}")?;
     for table in tables {
         let mut keys: Vec<Vec<u8>> = Vec::new();
+        let mut taken = foldhash::HashSet::default();
         table.each_name(Audience::Overview, |name| {
+            let (Cell::Text(name) | Cell::Verbatim(name)) = name else { unreachable!("a name is text") };
+            // A file may repeat a name, and a reader of JSON would keep only one of its columns.
+            let mut name = name.to_owned();
+            while !taken.insert(name.clone()) {
+                name.push('_');
+            }
             let mut key = if keys.is_empty() { Vec::new() } else { b", ".to_vec() };
-            value(&mut key, name);
+            value(&mut key, Cell::Text(&name));
             keys.push([&key[..], b": "].concat());
         });
         let objects = |rows: Range<usize>| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::input::RawRows;
+use crate::input::{Dialect, RawRows};
 use crate::rows::{Factor, Shared};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -112,17 +112,31 @@ pub enum Audience {
     All,
     /// Left out of the terminal's overview.
     Detail,
+    /// A detail that holds a setting of the candidates.
+    Setting,
     /// In that overview alone.
     Overview,
 }
 
+impl Audience {
+    fn shown_without(self, skipped: Self) -> bool {
+        self != skipped && (self, skipped) != (Self::Setting, Self::Detail)
+    }
+}
+
 #[derive(Default, Clone)]
-pub struct Row(Vec<(String, Value)>);
+pub struct Row(Vec<(String, Value, Audience)>);
 
 impl Row {
     #[must_use]
     pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.0.push((name.into(), value.into()));
+        self.0.push((name.into(), value.into(), Audience::All));
+        self
+    }
+
+    #[must_use]
+    pub fn with_setting(mut self, name: &str, value: Value) -> Self {
+        self.0.push((name.into(), value, Audience::Setting));
         self
     }
 
@@ -163,28 +177,42 @@ impl Table {
     }
 
     fn with_rows(self, rows: impl IntoIterator<Item = Row>, cells: impl Fn(Vec<Value>) -> Cells) -> Self {
-        let mut columns: Vec<(String, Vec<Value>)> = Vec::new();
+        let mut columns: Vec<(String, Vec<Value>, Audience)> = Vec::new();
         for row in rows {
-            for (place, (name, value)) in row.0.into_iter().enumerate() {
+            for (place, (name, value, audience)) in row.0.into_iter().enumerate() {
                 match columns.get_mut(place) {
-                    Some((_, values)) => values.push(value),
-                    None => columns.push((name, vec![value])),
+                    Some((_, values, _)) => values.push(value),
+                    None => columns.push((name, vec![value], audience)),
                 }
             }
         }
-        columns.into_iter().fold(self, |table, (name, values)| table.with(&name, cells(values)))
+        columns
+            .into_iter()
+            .fold(self, |table, (name, values, audience)| table.with_column(&name, cells(values), audience))
     }
 
-    /// Adds a column. A name that is taken gets underscores until it is not.
+    /// Adds a column. A name that is taken gets underscores until it is not. A setting's column, which may be named by
+    /// the user, gives way to a later one.
     #[must_use]
-    pub fn with(mut self, name: &str, cells: Cells) -> Self {
-        let mut name = name.to_owned();
-        while self.echoed_names().contains(&name)
-            || self.columns.len() < 1000 && self.columns.iter().any(|column| column.0 == name)
-        {
-            name.push('_');
+    pub fn with(self, name: &str, cells: Cells) -> Self {
+        self.with_column(name, cells, Audience::All)
+    }
+
+    fn with_column(mut self, name: &str, cells: Cells, audience: Audience) -> Self {
+        let is_taken = |name: &String| {
+            self.echoed_names().contains(name)
+                || self.columns.len() < 1000 && self.columns.iter().any(|column| column.0 == *name)
+        };
+        let mut free = name.to_owned();
+        while is_taken(&free) {
+            free.push('_');
         }
-        self.columns.push((name, cells, Audience::All));
+        let name =
+            match self.columns.iter_mut().take(1000).find(|column| column.0 == name && column.2 == Audience::Setting) {
+                Some(setting) => std::mem::replace(&mut setting.0, free),
+                None => free,
+            };
+        self.columns.push((name, cells, audience));
         self
     }
 
@@ -195,6 +223,11 @@ impl Table {
             .filter(|column| names.contains(&column.0.as_str()))
             .for_each(|column| column.2 = audience);
         self
+    }
+
+    /// A table that passes on a file's cells keeps that file's marks, or its numbers would be misread.
+    pub fn dialect(&self) -> Dialect {
+        self.echo.as_ref().map_or(Dialect::STANDARD, |(cells, _)| cells.dialect())
     }
 
     pub fn height(&self) -> usize {
@@ -212,13 +245,19 @@ impl Table {
     /// Calls `visit` with each name, of the columns other than those for `skipped`.
     pub fn each_name(&self, skipped: Audience, mut visit: impl FnMut(Cell)) {
         self.echoed_names().iter().for_each(|name| visit(Cell::Verbatim(name)));
-        self.columns.iter().filter(|column| column.2 != skipped).for_each(|column| visit(Cell::Text(&column.0)));
+        self.columns
+            .iter()
+            .filter(|column| column.2.shown_without(skipped))
+            .for_each(|column| visit(Cell::Text(&column.0)));
     }
 
     pub fn each_cell(&self, row: usize, skipped: Audience, mut visit: impl FnMut(Cell)) {
         if let Some((cells, rows)) = &self.echo {
             cells.cells(rows[row] as usize).for_each(|cell| visit(Cell::Verbatim(&cell)));
         }
-        self.columns.iter().filter(|column| column.2 != skipped).for_each(|column| visit(column.1.cell(row)));
+        self.columns
+            .iter()
+            .filter(|column| column.2.shown_without(skipped))
+            .for_each(|column| visit(column.1.cell(row)));
     }
 }

@@ -55,7 +55,7 @@ fn data_errors_exit_with_1() {
         ("cv -y y --missing error", "x,y\n1,2\n,3\n", "line 3"),
         ("cv -y log(y)", "x,y\n1,2\n2,0\n", "line 3"),
         ("cv -y y --where x>9", "x,y\n1,2\n2,0\n", "--where"),
-        ("cv -y y", "\"x\" \"y\"\n1 2\n3 4\n", "-d space"),
+        ("cv -y y", "x y\na b\nc d\n", "-d space"),
         ("cv iris.csv -y sepal_width --where species==setosa", "", "in quotes"),
         ("cv auto.csv -y mpg -m loess", "", "1 to 4"),
         ("cv auto.csv -y mpg --screen 50", "", "--screen 50"),

@@ -95,7 +95,7 @@ fn lines_are_the_files_own() {
 
 #[test]
 fn quoted_line_breaks_across_parallel_chunks() {
-    let cell = "9,9,9\n".repeat(150);
+    let cell = "9,9\n".repeat(150);
     let text = (0..3000).fold("a,note,b\n".to_owned(), |text, row| text + &format!("{row},\"{cell}\",1\n"));
     let mut frame = read(text);
     assert!(frame.numbers(0).unwrap().iter().copied().eq((0..3000).map(f64::from)));

@@ -4,14 +4,17 @@ mod bootstrap;
 mod contract;
 #[cfg(unix)]
 mod dependence;
+mod destinations;
 mod docs;
 mod errors;
 mod input;
 mod intervals;
+mod misreads;
 mod models;
 mod output;
 mod plots;
 #[cfg(unix)]
+mod processes;
 mod programs;
 mod reference;
 mod robustness;

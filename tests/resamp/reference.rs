@@ -109,3 +109,8 @@ fn biasvar() {
 fn trust() {
     check("trust");
 }
+
+#[test]
+fn files() {
+    check("files");
+}

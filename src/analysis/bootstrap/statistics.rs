@@ -29,7 +29,9 @@ impl Statistics {
         for (place, statistic) in statistics.iter().enumerate() {
             let purpose =
                 if statistics.len() > 1 { format!(" for {}", quoted(&statistic.name)) } else { String::new() };
-            let complete = complete_rows(frame, &columns_of(&statistic.expr, frame.names())?, missing, &purpose)?;
+            let columns = columns_of(&statistic.expr, frame.names())?;
+            frame.refuse_markers(&columns)?;
+            let complete = complete_rows(frame, &columns, missing, &purpose)?;
             statistic.arguments().try_for_each(|argument| finite_values(argument, frame).map(drop))?;
             if statistic.has_extreme() {
                 frame.diagnostics.warn(format!(

@@ -62,7 +62,7 @@ impl Bootstrap {
             .filter(|column| statistics.is_empty() && !reserved.contains(column))
             .collect();
         let mut frame = read_rows(source, &request, &named, &free)?.0;
-        for column in DefaultColumns::among(&mut frame, free)?.0 {
+        for column in DefaultColumns::among(&mut frame, free, &[])?.0 {
             if let Column::Numbers(_) = frame.peek(column, Reading::Typed)? {
                 statistics.push(Statistic::mean_of(frame.name(column))?);
             }
@@ -111,7 +111,7 @@ impl Bootstrap {
         if has_classes && matches!(scheme, Scheme::Residual | Scheme::Wild) {
             return Err(Error::usage(format!("--scheme {scheme} needs a numeric target"), "use rows or parametric"));
         }
-        let lineup = self.models.menu(&problem, has_classes, false, self.common.output.seed)?.lineup(&data)?;
+        let lineup = self.models.menu(&problem, has_classes, false, job)?.lineup(&data)?;
         if lineup.candidates.len() > 1 {
             return Err(Error::usage(
                 format!("the bootstrap needs one fit, and there are {}", counted(lineup.candidates.len(), "candidate")),

@@ -1,6 +1,6 @@
 //! The options that every subcommand takes: how to read, and where to write.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
@@ -36,6 +36,9 @@ pub struct InputOptions {
     /// Further spellings of a missing cell
     #[arg(long, value_name = "TOKENS", value_delimiter = ',', allow_hyphen_values = true)]
     na: Vec<String>,
+    /// Values to keep, although they look like missing cells
+    #[arg(long, value_name = "TOKENS", value_delimiter = ',', allow_hyphen_values = true)]
+    not_na: Vec<String>,
     /// Shuffle rows although they look dependent
     #[arg(long)]
     pub independent: bool,
@@ -48,6 +51,9 @@ pub struct InputOptions {
     /// Lines above the header [default: from the file]
     #[arg(long, value_name = "N")]
     skip_rows: Option<usize>,
+    /// Rows in the header, of which the first holds the names [default: from the file]
+    #[arg(long, value_name = "N", conflicts_with = "no_header", value_parser = values::whole(1..=limits::HEADER_ROWS))]
+    header_rows: Option<usize>,
     /// The first line is data; the columns are c1, c2, ...
     #[arg(long)]
     no_header: bool,
@@ -67,7 +73,9 @@ impl InputOptions {
             skip_rows: self.skip_rows,
             no_header: self.no_header,
             encoding: self.encoding.as_ref().and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes())),
+            header_rows: self.header_rows,
             missing_tokens: self.na.clone(),
+            kept_tokens: self.not_na.clone(),
             date_format: self.date_format.clone(),
         }
     }
@@ -110,4 +118,11 @@ pub struct OutputOptions {
     /// No notes or progress; warnings stay
     #[arg(short, long)]
     pub quiet: bool,
+}
+
+impl OutputOptions {
+    /// The file of `-o`, unless that stands for standard output.
+    pub fn file(&self) -> Option<&Path> {
+        self.output.as_deref().filter(|path| path.as_os_str() != "-")
+    }
 }
