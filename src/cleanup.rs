@@ -61,7 +61,13 @@ pub fn stop_programs() {
 }
 
 fn programs(registered: &[Leftover]) -> Vec<u32> {
-    let id = |leftover: &Leftover| if let Leftover::Program(id) = leftover { Some(*id) } else { None };
+    let id = |leftover: &Leftover| {
+        if let Leftover::Program(id) = leftover {
+            Some(*id)
+        } else {
+            None
+        }
+    };
     registered.iter().filter_map(id).collect()
 }
 
@@ -70,7 +76,11 @@ fn exit_cleanly(registered: &[Leftover], code: i32) -> ! {
     kill(&programs(registered));
     for leftover in registered {
         if let Leftover::Path(path) = leftover {
-            drop(if path.is_dir() { std::fs::remove_dir_all(path) } else { std::fs::remove_file(path) });
+            drop(if path.is_dir() {
+                std::fs::remove_dir_all(path)
+            } else {
+                std::fs::remove_file(path)
+            });
         }
     }
     std::process::exit(code)
@@ -78,7 +88,10 @@ fn exit_cleanly(registered: &[Leftover], code: i32) -> ! {
 
 /// Exits from anywhere, even from a thread that is registering a leftover.
 pub fn abandon_run() -> ! {
-    exit_cleanly(LEFTOVERS.try_lock().as_deref().map_or(&[], Vec::as_slice), 1)
+    exit_cleanly(
+        LEFTOVERS.try_lock().as_deref().map_or(&[], Vec::as_slice),
+        1,
+    )
 }
 
 /// A signal that the parent had us ignore stays ignored, as under `nohup`. The others are handled all the same.
@@ -89,11 +102,16 @@ fn handle_signals() {
         // SAFETY: all zeros are a valid `sigaction`, and without a new action the call only reports the current one.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+            libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
         }
     };
-    let handled = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal));
-    let Ok(mut signals) = signal_hook::iterator::Signals::new(handled) else { return };
+    let handled = [SIGHUP, SIGINT, SIGQUIT, SIGTERM]
+        .into_iter()
+        .filter(|&signal| !is_ignored(signal));
+    let Ok(mut signals) = signal_hook::iterator::Signals::new(handled) else {
+        return;
+    };
     drop(std::thread::Builder::new().spawn(move || {
         if let Some(signal) = signals.forever().next() {
             exit_cleanly(&leftovers(), 128 + signal);
@@ -114,7 +132,10 @@ pub fn kill(programs: &[u32]) {
 
     use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
     const GRACE: Duration = Duration::from_secs(3);
-    let mut groups: Vec<Pid> = programs.iter().filter_map(|&id| Pid::from_raw(id as i32)).collect();
+    let mut groups: Vec<Pid> = programs
+        .iter()
+        .filter_map(|&id| Pid::from_raw(id as i32))
+        .collect();
     groups.retain(|&group| kill_process_group(group, Signal::TERM).is_ok());
     let start = Instant::now();
     while !groups.is_empty() && start.elapsed() < GRACE {
@@ -130,6 +151,10 @@ pub fn kill(programs: &[u32]) {
 #[cfg(not(unix))]
 pub fn kill(programs: &[u32]) {
     for id in programs {
-        drop(std::process::Command::new("taskkill").args(["/F", "/T", "/PID", &id.to_string()]).output());
+        drop(
+            std::process::Command::new("taskkill")
+                .args(["/F", "/T", "/PID", &id.to_string()])
+                .output(),
+        );
     }
 }

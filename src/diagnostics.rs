@@ -22,7 +22,10 @@ impl Diagnostics {
 
     pub fn absorb(&mut self, other: Self) {
         other.notes.into_iter().for_each(|note| self.note(note));
-        other.warnings.into_iter().for_each(|warning| self.warn(warning));
+        other
+            .warnings
+            .into_iter()
+            .for_each(|warning| self.warn(warning));
     }
 }
 
@@ -35,12 +38,21 @@ fn push_once(messages: &mut Vec<String>, text: String) {
 /// Spells out control and text-direction characters, so that a terminal shows them instead of obeying them.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let acts = |c: char| {
-        c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
     if !text.contains(acts) {
         return text.into();
     }
-    text.chars().map(|c| if acts(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+    text.chars()
+        .map(|c| {
+            if acts(c) {
+                c.escape_default().to_string()
+            } else {
+                c.to_string()
+            }
+        })
+        .collect()
 }
 
 /// At most `most` characters of `text`, with an ellipsis where it was cut.
@@ -69,7 +81,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// "a, b, c", or the first dozen and how many more there are.
 pub fn listed<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(12).map(|item| item.as_ref().to_owned()).collect();
+    let shown: Vec<String> = items
+        .by_ref()
+        .take(12)
+        .map(|item| item.as_ref().to_owned())
+        .collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -86,14 +102,20 @@ pub fn rounded(value: f64, digits: usize) -> String {
         let text = format!("{value:.*e}", digits - 1);
         return text
             .split_once('e')
-            .map_or(text.clone(), |(mantissa, power)| format!("{}e{power}", without_zeros(mantissa)));
+            .map_or(text.clone(), |(mantissa, power)| {
+                format!("{}e{power}", without_zeros(mantissa))
+            });
     }
     let decimals = (digits as i32 - 1 - size.log10().floor() as i32).max(0);
     without_zeros(&format!("{value:.*}", decimals as usize)).to_owned()
 }
 
 fn without_zeros(number: &str) -> &str {
-    if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number }
+    if number.contains('.') {
+        number.trim_end_matches('0').trim_end_matches('.')
+    } else {
+        number
+    }
 }
 
 /// The option that a mistyped word most likely meant.
@@ -103,10 +125,19 @@ pub fn nearest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Op
     let closeness = |option: &str| {
         let option = folded(option);
         let contained = word.len() > 2 && option.contains(&word);
-        strsim::normalized_damerau_levenshtein(&word, &option).max(if contained { 0.6 } else { 0.0 })
+        strsim::normalized_damerau_levenshtein(&word, &option).max(if contained {
+            0.6
+        } else {
+            0.0
+        })
     };
-    let scored = options.into_iter().map(|option| (closeness(option), option));
-    scored.filter(|&(score, _)| score >= 0.5).min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, option)| option)
+    let scored = options
+        .into_iter()
+        .map(|option| (closeness(option), option));
+    scored
+        .filter(|&(score, _)| score >= 0.5)
+        .min_by(|a, b| b.0.total_cmp(&a.0))
+        .map(|(_, option)| option)
 }
 
 /// Has an enum of an option's values display each as the user types it.

@@ -13,7 +13,11 @@ pub enum Error {
     #[error("{cause}; {remedy}")]
     Data { cause: String, remedy: String },
     #[error("cannot {action}: {reason}; {}", io_remedy(*.kind))]
-    Io { action: String, kind: io::ErrorKind, reason: String },
+    Io {
+        action: String,
+        kind: io::ErrorKind,
+        reason: String,
+    },
     /// The work was cut short because another part of it failed, and that error is the one to report.
     #[error("the run was stopped; see the earlier error")]
     Cancelled,
@@ -21,16 +25,26 @@ pub enum Error {
 
 impl Error {
     pub fn usage(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self::Usage { cause: cause.into(), remedy: remedy.into() }
+        Self::Usage {
+            cause: cause.into(),
+            remedy: remedy.into(),
+        }
     }
 
     pub fn data(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self::Data { cause: cause.into(), remedy: remedy.into() }
+        Self::Data {
+            cause: cause.into(),
+            remedy: remedy.into(),
+        }
     }
 
     /// `action` completes "cannot …".
     pub fn io(action: impl Into<String>, source: &io::Error) -> Self {
-        Self::Io { action: action.into(), kind: source.kind(), reason: source.to_string() }
+        Self::Io {
+            action: action.into(),
+            kind: source.kind(),
+            reason: source.to_string(),
+        }
     }
 
     /// Says where the error arose, ahead of its cause.

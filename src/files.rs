@@ -19,7 +19,9 @@ pub fn write_error(path: &Path, source: &io::Error) -> Error {
 
 /// The folder that holds `path`.
 pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// What a path leads to, once its links are followed.
@@ -38,14 +40,24 @@ impl Destination {
         let mut path = path.to_owned();
         for _ in 0..MOST_LINKS {
             let ends_in_separator = path.to_string_lossy().ends_with(std::path::is_separator);
-            let name = path.file_name().filter(|_| !ends_in_separator).ok_or(io::ErrorKind::IsADirectory)?;
+            let name = path
+                .file_name()
+                .filter(|_| !ends_in_separator)
+                .ok_or(io::ErrorKind::IsADirectory)?;
             let folder = folder_of(&path).join("").canonicalize()?;
             let resolved = folder.join(name);
-            if folder.ends_with("fd") && (folder.starts_with("/proc") || folder.starts_with("/dev")) {
-                let is_ours = Path::new("/dev/fd").canonicalize().is_ok_and(|ours| ours == folder)
+            if folder.ends_with("fd") && (folder.starts_with("/proc") || folder.starts_with("/dev"))
+            {
+                let is_ours = Path::new("/dev/fd")
+                    .canonicalize()
+                    .is_ok_and(|ours| ours == folder)
                     || folder.starts_with(format!("/proc/{}", std::process::id()));
-                let number = name.to_str().and_then(|name| name.parse().ok()).filter(|_| is_ours);
-                return fs::metadata(&resolved).map(|_| number.map_or(Self::Stream(resolved), Self::Descriptor));
+                let number = name
+                    .to_str()
+                    .and_then(|name| name.parse().ok())
+                    .filter(|_| is_ours);
+                return fs::metadata(&resolved)
+                    .map(|_| number.map_or(Self::Stream(resolved), Self::Descriptor));
             }
             match fs::symlink_metadata(&resolved) {
                 Ok(found) if found.is_symlink() => path = folder.join(fs::read_link(&resolved)?),
@@ -68,14 +80,19 @@ impl Destination {
     }
 
     /// Writes to a descriptor or a stream at once. A file waits beside its destination until it is committed.
-    pub fn write(&self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Staged> {
+    pub fn write(
+        &self,
+        content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<Staged> {
         let fill = |file: &File| {
             let mut writer = BufWriter::with_capacity(1 << 16, file);
             content(&mut writer).and_then(|()| writer.flush())
         };
         match self {
             Self::Descriptor(number) => fill(&duplicate(*number)?).map(|()| Staged(None)),
-            Self::Stream(path) => fill(&File::options().append(true).open(path)?).map(|()| Staged(None)),
+            Self::Stream(path) => {
+                fill(&File::options().append(true).open(path)?).map(|()| Staged(None))
+            }
             Self::File(path) => {
                 let (file, watch) = temporary_beside(path)?;
                 fill(file.as_file())?;
@@ -89,7 +106,11 @@ impl Destination {
 
 /// A new file in the folder of `path`, with the permissions of the file that it is to replace.
 fn temporary_beside(path: &Path) -> io::Result<(NamedTempFile, Watch)> {
-    let create = || tempfile::Builder::new().prefix(".resamp-").make_in(folder_of(path), |path| File::create_new(path));
+    let create = || {
+        tempfile::Builder::new()
+            .prefix(".resamp-")
+            .make_in(folder_of(path), |path| File::create_new(path))
+    };
     let (file, watch) = cleanup::watch(create, |file| Leftover::Path(file.path().into()))?;
     if let Ok(existing) = fs::metadata(path) {
         if existing.permissions().readonly() {
@@ -122,8 +143,12 @@ pub struct Staged(Option<(TempPath, PathBuf, Watch)>);
 
 impl Staged {
     pub fn commit(self) -> Result<()> {
-        let Some((temporary, destination, _watch)) = self.0 else { return Ok(()) };
-        temporary.persist(&destination).map_err(|failure| write_error(&destination, &failure.error))
+        let Some((temporary, destination, _watch)) = self.0 else {
+            return Ok(());
+        };
+        temporary
+            .persist(&destination)
+            .map_err(|failure| write_error(&destination, &failure.error))
     }
 }
 
@@ -135,8 +160,13 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(parent: &Path) -> Result<Self> {
-        let create =
-            || fs::create_dir_all(parent).and_then(|()| tempfile::Builder::new().prefix(".resamp-").tempdir_in(parent));
+        let create = || {
+            fs::create_dir_all(parent).and_then(|()| {
+                tempfile::Builder::new()
+                    .prefix(".resamp-")
+                    .tempdir_in(parent)
+            })
+        };
         match cleanup::watch(create, |folder| Leftover::Path(folder.path().into())) {
             Ok((folder, _watch)) => Ok(Self { folder, _watch }),
             Err(_) if cleanup::is_stopping() => Err(Error::Cancelled),

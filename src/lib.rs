@@ -16,7 +16,9 @@ pub mod model;
 pub mod resample;
 pub mod statistic;
 
-pub mod features;
+pub mod preprocess;
+
+pub mod data;
 
 pub mod expr;
 

@@ -31,24 +31,41 @@ pub fn require_memory(numbers: f64, job: &str, remedy: &str) -> Result<()> {
     if needed < SMALL_JOB || needed <= *LIMIT.get_or_init(memory_limit) as f64 {
         return Ok(());
     }
-    let [needed, limit] = [needed, *LIMIT.get_or_init(memory_limit) as f64].map(|bytes| rounded(bytes / 1e9, 2));
-    Err(Error::data(format!("{job} needs about {needed} GB of memory, and only {limit} GB can be had"), remedy))
+    let [needed, limit] =
+        [needed, *LIMIT.get_or_init(memory_limit) as f64].map(|bytes| rounded(bytes / 1e9, 2));
+    Err(Error::data(
+        format!("{job} needs about {needed} GB of memory, and only {limit} GB can be had"),
+        remedy,
+    ))
 }
 
 /// The least of the machine's memory, the limits of this process's control groups, and `ulimit -v` and `-d`.
 fn memory_limit() -> u64 {
-    let Ok(mut system) = System::new() else { return u64::MAX };
+    let Ok(mut system) = System::new() else {
+        return u64::MAX;
+    };
     system.refresh_memory();
     let of_process = sysinfo::get_current_pid().ok().and_then(|pid| {
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            false,
+            ProcessRefreshKind::nothing(),
+        );
         system.process(pid)?.cgroup_limits()
     });
-    let groups = [of_process, system.cgroup_limits()].into_iter().flatten().map(|limits| limits.total_memory);
+    let groups = [of_process, system.cgroup_limits()]
+        .into_iter()
+        .flatten()
+        .map(|limits| limits.total_memory);
     let limits = groups.chain([system.total_memory()]);
     #[cfg(unix)]
     let limits = {
         use rustix::process::{Resource, getrlimit};
-        limits.chain([Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current))
+        limits.chain(
+            [Resource::As, Resource::Data]
+                .into_iter()
+                .filter_map(|resource| getrlimit(resource).current),
+        )
     };
     limits.filter(|&limit| limit > 0).min().unwrap_or(u64::MAX)
 }

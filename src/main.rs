@@ -17,7 +17,11 @@ static ALLOCATOR: Allocator = Allocator;
 
 #[inline(always)]
 fn granted(memory: *mut u8) -> *mut u8 {
-    if memory.is_null() { out_of_memory() } else { memory }
+    if memory.is_null() {
+        out_of_memory()
+    } else {
+        memory
+    }
 }
 
 #[cold]
@@ -28,9 +32,9 @@ fn out_of_memory() -> ! {
         std::thread::sleep(std::time::Duration::from_secs(5));
         std::process::exit(1);
     }
-    drop(
-        std::io::stderr().write_all(b"error: the run is out of memory; raise its limit, lower -j, or use less data\n"),
-    );
+    drop(std::io::stderr().write_all(
+        b"error: the run is out of memory; raise its limit, lower -j, or use less data\n",
+    ));
     resamp::cleanup::abandon_run()
 }
 
@@ -54,7 +58,19 @@ unsafe impl GlobalAlloc for Allocator {
 }
 
 fn main() -> ExitCode {
-    let Err(error) = resamp::cli::run() else { return ExitCode::SUCCESS };
-    drop(writeln!(std::io::stderr(), "error: {}", printable(&format!("{error:#}"))));
-    ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Usage { .. })) { 2 } else { 1 })
+    let Err(error) = resamp::cli::run() else {
+        return ExitCode::SUCCESS;
+    };
+    drop(writeln!(
+        std::io::stderr(),
+        "error: {}",
+        printable(&format!("{error:#}"))
+    ));
+    ExitCode::from(
+        if matches!(error.downcast_ref(), Some(Error::Usage { .. })) {
+            2
+        } else {
+            1
+        },
+    )
 }

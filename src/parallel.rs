@@ -11,7 +11,9 @@ use crate::error::{Error, Result};
 
 /// `0..total` in runs of `size`.
 pub fn blocks(total: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
-    (0..total).step_by(size).map(move |start| start..total.min(start + size))
+    (0..total)
+        .step_by(size)
+        .map(move |start| start..total.min(start + size))
 }
 
 /// `work` on each index, in parallel.
@@ -19,22 +21,43 @@ pub fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync + Send) -> Ve
     if count == 1 {
         vec![work(0)]
     } else {
-        (0..count).into_par_iter().with_max_len(count / 4096 + 1).map(work).collect()
+        (0..count)
+            .into_par_iter()
+            .with_max_len(count / 4096 + 1)
+            .map(work)
+            .collect()
     }
 }
 
 /// `work` on each index, in parallel if `cost`, a rough count of operations in all, repays waking threads.
-pub fn map_if_costly<T: Send>(cost: usize, count: usize, work: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
-    if cost < 50_000 { (0..count).map(work).collect() } else { map(count, work) }
+pub fn map_if_costly<T: Send>(
+    cost: usize,
+    count: usize,
+    work: impl Fn(usize) -> T + Sync + Send,
+) -> Vec<T> {
+    if cost < 50_000 {
+        (0..count).map(work).collect()
+    } else {
+        map(count, work)
+    }
 }
 
 /// `work` on each run of `size` in `0..total`, in parallel.
-pub fn map_blocks<T: Send>(total: usize, size: usize, work: impl Fn(Range<usize>) -> T + Sync + Send) -> Vec<T> {
-    map(total.div_ceil(size), |block| work(block * size..total.min((block + 1) * size)))
+pub fn map_blocks<T: Send>(
+    total: usize,
+    size: usize,
+    work: impl Fn(Range<usize>) -> T + Sync + Send,
+) -> Vec<T> {
+    map(total.div_ceil(size), |block| {
+        work(block * size..total.min((block + 1) * size))
+    })
 }
 
 /// Like [`map`], but gives the first error in index order, and starts no later work after one.
-pub fn try_map<T: Send>(count: usize, work: impl Fn(usize) -> Result<T> + Sync + Send) -> Result<Vec<T>> {
+pub fn try_map<T: Send>(
+    count: usize,
+    work: impl Fn(usize) -> Result<T> + Sync + Send,
+) -> Result<Vec<T>> {
     let first_failure = AtomicUsize::new(usize::MAX);
     let attempt = |index: usize| {
         (index < first_failure.load(Relaxed)).then(|| {
@@ -44,7 +67,11 @@ pub fn try_map<T: Send>(count: usize, work: impl Fn(usize) -> Result<T> + Sync +
         })
     };
     let mut results: Vec<Result<T>> = map(count, attempt).into_iter().flatten().collect();
-    if results.iter().any(|result| result.as_ref().is_err_and(|error| !matches!(error, Error::Cancelled))) {
+    if results.iter().any(|result| {
+        result
+            .as_ref()
+            .is_err_and(|error| !matches!(error, Error::Cancelled))
+    }) {
         results.retain(|result| !matches!(result, Err(Error::Cancelled)));
     }
     results.into_iter().collect()
@@ -58,8 +85,11 @@ pub fn stream<T: Send>(
     mut consume: impl FnMut(T),
 ) -> Result<()> {
     for wave in blocks(total, size.saturating_mul(8 * rayon::current_num_threads())) {
-        let run = |index: usize| wave.start + index * size..wave.end.min(wave.start + (index + 1) * size);
-        try_map(wave.len().div_ceil(size), |index| work(run(index)))?.into_iter().for_each(&mut consume);
+        let run =
+            |index: usize| wave.start + index * size..wave.end.min(wave.start + (index + 1) * size);
+        try_map(wave.len().div_ceil(size), |index| work(run(index)))?
+            .into_iter()
+            .for_each(&mut consume);
     }
     Ok(())
 }

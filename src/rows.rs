@@ -46,7 +46,10 @@ pub struct Factor {
 
 impl Factor {
     pub fn take(&self, rows: Rows) -> Self {
-        Self { codes: rows.gather(&self.codes).into(), levels: self.levels.clone() }
+        Self {
+            codes: rows.gather(&self.codes).into(),
+            levels: self.levels.clone(),
+        }
     }
 
     /// How many rows have each level.
@@ -75,8 +78,14 @@ impl Factor {
 
     /// The column with level `old` replaced by `levels[renumbered[old]]`.
     pub fn recoded(&self, renumbered: &[u32], levels: Arc<[String]>) -> Self {
-        let codes = self.codes.iter().map(|&old| renumbered.get(old as usize).copied().unwrap_or(NO_LEVEL));
-        Self { codes: codes.collect(), levels }
+        let codes = self
+            .codes
+            .iter()
+            .map(|&old| renumbered.get(old as usize).copied().unwrap_or(NO_LEVEL));
+        Self {
+            codes: codes.collect(),
+            levels,
+        }
     }
 
     /// The rows of each level, in order.
@@ -105,7 +114,10 @@ pub enum Rows<'a> {
 
 impl From<Range<usize>> for Rows<'_> {
     fn from(range: Range<usize>) -> Self {
-        Self::Run { start: range.start, len: range.len() }
+        Self::Run {
+            start: range.start,
+            len: range.len(),
+        }
     }
 }
 
@@ -139,7 +151,10 @@ impl<'a> Rows<'a> {
 
     pub fn slice(self, positions: Range<usize>) -> Self {
         match self {
-            Self::Run { start, .. } => Self::Run { start: start + positions.start, len: positions.len() },
+            Self::Run { start, .. } => Self::Run {
+                start: start + positions.start,
+                len: positions.len(),
+            },
             Self::List(rows) => Self::List(&rows[positions]),
         }
     }
@@ -155,10 +170,14 @@ impl<'a> Rows<'a> {
     #[inline(always)]
     pub fn map_into<T: Copy>(self, column: &[T], out: &mut [f64], change: impl Fn(T) -> f64) {
         match self {
-            Self::Run { start, len } => {
-                out.iter_mut().zip(&column[start..start + len]).for_each(|(out, &value)| *out = change(value))
-            }
-            Self::List(rows) => out.iter_mut().zip(rows).for_each(|(out, &row)| *out = change(column[row as usize])),
+            Self::Run { start, len } => out
+                .iter_mut()
+                .zip(&column[start..start + len])
+                .for_each(|(out, &value)| *out = change(value)),
+            Self::List(rows) => out
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(out, &row)| *out = change(column[row as usize])),
         }
     }
 }
@@ -216,19 +235,28 @@ fn sort_key(value: f64) -> u64 {
 
 fn sort<T: Ord + Send>(keys: &mut [T]) {
     use rayon::slice::ParallelSliceMut;
-    if keys.len() > 200_000 { keys.par_sort_unstable() } else { keys.sort_unstable() }
+    if keys.len() > 200_000 {
+        keys.par_sort_unstable()
+    } else {
+        keys.sort_unstable()
+    }
 }
 
 pub fn sorted(values: &[f64]) -> Vec<f64> {
     let mut keys: Vec<u64> = values.iter().copied().map(sort_key).collect();
     sort(&mut keys);
-    keys.into_iter().map(|key| f64::from_bits(key ^ (((!key as i64 >> 63) as u64) | 1 << 63))).collect()
+    keys.into_iter()
+        .map(|key| f64::from_bits(key ^ (((!key as i64 >> 63) as u64) | 1 << 63)))
+        .collect()
 }
 
 /// The positions of `values` from least to greatest; equal values keep their order.
 pub fn ascending(values: &[f64]) -> Vec<u32> {
-    let mut keyed: Vec<u128> =
-        values.iter().enumerate().map(|(row, &value)| u128::from(sort_key(value)) << 32 | row as u128).collect();
+    let mut keyed: Vec<u128> = values
+        .iter()
+        .enumerate()
+        .map(|(row, &value)| u128::from(sort_key(value)) << 32 | row as u128)
+        .collect();
     sort(&mut keyed);
     keyed.into_iter().map(|keyed| keyed as u32).collect()
 }
@@ -250,21 +278,36 @@ pub fn median(values: &mut [f64]) -> f64 {
     }
     let odd = values.len() % 2 == 1;
     let (below, &mut middle, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
-    if odd { middle } else { middle.midpoint(below.iter().copied().fold(f64::NEG_INFINITY, f64::max)) }
+    if odd {
+        middle
+    } else {
+        middle.midpoint(below.iter().copied().fold(f64::NEG_INFINITY, f64::max))
+    }
 }
 
 pub fn finite(values: &[f64]) -> Vec<f64> {
-    values.iter().copied().filter(|value| value.is_finite()).collect()
+    values
+        .iter()
+        .copied()
+        .filter(|value| value.is_finite())
+        .collect()
 }
 
 pub fn without_nan(values: &[f64]) -> Vec<f64> {
-    values.iter().copied().filter(|value| !value.is_nan()).collect()
+    values
+        .iter()
+        .copied()
+        .filter(|value| !value.is_nan())
+        .collect()
 }
 
 /// Each item once, where it first occurs.
 pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = foldhash::HashSet::default();
-    items.into_iter().filter(|item| seen.insert(item.clone())).collect()
+    items
+        .into_iter()
+        .filter(|item| seen.insert(item.clone()))
+        .collect()
 }
 
 /// Where the `count` values nearest to `centre` begin, among `size` that ascend.
@@ -273,7 +316,11 @@ pub fn nearest_run(size: usize, count: usize, centre: f64, at: impl Fn(usize) ->
     let (mut low, mut high) = (0, size - count);
     while low < high {
         let middle = low.midpoint(high);
-        if at(middle + count) - centre < centre - at(middle) { low = middle + 1 } else { high = middle }
+        if at(middle + count) - centre < centre - at(middle) {
+            low = middle + 1
+        } else {
+            high = middle
+        }
     }
     low
 }

@@ -1,15 +1,15 @@
 //! How flexible a model is: its degrees of freedom and its VC dimension.
 
 use super::noise::Noise;
-use super::{Context, report_unfit};
+use super::{Context, report_failures};
+use crate::data::{Dataset, Sample, Target};
 use crate::diagnostics::Diagnostics;
 use crate::engine::{Refitter, predict, scores_on};
 use crate::error::{Error, Result};
-use crate::features::{Dataset, Sample, Target};
-use crate::linalg::vector::{dot, mean_and_deviation};
+use crate::linalg::vector::{dot, mean_and_sd};
 use crate::linalg::{self, Matrix, column};
 use crate::metric::Measure;
-use crate::model::{Baseline, Fit, Learner, Lineup, ModelKind};
+use crate::model::{Baseline, Candidates, Fit, Learner, ModelKind};
 use crate::parallel;
 use crate::random::{Purpose, stream};
 
@@ -25,7 +25,7 @@ pub struct Complexity {
 }
 
 pub fn complexity(
-    lineup: &Lineup,
+    lineup: &Candidates,
     data: &Dataset,
     sigma: Option<f64>,
     replicates: usize,
@@ -33,14 +33,18 @@ pub fn complexity(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Complexity>> {
     let rows = data.height() as f64;
-    let refitters = parallel::try_map(lineup.learners.len(), |index| Refitter::new(&lineup.learners[index], data))?;
+    let refitters = parallel::try_map(lineup.learners.len(), |index| {
+        Refitter::new(&lineup.learners[index], data)
+    })?;
     let fit_of = |candidate: usize| {
         Some(lineup.locate(candidate))
             .map(|(learner, own)| (refitters[learner].whole(), own))
-            .filter(|(fit, own)| fit.unfit[*own].is_none())
+            .filter(|(fit, own)| fit.failures[*own].is_none())
     };
     let traces = parallel::map(lineup.candidates.len(), |candidate| {
-        fit_of(candidate).and_then(|(fit, own)| fit.rule.degrees_of_freedom(own)).unwrap_or(f64::NAN)
+        fit_of(candidate)
+            .and_then(|(fit, own)| fit.predictor.degrees_of_freedom(own))
+            .unwrap_or(f64::NAN)
     });
     let (squared, reported) = if data.target.numbers().is_some() {
         (Measure::Squared, Measure::Squared)
@@ -52,28 +56,37 @@ pub fn complexity(
     let reference = (0..traces.len())
         .filter(|&candidate| traces[candidate] <= rows / 2.0)
         .max_by(|&a, &b| traces[a].total_cmp(&traces[b]));
-    let (truth, spent) = match reference.and_then(|candidate| Some((fit_of(candidate)?, traces[candidate]))) {
-        Some(((fit, own), trace)) => (fit.only(own), trace),
-        None => (Baseline::new(&data.target).fit(data)?, 1.0),
-    };
+    let (truth, spent) =
+        match reference.and_then(|candidate| Some((fit_of(candidate)?, traces[candidate]))) {
+            Some(((fit, own), trace)) => (fit.only(own), trace),
+            None => (Baseline::new(&data.target).fit(data)?, 1.0),
+        };
     let sigma2 = sigma.map_or_else(
         || scores_on(&truth, data, &[squared]).map(|loss| loss[0] * rows / (rows - spent)),
         |sigma| Ok(sigma * sigma),
     )?;
     let means = predict(&truth, data, data.all_rows())?;
     if sigma2 <= 1e-24 * means.norm_squared() / rows || !sigma2.is_finite() {
-        return Err(Error::data("the fit leaves no noise to simulate", "pass --sigma"));
+        return Err(Error::data(
+            "the fit leaves no noise to simulate",
+            "pass --sigma",
+        ));
     }
-    let noise = data
-        .target
-        .classes()
-        .map_or(Noise::Normal { sigma: sigma2.sqrt() }, |classes| Noise::Classes(classes.levels.clone()));
+    let noise = data.target.classes().map_or(
+        Noise::Normal {
+            sigma: sigma2.sqrt(),
+        },
+        |classes| Noise::Classes(classes.levels.clone()),
+    );
 
     context.progress.expect(replicates * refitters.len());
     let mut found = Vec::new();
     for refitter in &refitters {
         let train = scores_on(refitter.whole(), data, &[reported])?;
-        for (products, train) in covariances(refitter, &means, &noise, replicates, context)?.into_iter().zip(train) {
+        for (products, train) in covariances(refitter, &means, &noise, replicates, context)?
+            .into_iter()
+            .zip(train)
+        {
             let candidate = found.len();
             let is_linear_rule = matches!(
                 lineup.candidates[candidate].model,
@@ -84,9 +97,10 @@ pub fn complexity(
             } else {
                 f64::NAN
             };
-            let capacity = rank * ((2.0 * rows / rank).ln() + 1.0) - ((1.0 - context.level) / 4.0).ln();
-            let (mean, deviation) = mean_and_deviation(&products);
-            let df_se = deviation / sigma2 / (replicates as f64).sqrt();
+            let capacity =
+                rank * ((2.0 * rows / rank).ln() + 1.0) - ((1.0 - context.level) / 4.0).ln();
+            let (mean, sd) = mean_and_sd(&products);
+            let df_se = sd / sigma2 / (replicates as f64).sqrt();
             found.push(Complexity {
                 df: traces[candidate],
                 df_simulated: mean / sigma2,
@@ -99,7 +113,14 @@ pub fn complexity(
         }
         refitter.warn(diagnostics);
     }
-    report_unfit(&lineup.candidates, &refitters.iter().flat_map(Refitter::unfit).collect::<Vec<_>>(), diagnostics)?;
+    report_failures(
+        &lineup.candidates,
+        &refitters
+            .iter()
+            .flat_map(Refitter::failures)
+            .collect::<Vec<_>>(),
+        diagnostics,
+    )?;
     Ok(found)
 }
 
@@ -116,7 +137,9 @@ fn covariances(
     let outputs = data.target.outputs();
     let fixed = match noise {
         Noise::Normal { .. } => predict(
-            &refitter.fit(&data.sample(&Sample::Target(Target::Numbers(means.as_slice().to_vec().into()))))?,
+            &refitter.fit(&data.sample(&Sample::Target(Target::Numbers(
+                means.as_slice().to_vec().into(),
+            ))))?,
             data,
             data.all_rows(),
         )?,
@@ -125,7 +148,10 @@ fn covariances(
     let mut products = vec![Vec::with_capacity(replicates); candidates];
     for batch in parallel::blocks(replicates, refitter.batch(data.height())) {
         let targets = parallel::map(batch.len(), |index| {
-            noise.around(means, &mut stream(context.seed, Purpose::Noise, batch.start + index))
+            noise.around(
+                means,
+                &mut stream(context.seed, Purpose::Noise, batch.start + index),
+            )
         });
         let samples: Vec<Sample> = targets.iter().cloned().map(Sample::Target).collect();
         let of_draw = |index: usize, fit: &Fit| {
@@ -138,15 +164,18 @@ fn covariances(
                     .zip(column(means, output))
                     .map(|(drawn, mean)| drawn - mean)
                     .collect();
-                sums.iter_mut()
-                    .enumerate()
-                    .for_each(|(candidate, sum)| *sum += dot(column(&moved, candidate * outputs + output), &errors));
+                sums.iter_mut().enumerate().for_each(|(candidate, sum)| {
+                    *sum += dot(column(&moved, candidate * outputs + output), &errors)
+                });
             }
             context.progress.advance(1);
             Ok(sums)
         };
         for sums in refitter.map(&samples.iter().collect::<Vec<_>>(), of_draw)? {
-            products.iter_mut().zip(sums).for_each(|(products, sum)| products.push(sum));
+            products
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(products, sum)| products.push(sum));
         }
     }
     Ok(products)

@@ -6,8 +6,12 @@ pub fn normal_quantile(share: f64) -> f64 {
     Normal::standard().inverse_cdf(share)
 }
 
-pub fn normal_share(value: f64) -> f64 {
-    if value.is_nan() { value } else { Normal::standard().cdf(value) }
+pub fn normal_cdf(value: f64) -> f64 {
+    if value.is_nan() {
+        value
+    } else {
+        Normal::standard().cdf(value)
+    }
 }
 
 pub fn normal_density(value: f64) -> f64 {
@@ -15,25 +19,25 @@ pub fn normal_density(value: f64) -> f64 {
 }
 
 /// NaN without a degree of freedom.
-pub fn t_quantile(share: f64, freedom: f64) -> f64 {
+pub fn t_quantile(share: f64, df: f64) -> f64 {
     // With many degrees of freedom, Fisher's expansion keeps more digits than the inverse of the beta function.
-    if freedom > 2000.0 {
+    if df > 2000.0 {
         let z = normal_quantile(share);
         let terms = [
             z * z + 1.0,
             (5.0 * z.powi(4) + 16.0 * z * z + 3.0) / 24.0,
             (3.0 * z.powi(6) + 19.0 * z.powi(4) + 17.0 * z * z - 15.0) / 96.0,
         ];
-        return z + z / 4.0 * terms.iter().rev().fold(0.0, |sum, term| (sum + term) / freedom);
+        return z + z / 4.0 * terms.iter().rev().fold(0.0, |sum, term| (sum + term) / df);
     }
-    StudentsT::new(0.0, 1.0, freedom).map_or(f64::NAN, |t| t.inverse_cdf(share))
+    StudentsT::new(0.0, 1.0, df).map_or(f64::NAN, |t| t.inverse_cdf(share))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn t_quantiles_agree_with_scipy() {
-        for (share, freedom, expected) in [
+        for (share, df, expected) in [
             (0.975, 1.0, 12.706204736174694),
             (0.975, 9.0, 2.262157162798205),
             (0.995, 2.5, 7.163728138948783),
@@ -42,7 +46,10 @@ mod tests {
             (0.9995, 2001.0, 3.295395698974386),
             (0.975, 1000000.0, 1.959966356814107),
         ] {
-            assert!((super::t_quantile(share, freedom) / expected - 1.0).abs() < 1e-9, "{share} at {freedom}");
+            assert!(
+                (super::t_quantile(share, df) / expected - 1.0).abs() < 1e-9,
+                "{share} at {df}"
+            );
         }
     }
 }

@@ -4,6 +4,7 @@ pub mod biasvar;
 pub mod bootstrap;
 pub mod complexity;
 mod distributions;
+pub mod leaks;
 mod noise;
 pub mod population;
 pub mod uncertainty;
@@ -26,17 +27,31 @@ pub struct Context<'a> {
 }
 
 /// Warns of the candidates that could not be fitted, reason by reason, and fails if none could.
-fn report_unfit(candidates: &[Candidate], unfit: &[Option<String>], diagnostics: &mut Diagnostics) -> Result<()> {
+fn report_failures(
+    candidates: &[Candidate],
+    failures: &[Option<String>],
+    diagnostics: &mut Diagnostics,
+) -> Result<()> {
     let mut labels: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for (candidate, reason) in
-        candidates.iter().zip(unfit).filter_map(|(candidate, reason)| Some((candidate, reason.as_ref()?)))
+    for (candidate, reason) in candidates
+        .iter()
+        .zip(failures)
+        .filter_map(|(candidate, reason)| Some((candidate, reason.as_ref()?)))
     {
-        labels.entry(reason).or_default().push(quoted(&candidate.label()));
+        labels
+            .entry(reason)
+            .or_default()
+            .push(quoted(&candidate.label()));
     }
     for (reason, labels) in labels {
-        let (cause, remedy) = reason.rsplit_once("; ").unwrap_or((reason, "choose another model"));
-        let error = Error::data(format!("{} cannot be fitted: {cause}", listed(labels)), remedy);
-        if unfit[..candidates.len()].iter().all(Option::is_some) {
+        let (cause, remedy) = reason
+            .rsplit_once("; ")
+            .unwrap_or((reason, "choose another model"));
+        let error = Error::data(
+            format!("{} cannot be fitted: {cause}", listed(labels)),
+            remedy,
+        );
+        if failures[..candidates.len()].iter().all(Option::is_some) {
             return Err(error);
         }
         diagnostics.warn(error.to_string());

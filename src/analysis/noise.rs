@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use crate::features::Target;
+use crate::data::Target;
 use crate::linalg::Matrix;
 use crate::random::Stream;
 use crate::rows::Factor;
@@ -24,7 +24,10 @@ impl Noise {
     pub fn around(&self, means: &Matrix, stream: &mut Stream) -> Target {
         match self {
             Self::Normal { sigma } => Target::Numbers(
-                means.iter().map(|mean| mean + sigma * stream.sample::<f64, _>(StandardNormal)).collect(),
+                means
+                    .iter()
+                    .map(|mean| mean + sigma * stream.sample::<f64, _>(StandardNormal))
+                    .collect(),
             ),
             Self::Classes(levels) => {
                 let class = |row: usize| {
@@ -35,7 +38,10 @@ impl Noise {
                     };
                     (0..levels.len() - 1).take_while(is_past).count() as u32
                 };
-                Target::Classes(Factor { codes: (0..means.nrows()).map(class).collect(), levels: levels.clone() })
+                Target::Classes(Factor {
+                    codes: (0..means.nrows()).map(class).collect(),
+                    levels: levels.clone(),
+                })
             }
         }
     }

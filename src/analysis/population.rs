@@ -12,7 +12,7 @@ use crate::limits;
 use crate::parallel;
 use crate::random::{Purpose, Stream, derive_seed, stream};
 use crate::rows::{Rows, Shared};
-use crate::statistic::{Sheet, Statistic};
+use crate::statistic::{Statistic, StatisticColumns};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Distribution {
@@ -26,12 +26,42 @@ pub enum Distribution {
 
 /// Each one's name, how it is written, and what its parameters must be.
 const DISTRIBUTIONS: [(&str, Distribution, &str, &str); 6] = [
-    ("uniform", Distribution::Uniform, "uniform(a,b)", "a at most b"),
-    ("normal", Distribution::Normal, "normal(m,s)", "s at least 0"),
-    ("exponential", Distribution::Exponential, "exponential(rate)", "a rate above 0"),
-    ("lognormal", Distribution::Lognormal, "lognormal(m,s)", "s at least 0"),
-    ("poisson", Distribution::Poisson, "poisson(m)", "m at least 0"),
-    ("bernoulli", Distribution::Bernoulli, "bernoulli(p)", "p from 0 to 1"),
+    (
+        "uniform",
+        Distribution::Uniform,
+        "uniform(a,b)",
+        "a at most b",
+    ),
+    (
+        "normal",
+        Distribution::Normal,
+        "normal(m,s)",
+        "s at least 0",
+    ),
+    (
+        "exponential",
+        Distribution::Exponential,
+        "exponential(rate)",
+        "a rate above 0",
+    ),
+    (
+        "lognormal",
+        Distribution::Lognormal,
+        "lognormal(m,s)",
+        "s at least 0",
+    ),
+    (
+        "poisson",
+        Distribution::Poisson,
+        "poisson(m)",
+        "m at least 0",
+    ),
+    (
+        "bernoulli",
+        Distribution::Bernoulli,
+        "bernoulli(p)",
+        "p from 0 to 1",
+    ),
 ];
 
 impl Distribution {
@@ -70,7 +100,10 @@ impl Population {
         let (mut names, mut bodies) = (Vec::new(), Vec::new());
         for text in texts {
             let (name, body) = split_name(text).ok_or_else(|| {
-                Error::usage(format!("--draw {} names no column", quoted(text)), "write it as x=normal(0,1)")
+                Error::usage(
+                    format!("--draw {} names no column", quoted(text)),
+                    "write it as x=normal(0,1)",
+                )
             })?;
             let new = numbered(name, limits::COLUMNS - names.len())?;
             bodies.push((body, new.len()));
@@ -88,7 +121,11 @@ impl Population {
         for (body, copies) in bodies {
             draws.extend(std::iter::repeat_n(Draw::of(parse(body, &names)?)?, copies));
         }
-        Ok(Self { condition: condition.map(|text| parse(text, &names)).transpose()?, names, draws })
+        Ok(Self {
+            condition: condition.map(|text| parse(text, &names)).transpose()?,
+            names,
+            draws,
+        })
     }
 
     pub fn require_room(&self, rows: usize) -> Result<()> {
@@ -115,31 +152,59 @@ impl Population {
         if parts.len() == 1 {
             return Ok(parts.remove(0));
         }
-        let whole =
-            |column: usize| parts.iter().map(|part| &part.values[column][..]).collect::<Vec<_>>().concat().into();
-        Ok(NamedColumns { names: &self.names, values: parallel::map(self.draws.len(), whole), height })
+        let whole = |column: usize| {
+            parts
+                .iter()
+                .map(|part| &part.values[column][..])
+                .collect::<Vec<_>>()
+                .concat()
+                .into()
+        };
+        Ok(NamedColumns {
+            names: &self.names,
+            values: parallel::map(self.draws.len(), whole),
+            height,
+        })
     }
 
     fn draw_run(&self, rows: usize, stream: &mut Stream) -> Result<NamedColumns<'_>> {
-        let mut columns = NamedColumns { names: &self.names, values: Vec::new(), height: rows };
+        let mut columns = NamedColumns {
+            names: &self.names,
+            values: Vec::new(),
+            height: rows,
+        };
         for (draw, name) in self.draws.iter().zip(self.names.all()) {
-            let parameters: Vec<Shared<f64>> =
-                draw.parameters.iter().map(|parameter| evaluate(parameter, &mut columns)).collect::<Result<_>>()?;
+            let parameters: Vec<Shared<f64>> = draw
+                .parameters
+                .iter()
+                .map(|parameter| evaluate(parameter, &mut columns))
+                .collect::<Result<_>>()?;
             let (first, last) = (&parameters[0], &parameters[parameters.len() - 1]);
             let known = draw.distribution.map(|place| DISTRIBUTIONS[place]);
             let values: Shared<f64> = known.map_or_else(
                 || first.clone(),
                 |(_, distribution, ..)| {
-                    first.iter().zip(last.iter()).map(|(&a, &b)| distribution.draw(a, b, stream)).collect()
+                    first
+                        .iter()
+                        .zip(last.iter())
+                        .map(|(&a, &b)| distribution.draw(a, b, stream))
+                        .collect()
                 },
             );
             if let Some(row) = values.iter().position(|value| !value.is_finite()) {
-                let given = listed(parameters.iter().map(|parameter| crate::diagnostics::rounded(parameter[row], 6)));
+                let given = listed(
+                    parameters
+                        .iter()
+                        .map(|parameter| crate::diagnostics::rounded(parameter[row], 6)),
+                );
                 let remedy = known.map_or("change the expression".into(), |(_, _, form, need)| {
                     format!("{form} needs {need}, and was given {given}")
                 });
                 return Err(Error::data(
-                    format!("the column {} gets a value that is not a finite number", quoted(name)),
+                    format!(
+                        "the column {} gets a value that is not a finite number",
+                        quoted(name)
+                    ),
                     remedy,
                 ));
             }
@@ -151,7 +216,10 @@ impl Population {
                 .filter(|(_, value)| value.abs() > 0.0)
                 .map(|(row, _)| row)
                 .collect();
-            columns.values.iter_mut().for_each(|values| *values = Rows::List(&kept).gather(values).into());
+            columns
+                .values
+                .iter_mut()
+                .for_each(|values| *values = Rows::List(&kept).gather(values).into());
             columns.height = kept.len();
         }
         Ok(columns)
@@ -167,20 +235,34 @@ impl Population {
     ) -> Result<Vec<Vec<f64>>> {
         context.progress.expect(replicates);
         let of_replicate = |replicate: usize| {
-            let sheet = Sheet::read(
+            let sheet = StatisticColumns::read(
                 statistics,
-                &mut self.draw(rows, derive_seed(context.seed, Purpose::Replicate, replicate))?,
+                &mut self.draw(
+                    rows,
+                    derive_seed(context.seed, Purpose::Replicate, replicate),
+                )?,
             )?;
             context.progress.advance(1);
-            statistics.iter().map(|statistic| statistic.of(&sheet)).collect::<Result<Vec<f64>>>()
+            statistics
+                .iter()
+                .map(|statistic| statistic.of(&sheet))
+                .collect::<Result<Vec<f64>>>()
         };
         let mut values = vec![Vec::with_capacity(replicates); statistics.len()];
         let keep = |batch: Vec<Vec<f64>>| {
-            batch
-                .iter()
-                .for_each(|replicate| values.iter_mut().zip(replicate).for_each(|(values, &value)| values.push(value)))
+            batch.iter().for_each(|replicate| {
+                values
+                    .iter_mut()
+                    .zip(replicate)
+                    .for_each(|(values, &value)| values.push(value))
+            })
         };
-        parallel::stream(replicates, (20_000 / rows).clamp(1, 64), |batch| batch.map(of_replicate).collect(), keep)?;
+        parallel::stream(
+            replicates,
+            (20_000 / rows).clamp(1, 64),
+            |batch| batch.map(of_replicate).collect(),
+            keep,
+        )?;
         Ok(values)
     }
 }
@@ -200,19 +282,32 @@ impl Draw {
                 let place = names
                     .iter()
                     .position(|known| known == name)
-                    .ok_or_else(|| Error::usage(format!("there is no distribution {}", quoted(name)), remedy()))?;
+                    .ok_or_else(|| {
+                        Error::usage(
+                            format!("there is no distribution {}", quoted(name)),
+                            remedy(),
+                        )
+                    })?;
                 let form = DISTRIBUTIONS[place].2;
                 if parameters.len() != form.split(',').count() {
                     return Err(Error::usage(
-                        format!("{} has {}", quoted(&expr.to_string()), counted(parameters.len(), "parameter")),
+                        format!(
+                            "{} has {}",
+                            quoted(&expr.to_string()),
+                            counted(parameters.len(), "parameter")
+                        ),
                         format!("write it as {form}"),
                     ));
                 }
-                return Ok(Self { distribution: Some(place), parameters: parameters.clone() });
+                return Ok(Self {
+                    distribution: Some(place),
+                    parameters: parameters.clone(),
+                });
             }
             _ => expr.walk(&mut |part| {
-                inner = inner
-                    .or(Some(part).filter(|part| matches!(part, Expr::Call(name, _) if names.contains(&name.as_str()))))
+                inner = inner.or(Some(part).filter(
+                    |part| matches!(part, Expr::Call(name, _) if names.contains(&name.as_str())),
+                ))
             }),
         }
         match inner {
@@ -220,22 +315,36 @@ impl Draw {
                 format!("{} stands inside an expression", quoted(&inner.to_string())),
                 "draw it as a column of its own, or write y=normal(2*x,1)",
             )),
-            None => Ok(Self { distribution: None, parameters: vec![expr] }),
+            None => Ok(Self {
+                distribution: None,
+                parameters: vec![expr],
+            }),
         }
     }
 }
 
 /// The names that `x1..x5` stands for, or a lone name.
 fn numbered(name: &str, most: usize) -> Result<Vec<String>> {
-    let Some((first, last)) = name.split_once("..") else { return Ok(vec![name.into()]) };
+    let Some((first, last)) = name.split_once("..") else {
+        return Ok(vec![name.into()]);
+    };
     let stem = first.trim_end_matches(|c: char| c.is_ascii_digit());
-    let number = |name: &str| name.strip_prefix(stem).unwrap_or(name).parse::<usize>().ok();
+    let number = |name: &str| {
+        name.strip_prefix(stem)
+            .unwrap_or(name)
+            .parse::<usize>()
+            .ok()
+    };
     match (number(first), number(last)) {
-        (Some(first), Some(last)) if first <= last && last - first < most => {
-            Ok((first..=last).map(|number| format!("{stem}{number}")).collect())
-        }
+        (Some(first), Some(last)) if first <= last && last - first < most => Ok((first..=last)
+            .map(|number| format!("{stem}{number}"))
+            .collect()),
         _ => Err(Error::usage(
-            format!("{} is not a range of at most {} columns", quoted(name), limits::COLUMNS),
+            format!(
+                "{} is not a range of at most {} columns",
+                quoted(name),
+                limits::COLUMNS
+            ),
             "write it as x1..x20",
         )),
     }

@@ -8,15 +8,15 @@ use super::emit::Report;
 use super::job::Job;
 use super::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
 use super::{Run, figures, simulate};
-use crate::analysis::biasvar::{Decomposition, World, decompose};
+use crate::analysis::biasvar::{DataGenerator, Decomposition, decompose};
 use crate::analysis::population::Population;
+use crate::data::{KeyColumns, Problem, Request, Task, Values};
 use crate::diagnostics::counted;
 use crate::error::{Error, Result};
-use crate::features::{KeyColumns, Problem, Request, Task, Values};
 use crate::input::{ReadOptions, Source};
 use crate::limits;
 use crate::linalg::column;
-use crate::model::Lineup;
+use crate::model::Candidates;
 use crate::random::{Purpose, derive_seed};
 use crate::report::{Audience, Cells, Table, interval_glyphs, write_csv};
 use crate::rows::Rows;
@@ -27,7 +27,12 @@ const DRAWN_POINTS: usize = 1000;
 #[command(next_help_heading = "Training sets")]
 pub struct Biasvar {
     /// The true mean of the target; with --task classification, P(class 1)
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "target")]
+    #[arg(
+        long,
+        value_name = "EXPR",
+        allow_hyphen_values = true,
+        conflicts_with = "target"
+    )]
     truth: Option<String>,
     /// The SD of the noise
     #[arg(long, value_name = "S", value_parser = values::not_negative)]
@@ -62,15 +67,30 @@ impl Run for Biasvar {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         job.offer(&["summary"], &["points"])?;
-        let (problem, world) = match &self.truth {
-            Some(truth) => self.known_world(job, truth)?,
-            None => self.real_world(job)?,
+        let (problem, generator) = match &self.truth {
+            Some(truth) => self.known_truth(job, truth)?,
+            None => self.real_data(job)?,
         };
-        let example = world.example()?;
-        let lineup = self.models.menu(&problem, example.target.classes().is_some(), false, job)?.lineup(&example)?;
-        let plot_fit =
-            figures::plot_fits(job, &lineup, &example, &problem, Some(&world).filter(|_| self.truth.is_some()))?;
-        let found = decompose(&lineup, &world, self.sigma, self.replicates, job.context(0.95), &mut job.diagnostics)?;
+        let example = generator.example()?;
+        let lineup = self
+            .models
+            .space(&problem, example.target.classes().is_some(), false, job)?
+            .lineup(&example)?;
+        let plot_fit = figures::plot_fits(
+            job,
+            &lineup,
+            &example,
+            &problem,
+            Some(&generator).filter(|_| self.truth.is_some()),
+        )?;
+        let found = decompose(
+            &lineup,
+            &generator,
+            self.sigma,
+            self.replicates,
+            job.context(0.95),
+            &mut job.diagnostics,
+        )?;
         let best = (0..found.len())
             .filter(|&candidate| found[candidate].mean("error").is_finite())
             .min_by(|&a, &b| found[a].mean("error").total_cmp(&found[b].mean("error")))
@@ -79,20 +99,29 @@ impl Run for Biasvar {
             if name == "summary" {
                 summary(&lineup, &found, best)
             } else {
-                self.points(&lineup, &found, &world, &problem)
+                self.points(&lineup, &found, &generator, &problem)
             }
         };
         let method = match (&self.truth, self.rows) {
             (None, _) => counted(self.replicates, "bootstrap resample"),
             (Some(_), None) => format!("{} draws of new noise", self.replicates),
-            (Some(_), Some(rows)) => format!("{} training sets of {}", self.replicates, counted(rows, "row")),
+            (Some(_), Some(rows)) => format!(
+                "{} training sets of {}",
+                self.replicates,
+                counted(rows, "row")
+            ),
         };
         Ok(Report {
             method,
             are_points: !self.draw.is_empty(),
             tables: job.tables.iter().map(make).collect(),
             finding: finding(&lineup, &found, best),
-            plot: self.common.output.plot.as_ref().map(|_| figures::trade_off(&lineup.candidates, &found, best)),
+            plot: self
+                .common
+                .output
+                .plot
+                .as_ref()
+                .map(|_| figures::trade_off(&lineup.candidates, &found, best)),
             plot_fit,
             ..Report::of(&problem, &example)
         })
@@ -100,34 +129,58 @@ impl Run for Biasvar {
 }
 
 impl Biasvar {
-    fn real_world(&self, job: &mut Job) -> Result<(Problem, World)> {
+    fn real_data(&self, job: &mut Job) -> Result<(Problem, DataGenerator)> {
         if self.target.target.is_none() {
             return Err(Error::usage(
                 "there is nothing to predict",
                 "pass --truth and --sigma to simulate, or -y to resample a file",
             ));
         }
-        refuse_unused(&[("--draw", !self.draw.is_empty()), ("-n", self.rows.is_some())], "without --truth")?;
-        let keys = KeyColumns { group: self.group.clone(), ..KeyColumns::default() };
+        refuse_unused(
+            &[
+                ("--draw", !self.draw.is_empty()),
+                ("-n", self.rows.is_some()),
+            ],
+            "without --truth",
+        )?;
+        let keys = KeyColumns {
+            group: self.group.clone(),
+            ..KeyColumns::default()
+        };
         let request = self.models.settle(Request {
             keys,
             splits_rows: true,
             check_dependence: self.group.is_none() && !self.common.input.independent,
             ..self.target.request(&self.common)?
         })?;
-        let problem = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
-        refuse_unused(&[("--sigma", self.sigma.is_some() && problem.data.target.classes().is_some())], "on classes")?;
-        let world = World::real(&problem.data, self.common.output.seed);
-        Ok((problem, world))
+        let problem = job.read_problem(&request)?;
+        refuse_unused(
+            &[(
+                "--sigma",
+                self.sigma.is_some() && problem.data.target.classes().is_some(),
+            )],
+            "on classes",
+        )?;
+        let generator = DataGenerator::real(&problem.data, self.common.output.seed);
+        Ok((problem, generator))
     }
 
-    fn known_world(&self, job: &mut Job, truth: &str) -> Result<(Problem, World)> {
+    fn known_truth(&self, job: &mut Job, truth: &str) -> Result<(Problem, DataGenerator)> {
         refuse_unused(
-            &[("--group", self.group.is_some()), ("--positive", self.target.positive.is_some())],
+            &[
+                ("--group", self.group.is_some()),
+                ("--positive", self.target.positive.is_some()),
+            ],
             "with --truth",
         )?;
-        let target = TargetOptions { target: Some(truth.into()), ..self.target.clone() };
-        let mut request = self.models.settle(Request { target_is_truth: true, ..target.request(&self.common)? })?;
+        let target = TargetOptions {
+            target: Some(truth.into()),
+            ..self.target.clone()
+        };
+        let mut request = self.models.settle(Request {
+            target_is_truth: true,
+            ..target.request(&self.common)?
+        })?;
         let has_classes = request.task == Some(Task::Classification);
         refuse_unused(
             &[("--sigma", self.sigma.is_some() && has_classes)],
@@ -146,74 +199,156 @@ impl Biasvar {
         let source = match &population {
             None => job.open()?,
             Some(population) => {
-                let rows =
-                    self.rows.ok_or_else(|| Error::usage("--draw needs the size of the training sets", "pass -n"))?;
+                let rows = self.rows.ok_or_else(|| {
+                    Error::usage("--draw needs the size of the training sets", "pass -n")
+                })?;
                 population.require_room(rows.max(DRAWN_POINTS))?;
                 // As a file, the drawn points get the same default features and formulas as any other.
                 let mut text = Vec::new();
-                let points =
-                    simulate::table_of(population.draw(DRAWN_POINTS, derive_seed(seed, Purpose::EvaluationPoints, 0))?);
-                write_csv(&mut text, &points).map_err(|source| Error::io("keep the drawn points", &source))?;
+                let points = simulate::table_of(population.draw(
+                    DRAWN_POINTS,
+                    derive_seed(seed, Purpose::EvaluationPoints, 0),
+                )?);
+                write_csv(&mut text, &points)
+                    .map_err(|source| Error::io("keep the drawn points", &source))?;
                 Source::from_bytes(
                     text,
-                    &ReadOptions { delimiter: Some(b','), skip_rows: Some(0), ..ReadOptions::default() },
+                    &ReadOptions {
+                        delimiter: Some(b','),
+                        skip_rows: Some(0),
+                        ..ReadOptions::default()
+                    },
                     &mut job.diagnostics,
                 )?
             }
         };
-        let problem = Problem::prepare(source, &Request { keep_cells: false, ..request }, &mut job.diagnostics)?;
-        let world = World::known(&problem, self.sigma, self.rows, population, seed)?;
-        Ok((problem, world))
+        let problem = Problem::prepare(
+            source,
+            &Request {
+                keep_cells: false,
+                ..request
+            },
+            &mut job.diagnostics,
+        )?;
+        let generator = DataGenerator::known(&problem, self.sigma, self.rows, population, seed)?;
+        Ok((problem, generator))
     }
 
-    fn points(&self, lineup: &Lineup, found: &[Decomposition], world: &World, problem: &Problem) -> Table {
-        let (identities, points) = (Identities::new(&lineup.candidates), &world.points);
-        let repeated: Vec<u32> = found.iter().flat_map(|_| 0..points.height() as u32).collect();
+    fn points(
+        &self,
+        lineup: &Candidates,
+        found: &[Decomposition],
+        generator: &DataGenerator,
+        problem: &Problem,
+    ) -> Table {
+        let (identities, points) = (Identities::new(&lineup.candidates), &generator.points);
+        let repeated: Vec<u32> = found
+            .iter()
+            .flat_map(|_| 0..points.height() as u32)
+            .collect();
         let rows = Rows::List(&repeated);
-        let mut table =
-            Table::of_runs("points", (0..found.len()).map(|candidate| identities.row(candidate)), points.height());
+        let mut table = Table::of_runs(
+            "points",
+            (0..found.len()).map(|candidate| identities.row(candidate)),
+            points.height(),
+        );
         table = match self.draw.is_empty() {
             true => table.with("line", Cells::Ordinals(rows.gather(&problem.frame.lines()))),
-            false => table.with("point", Cells::Ordinals(repeated.iter().map(|row| row + 1).collect())),
+            false => table.with(
+                "point",
+                Cells::Ordinals(repeated.iter().map(|row| row + 1).collect()),
+            ),
         };
-        table = table.with("truth", Cells::Numbers(rows.gather(column(&world.means, world.means.ncols() - 1)).into()));
-        table = table
-            .with("prediction", Cells::Numbers(found.iter().flat_map(|own| own.prediction.iter().copied()).collect()));
+        table = table.with(
+            "truth",
+            Cells::Numbers(
+                rows.gather(column(&generator.means, generator.means.ncols() - 1))
+                    .into(),
+            ),
+        );
+        table = table.with(
+            "prediction",
+            Cells::Numbers(
+                found
+                    .iter()
+                    .flat_map(|own| own.prediction.iter().copied())
+                    .collect(),
+            ),
+        );
         for (place, (name, _)) in found[0].parts.iter().enumerate() {
-            table = table
-                .with(name, Cells::Numbers(found.iter().flat_map(|own| own.parts[place].1.iter().copied()).collect()));
+            table = table.with(
+                name,
+                Cells::Numbers(
+                    found
+                        .iter()
+                        .flat_map(|own| own.parts[place].1.iter().copied())
+                        .collect(),
+                ),
+            );
         }
         // A few features say where a point lies; thousands would bury the result.
-        points.variables.iter().filter(|_| points.variables.len() <= 20).fold(table, |table, variable| match &variable
-            .values
-        {
-            Values::Numbers(values) => table.with(&variable.name, Cells::Numbers(rows.gather(values).into())),
-            Values::Levels(factor) => table.with(&variable.name, Cells::Levels(factor.take(rows))),
-        })
+        points
+            .variables
+            .iter()
+            .filter(|_| points.variables.len() <= 20)
+            .fold(table, |table, variable| match &variable.values {
+                Values::Numbers(values) => {
+                    table.with(&variable.name, Cells::Numbers(rows.gather(values).into()))
+                }
+                Values::Levels(factor) => {
+                    table.with(&variable.name, Cells::Levels(factor.take(rows)))
+                }
+            })
     }
 }
 
-fn summary(lineup: &Lineup, found: &[Decomposition], best: usize) -> Table {
+fn summary(lineup: &Candidates, found: &[Decomposition], best: usize) -> Table {
     let identities = Identities::new(&lineup.candidates);
-    let glyphs = interval_glyphs(&found.iter().map(|own| (own.mean("error"), 0.0)).collect::<Vec<_>>());
+    let glyphs = interval_glyphs(
+        &found
+            .iter()
+            .map(|own| (own.mean("error"), 0.0))
+            .collect::<Vec<_>>(),
+    );
     let row = |(candidate, (own, glyph)): (usize, (&Decomposition, String))| {
         own.means()
-            .fold(identities.row(candidate), |row, (name, value)| row.with(name, value))
+            .fold(identities.row(candidate), |row, (name, value)| {
+                row.with(name, value)
+            })
             .with("train", own.train)
             .with_if(found.len() > 1, "", glyph)
     };
     let mut table = identities
-        .abridged(Table::of_rows("summary", found.iter().zip(glyphs).enumerate().map(row)))
+        .abridged(Table::of_rows(
+            "summary",
+            found.iter().zip(glyphs).enumerate().map(row),
+        ))
         .for_audience(Audience::Overview, &[""]);
     table.marked = Some(best).filter(|_| found.len() > 1);
-    table.for_audience(Audience::Detail, if found[best].mean("bias2").is_finite() { &["bias2_noise"] } else { &[] })
+    table.for_audience(
+        Audience::Detail,
+        if found[best].mean("bias2").is_finite() {
+            &["bias2_noise"]
+        } else {
+            &[]
+        },
+    )
 }
 
-fn finding(lineup: &Lineup, found: &[Decomposition], best: usize) -> String {
+fn finding(lineup: &Candidates, found: &[Decomposition], best: usize) -> String {
     let part = |name: &str| figure(found[best].mean(name));
     let parts = match found[best].mean("bias2").is_finite() {
-        true => format!("squared bias {}, variance {} and noise {}", part("bias2"), part("variance"), part("noise")),
-        false => format!("variance {}, and squared bias and noise together {}", part("variance"), part("bias2_noise")),
+        true => format!(
+            "squared bias {}, variance {} and noise {}",
+            part("bias2"),
+            part("variance"),
+            part("noise")
+        ),
+        false => format!(
+            "variance {}, and squared bias and noise together {}",
+            part("variance"),
+            part("bias2_noise")
+        ),
     };
     format!(
         "The {}error, {} for {}, is {parts}.",

@@ -10,7 +10,6 @@ use super::options::{Common, ModelOptions, TargetOptions, refuse_unused, values}
 use super::{Run, figures};
 use crate::analysis::complexity::complexity;
 use crate::error::Result;
-use crate::features::Problem;
 use crate::limits;
 use crate::report::{Audience, Table, interval_glyphs};
 
@@ -45,22 +44,42 @@ impl Run for Complexity {
     fn run(&self, job: &mut Job) -> Result<Report> {
         job.offer(&["summary"], &[])?;
         let request = self.models.settle(self.target.request(&self.common)?)?;
-        let problem = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
+        let problem = job.read_problem(&request)?;
         let data = &problem.data;
         let (has_classes, has_two) = (data.target.classes().is_some(), data.target.outputs() == 2);
-        refuse_unused(&[("--sigma", self.sigma.is_some() && has_classes)], "on classes")?;
-        let lineup = self.models.menu(&problem, has_classes, false, job)?.lineup(data)?;
+        refuse_unused(
+            &[("--sigma", self.sigma.is_some() && has_classes)],
+            "on classes",
+        )?;
+        let lineup = self
+            .models
+            .space(&problem, has_classes, false, job)?
+            .lineup(data)?;
         let plot_fit = figures::plot_fits(job, &lineup, data, &problem, None)?;
-        let found =
-            complexity(&lineup, data, self.sigma, self.replicates, job.context(self.level), &mut job.diagnostics)?;
+        let found = complexity(
+            &lineup,
+            data,
+            self.sigma,
+            self.replicates,
+            job.context(self.level),
+            &mut job.diagnostics,
+        )?;
         if has_two && found.iter().any(|own| own.vc_dimension.is_nan()) {
             job.diagnostics
                 .warn("the VC dimension is given only for linear rules on fixed features; that of 1-NN is infinite");
         }
         let identities = Identities::new(&lineup.candidates);
-        let glyphs = interval_glyphs(&found.iter().map(|own| (own.df_simulated, own.df_se)).collect::<Vec<_>>());
-        let rows =
-            found.iter().zip(glyphs).enumerate().map(|(candidate, (own, glyph))| {
+        let glyphs = interval_glyphs(
+            &found
+                .iter()
+                .map(|own| (own.df_simulated, own.df_se))
+                .collect::<Vec<_>>(),
+        );
+        let rows = found
+            .iter()
+            .zip(glyphs)
+            .enumerate()
+            .map(|(candidate, (own, glyph))| {
                 let row = identities
                     .row(candidate)
                     .with("df", own.df)
@@ -76,17 +95,30 @@ impl Run for Complexity {
             .filter(|&candidate| found[candidate].df_simulated.is_finite())
             .max_by(|&a, &b| found[a].df_simulated.total_cmp(&found[b].df_simulated))
             .unwrap_or(0);
-        let subject = if found.len() > 1 { "The most flexible candidate" } else { "The fit" };
+        let subject = if found.len() > 1 {
+            "The most flexible candidate"
+        } else {
+            "The fit"
+        };
         Ok(Report {
             method: format!("{} simulated targets", self.replicates),
-            tables: vec![identities.abridged(Table::of_rows("summary", rows)).for_audience(Audience::Overview, &[""])],
+            tables: vec![
+                identities
+                    .abridged(Table::of_rows("summary", rows))
+                    .for_audience(Audience::Overview, &[""]),
+            ],
             finding: format!(
                 "{subject}, {}, spends about {} degrees of freedom on {} rows.",
                 lineup.candidates[most].label(),
                 figure(found[most].df_simulated),
                 data.height()
             ),
-            plot: self.common.output.plot.as_ref().map(|_| figures::degrees_of_freedom(&lineup.candidates, &found)),
+            plot: self
+                .common
+                .output
+                .plot
+                .as_ref()
+                .map(|_| figures::degrees_of_freedom(&lineup.candidates, &found)),
             plot_fit,
             ..Report::of(&problem, data)
         })

@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::job::Job;
 use super::options::Format;
+use crate::data::{Dataset, Problem};
 use crate::diagnostics::{counted, listed, printable};
 use crate::error::{Error, Result};
-use crate::features::{Dataset, Problem};
 use crate::files::{Destination, Staged, write_error};
 use crate::model::names_of;
 use crate::report::plot::{Figure, render};
@@ -36,7 +36,12 @@ pub struct Report {
 impl Report {
     /// One that has the problem's rows, features and the target of `data`.
     pub fn of(problem: &Problem, data: &Dataset) -> Self {
-        let features = distinct(problem.feature_sets.iter().flat_map(|terms| names_of(terms, data)));
+        let features = distinct(
+            problem
+                .feature_sets
+                .iter()
+                .flat_map(|terms| names_of(terms, data)),
+        );
         Self {
             rows_read: problem.frame.rows_read(),
             rows_used: problem.data.height(),
@@ -52,12 +57,26 @@ impl Report {
     }
 
     fn heading(&self) -> Vec<String> {
-        let positive = self.positive.as_ref().map_or(String::new(), |class| format!(" (positive class: {class})"));
-        let features = if self.features.is_empty() { "no features".into() } else { listed(&self.features) };
+        let positive = self
+            .positive
+            .as_ref()
+            .map_or(String::new(), |class| format!(" (positive class: {class})"));
+        let features = if self.features.is_empty() {
+            "no features".into()
+        } else {
+            listed(&self.features)
+        };
         let rows = if self.rows_used < self.rows_read {
             format!("{} of {} rows", self.rows_used, self.rows_read)
         } else {
-            counted(self.rows_used, if self.are_points { "evaluation point" } else { "row" })
+            counted(
+                self.rows_used,
+                if self.are_points {
+                    "evaluation point"
+                } else {
+                    "row"
+                },
+            )
         };
         self.target
             .iter()
@@ -69,23 +88,48 @@ impl Report {
 
 /// The entries of some serialised groups of options, less those that were not given.
 pub fn given_settings(groups: Value) -> Map<String, Value> {
-    let entries = groups.as_array().into_iter().flatten().filter_map(Value::as_object).flatten();
-    let is_given = |value: &Value| !matches!(value, Value::Null | Value::Bool(false)) && *value != json!([]);
-    entries.filter(|(_, value)| is_given(value)).map(|(name, value)| (name.clone(), value.clone())).collect()
+    let entries = groups
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_object)
+        .flatten();
+    let is_given =
+        |value: &Value| !matches!(value, Value::Null | Value::Bool(false)) && *value != json!([]);
+    entries
+        .filter(|(_, value)| is_given(value))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
 }
 
 pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()> {
-    if let Ok(Report { positive: Some(class), .. }) = &report
+    if let Ok(Report {
+        positive: Some(class),
+        ..
+    }) = &report
         && job.format == Format::Csv
     {
-        job.diagnostics.note(format!("the positive class is {}", crate::diagnostics::quoted(class)));
+        job.diagnostics.note(format!(
+            "the positive class is {}",
+            crate::diagnostics::quoted(class)
+        ));
     }
     if let Some(work_dir) = job.work_dir.take() {
         work_dir.report(&mut job.diagnostics);
     }
     let output = &job.common.output;
-    let notes = job.diagnostics.notes.iter().filter(|_| report.is_ok() && !output.quiet).map(|note| ("note", note));
-    for (kind, text) in notes.chain(job.diagnostics.warnings.iter().map(|warning| ("warning", warning))) {
+    let notes = job
+        .diagnostics
+        .notes
+        .iter()
+        .filter(|_| report.is_ok() && !output.quiet)
+        .map(|note| ("note", note));
+    for (kind, text) in notes.chain(
+        job.diagnostics
+            .warnings
+            .iter()
+            .map(|warning| ("warning", warning)),
+    ) {
         drop(writeln!(io::stderr(), "{kind}: {}", printable(text)));
     }
     let report = report?;
@@ -100,31 +144,53 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
     let write = |out: &mut dyn Write, tables: &[&Table]| match job.format {
         Format::Csv => write_csv(out, tables[0]),
         Format::Json => write_json(out, &run, tables),
-        Format::Table => write_text(out, &report, tables, job.is_overview() && output.out_dir.is_none()),
+        Format::Table => write_text(
+            out,
+            &report,
+            tables,
+            job.is_overview() && output.out_dir.is_none(),
+        ),
     };
 
     let mut outputs: Vec<(PathBuf, Content)> = Vec::new();
     if let Some(folder) = &output.out_dir {
         std::fs::create_dir_all(folder).map_err(|source| write_error(folder, &source))?;
         for &table in &tables {
-            outputs.push((job.file_of_table(folder, &table.name), Box::new(move |out| write(out, &[table]))));
+            outputs.push((
+                job.file_of_table(folder, &table.name),
+                Box::new(move |out| write(out, &[table])),
+            ));
         }
     }
-    for (path, figure) in [(&output.plot, &report.plot), (&output.plot_fit, &report.plot_fit)] {
+    for (path, figure) in [
+        (&output.plot, &report.plot),
+        (&output.plot_fit, &report.plot_fit),
+    ] {
         match (path, figure) {
-            (Some(path), Some(figure)) => {
-                outputs.push((path.clone(), Box::new(|out| out.write_all(render(figure).as_bytes()))))
+            (Some(path), Some(figure)) => outputs.push((
+                path.clone(),
+                Box::new(|out| out.write_all(render(figure).as_bytes())),
+            )),
+            (Some(_), None) => {
+                return Err(Error::usage(
+                    "this run fits no model for --plot-fit to draw",
+                    "use --plot",
+                ));
             }
-            (Some(_), None) => return Err(Error::usage("this run fits no model for --plot-fit to draw", "use --plot")),
             (None, _) => {}
         }
     }
     let result = |out: &mut dyn Write| write(out, &tables).and_then(|()| out.flush());
-    outputs.extend(output.file().map(|path| (path.to_owned(), Box::new(result) as Content)));
+    outputs.extend(
+        output
+            .file()
+            .map(|path| (path.to_owned(), Box::new(result) as Content)),
+    );
     write_all(&job, outputs)?;
     if output.file().is_none() && output.out_dir.is_none() {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        unless_reader_left(result(&mut out)).map_err(|source| Error::io("write to standard output", &source))?;
+        unless_reader_left(result(&mut out))
+            .map_err(|source| Error::io("write to standard output", &source))?;
     }
     // The process is about to end, which frees a large result faster than dropping it would.
     std::mem::forget(report);
@@ -135,7 +201,13 @@ type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
 
 /// A reader such as `head` may stop once it has enough of the result, which is no failure.
 pub fn unless_reader_left(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// Writes the files, all or none, and then the streams, so that a stream which breaks loses no file.
@@ -156,16 +228,36 @@ fn write_all(job: &Job, outputs: Vec<(PathBuf, Content)>) -> Result<()> {
     for (path, write) in streams {
         let outcome = write().map(drop);
         let is_result = job.common.output.file() == Some(path);
-        if is_result { unless_reader_left(outcome) } else { outcome }.map_err(|source| write_error(path, &source))?;
+        if is_result {
+            unless_reader_left(outcome)
+        } else {
+            outcome
+        }
+        .map_err(|source| write_error(path, &source))?;
     }
     Ok(())
 }
 
-fn write_text(out: &mut dyn Write, report: &Report, tables: &[&Table], is_overview: bool) -> io::Result<()> {
-    report.heading().iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
-    for table in tables.iter().filter(|table| !is_overview || table.in_overview) {
+fn write_text(
+    out: &mut dyn Write,
+    report: &Report,
+    tables: &[&Table],
+    is_overview: bool,
+) -> io::Result<()> {
+    report
+        .heading()
+        .iter()
+        .try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+    for table in tables
+        .iter()
+        .filter(|table| !is_overview || table.in_overview)
+    {
         writeln!(out)?;
         write_table(out, table, is_overview)?;
     }
-    if report.finding.is_empty() { Ok(()) } else { writeln!(out, "\n{}", printable(&report.finding)) }
+    if report.finding.is_empty() {
+        Ok(())
+    } else {
+        writeln!(out, "\n{}", printable(&report.finding))
+    }
 }

@@ -10,6 +10,8 @@ use same_file::Handle;
 
 use super::options::{Common, Format};
 use crate::analysis::Context;
+use crate::analysis::leaks::warn_of_leaks;
+use crate::data::{Problem, Request};
 use crate::diagnostics::{Diagnostics, listed, nearest, quoted};
 use crate::error::{Error, Result};
 use crate::files::{Destination, folder_of, write_error};
@@ -33,8 +35,12 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(name: &'a str, common: &'a Common, progress: &'a Progress) -> Self {
         let output = &common.output;
-        let extension =
-            output.output.as_ref().map(|path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase());
+        let extension = output.output.as_ref().map(|path| {
+            path.extension()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_lowercase()
+        });
         let format = output.format.unwrap_or(match extension.as_deref() {
             Some("json") => Format::Json,
             Some("txt") => Format::Table,
@@ -54,16 +60,25 @@ impl<'a> Job<'a> {
     }
 
     pub fn context(&self, level: f64) -> Context<'a> {
-        Context { seed: self.common.output.seed, level, progress: self.progress }
+        Context {
+            seed: self.common.output.seed,
+            level,
+            progress: self.progress,
+        }
     }
 
     /// Settles which tables to make, among the `usual` ones and those that come only `on_request`.
     pub fn offer(&mut self, usual: &[&str], on_request: &[&str]) -> Result<()> {
         let (named, offered) = (&self.common.output.table, [usual, on_request].concat());
         if let Some(unknown) = named.iter().find(|name| !offered.contains(&name.as_str())) {
-            let remedy = nearest(unknown, offered.iter().copied())
-                .map_or_else(|| format!("choose among {}", listed(&offered)), |near| format!("did you mean {near}?"));
-            return Err(Error::usage(format!("this run has no table {}", quoted(unknown)), remedy));
+            let remedy = nearest(unknown, offered.iter().copied()).map_or_else(
+                || format!("choose among {}", listed(&offered)),
+                |near| format!("did you mean {near}?"),
+            );
+            return Err(Error::usage(
+                format!("this run has no table {}", quoted(unknown)),
+                remedy,
+            ));
         }
         let holds_one = self.format == Format::Csv && self.common.output.out_dir.is_none();
         if holds_one && named.len() > 1 {
@@ -73,7 +88,11 @@ impl<'a> Job<'a> {
             ));
         }
         self.tables = if named.is_empty() {
-            usual.iter().take(if holds_one { 1 } else { usual.len() }).map(|&name| name.into()).collect()
+            usual
+                .iter()
+                .take(if holds_one { 1 } else { usual.len() })
+                .map(|&name| name.into())
+                .collect()
         } else {
             distinct(named.iter().cloned())
         };
@@ -92,14 +111,15 @@ impl<'a> Job<'a> {
     /// Finds before the work what would make writing fail after it.
     fn check_destinations(&self) -> Result<()> {
         let output = &self.common.output;
-        if let Some(other) = output
-            .plot
-            .iter()
-            .chain(&output.plot_fit)
-            .find(|path| path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("svg")))
-        {
+        if let Some(other) = output.plot.iter().chain(&output.plot_fit).find(|path| {
+            path.extension()
+                .is_some_and(|extension| !extension.eq_ignore_ascii_case("svg"))
+        }) {
             return Err(Error::usage(
-                format!("plots are SVG, and {} names another format", quoted(&other.to_string_lossy())),
+                format!(
+                    "plots are SVG, and {} names another format",
+                    quoted(&other.to_string_lossy())
+                ),
                 "end the name in .svg",
             ));
         }
@@ -110,19 +130,31 @@ impl<'a> Job<'a> {
                     .any(|other| extension.eq_ignore_ascii_case(other))
             })
         };
-        if let Some(other) = output.output.as_ref().filter(is_unwritten).filter(|_| output.format.is_none()) {
+        if let Some(other) = output
+            .output
+            .as_ref()
+            .filter(is_unwritten)
+            .filter(|_| output.format.is_none())
+        {
             return Err(Error::usage(
-                format!("-o cannot write the format that {} names", quoted(&other.to_string_lossy())),
+                format!(
+                    "-o cannot write the format that {} names",
+                    quoted(&other.to_string_lossy())
+                ),
                 "end the name in .csv, .json or .txt",
             ));
         }
         let mut files = Vec::new();
         for path in self.destinations() {
             // A folder that is made later needs the nearest one that exists to take new entries.
-            let is_made_later = output.out_dir.as_deref() == Some(folder_of(&path)) && !folder_of(&path).exists();
-            let existing = path.ancestors().find(|&ancestor| folder_of(ancestor).exists()).filter(|_| is_made_later);
-            let destination =
-                Destination::of(existing.unwrap_or(&path)).and_then(|found| found.check().map(|()| found));
+            let is_made_later =
+                output.out_dir.as_deref() == Some(folder_of(&path)) && !folder_of(&path).exists();
+            let existing = path
+                .ancestors()
+                .find(|&ancestor| folder_of(ancestor).exists())
+                .filter(|_| is_made_later);
+            let destination = Destination::of(existing.unwrap_or(&path))
+                .and_then(|found| found.check().map(|()| found));
             let destination = match destination.map_err(|source| write_error(&path, &source))? {
                 _ if is_made_later => path.clone(),
                 Destination::File(file) => file,
@@ -130,7 +162,10 @@ impl<'a> Job<'a> {
             };
             if files.contains(&destination) {
                 return Err(Error::usage(
-                    format!("{} is named for two outputs", quoted(&path.to_string_lossy())),
+                    format!(
+                        "{} is named for two outputs",
+                        quoted(&path.to_string_lossy())
+                    ),
                     "give each its own file",
                 ));
             }
@@ -152,22 +187,42 @@ impl<'a> Job<'a> {
     /// The paths that the run is known to write.
     fn destinations(&self) -> Vec<PathBuf> {
         let output = &self.common.output;
-        let named = [output.file(), output.plot.as_deref(), output.plot_fit.as_deref()].into_iter().flatten();
-        let tables =
-            output.out_dir.iter().flat_map(|folder| self.tables.iter().map(|table| self.file_of_table(folder, table)));
+        let named = [
+            output.file(),
+            output.plot.as_deref(),
+            output.plot_fit.as_deref(),
+        ]
+        .into_iter()
+        .flatten();
+        let tables = output.out_dir.iter().flat_map(|folder| {
+            self.tables
+                .iter()
+                .map(|table| self.file_of_table(folder, table))
+        });
         named.map(PathBuf::from).chain(tables).collect()
     }
 
     /// Keeps every output off the files that a `--command` may run.
     pub fn protect_scripts(&mut self, command: &str) -> Result<()> {
-        self.inputs.extend(possible_scripts(command).iter().filter_map(|script| Handle::from_path(script).ok()));
-        self.destinations().iter().try_for_each(|path| self.refuse_to_replace_input(path))
+        self.inputs.extend(
+            possible_scripts(command)
+                .iter()
+                .filter_map(|script| Handle::from_path(script).ok()),
+        );
+        self.destinations()
+            .iter()
+            .try_for_each(|path| self.refuse_to_replace_input(path))
     }
 
     pub fn refuse_to_replace_input(&self, path: &Path) -> Result<()> {
-        if path.is_file() && Handle::from_path(path).is_ok_and(|output| self.inputs.contains(&output)) {
+        if path.is_file()
+            && Handle::from_path(path).is_ok_and(|output| self.inputs.contains(&output))
+        {
             return Err(Error::usage(
-                format!("the output {} would replace an input", quoted(&path.to_string_lossy())),
+                format!(
+                    "the output {} would replace an input",
+                    quoted(&path.to_string_lossy())
+                ),
                 "choose another name",
             ));
         }
@@ -179,13 +234,23 @@ impl<'a> Job<'a> {
         matches!(&self.inputs[..], [first, .., last] if first == last)
     }
 
+    /// Reads the main file as a problem of prediction.
+    pub fn read_problem(&mut self, request: &Request) -> Result<Problem> {
+        let problem = Problem::prepare(self.open()?, request, &mut self.diagnostics)?;
+        warn_of_leaks(&problem, &mut self.diagnostics);
+        Ok(problem)
+    }
+
     /// The run's main file.
     pub fn open(&mut self) -> Result<Source> {
         let file = self.common.file.as_deref();
         if file.is_none() && std::io::stdin().is_terminal() {
             return Err(Error::usage(
                 "there is no file to read",
-                format!("name one, as in resamp {} data.csv, or pipe it in", self.name),
+                format!(
+                    "name one, as in resamp {} data.csv, or pipe it in",
+                    self.name
+                ),
             ));
         }
         self.open_other(file.unwrap_or("-"))
@@ -195,11 +260,20 @@ impl<'a> Job<'a> {
         let path = Some(Path::new(file)).filter(|_| file != "-");
         // Opening a named pipe twice would lose its writer.
         self.inputs.extend(match path {
-            Some(path) => path.is_file().then(|| Handle::from_path(path).ok()).flatten(),
+            Some(path) => path
+                .is_file()
+                .then(|| Handle::from_path(path).ok())
+                .flatten(),
             None => Handle::stdin().ok(),
         });
-        self.destinations().iter().try_for_each(|path| self.refuse_to_replace_input(path))?;
-        Source::open(path, &self.common.input.read_options(), &mut self.diagnostics)
+        self.destinations()
+            .iter()
+            .try_for_each(|path| self.refuse_to_replace_input(path))?;
+        Source::open(
+            path,
+            &self.common.input.read_options(),
+            &mut self.diagnostics,
+        )
     }
 }
 
@@ -223,8 +297,11 @@ pub fn with_progress_bar<T>(progress: &Progress, is_quiet: bool, work: impl FnOn
                     ProgressStyle::with_template("{spinner} {bar:40} {percent}%  {elapsed}")
                         .expect("the template is valid")
                 };
-                let bar =
-                    bar.get_or_insert_with(|| ProgressBar::new(1).with_style(style()).with_elapsed(start.elapsed()));
+                let bar = bar.get_or_insert_with(|| {
+                    ProgressBar::new(1)
+                        .with_style(style())
+                        .with_elapsed(start.elapsed())
+                });
                 bar.set_length(total.max(1) as u64);
                 bar.set_position(done as u64);
             }

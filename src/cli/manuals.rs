@@ -19,10 +19,14 @@ pub fn write_man_pages(folder: &Path, command: clap::Command) -> Result<()> {
     let mut command = command.disable_help_subcommand(true);
     command.build();
     for page in [&command].into_iter().chain(command.get_subcommands()) {
-        let page = clap_mangen::Man::new(page.clone()).source(concat!("resamp ", env!("CARGO_PKG_VERSION")));
+        let page = clap_mangen::Man::new(page.clone())
+            .source(concat!("resamp ", env!("CARGO_PKG_VERSION")));
         let path = folder.join(page.get_filename());
-        let staged = Destination::of(&path).and_then(|destination| destination.write(|out| page.render(out)));
-        staged.map_err(|source| write_error(&path, &source))?.commit()?;
+        let staged = Destination::of(&path)
+            .and_then(|destination| destination.write(|out| page.render(out)));
+        staged
+            .map_err(|source| write_error(&path, &source))?
+            .commit()?;
     }
     Ok(())
 }

@@ -131,22 +131,36 @@ fn command() -> clap::Command {
         ),
     ];
     Cli::command().mut_subcommands(|verb| {
-        let unused = UNUSED.iter().find(|(name, _)| *name == verb.get_name()).map_or(&[][..], |(_, unused)| unused);
-        verb.allow_negative_numbers(true)
-            .mut_args(|option| if unused.contains(&option.get_id().as_str()) { option.hide(true) } else { option })
+        let unused = UNUSED
+            .iter()
+            .find(|(name, _)| *name == verb.get_name())
+            .map_or(&[][..], |(_, unused)| unused);
+        verb.allow_negative_numbers(true).mut_args(|option| {
+            if unused.contains(&option.get_id().as_str()) {
+                option.hide(true)
+            } else {
+                option
+            }
+        })
     })
 }
 
 pub fn run() -> anyhow::Result<()> {
     let matches = match command().try_get_matches() {
         Ok(matches) => matches,
-        Err(error) if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+        Err(error)
+            if !error.use_stderr()
+                || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
             error.exit()
         }
         Err(error) => return Err(in_one_line(&error).into()),
     };
     let name = matches.subcommand_name().unwrap_or_default();
-    match Cli::from_arg_matches(&matches).map_err(|error| in_one_line(&error))?.verb {
+    match Cli::from_arg_matches(&matches)
+        .map_err(|error| in_one_line(&error))?
+        .verb
+    {
         Verb::Cv(verb) => perform(name, &verb),
         Verb::Loocv(verb) => perform(name, &verb),
         Verb::SelectDegree(verb) => perform(name, &verb),
@@ -163,11 +177,18 @@ pub fn run() -> anyhow::Result<()> {
 
 fn perform(name: &str, verb: &impl Run) -> anyhow::Result<()> {
     let common = verb.common();
-    let threads = common.output.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+    let threads = common
+        .output
+        .threads
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
     // SAFETY: no other thread exists yet. Polars sizes its own pool by this variable.
     unsafe { std::env::set_var("POLARS_MAX_THREADS", threads.to_string()) };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(16 << 20).use_current_thread();
-    pool.build_global().with_context(|| format!("cannot start {threads} threads, so lower -j"))?;
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(16 << 20)
+        .use_current_thread();
+    pool.build_global()
+        .with_context(|| format!("cannot start {threads} threads, so lower -j"))?;
     let progress = crate::parallel::Progress::default();
     let mut job = Job::new(name, common, &progress);
     let report = job::with_progress_bar(&progress, common.output.quiet, || verb.run(&mut job));
@@ -177,11 +198,15 @@ fn perform(name: &str, verb: &impl Run) -> anyhow::Result<()> {
 /// clap's message and its tips, without the usage that follows them.
 fn in_one_line(error: &clap::Error) -> Error {
     let text = error.to_string();
-    let lines = text
-        .lines()
-        .map(str::trim)
-        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more information"));
-    let lines: Vec<&str> = lines.filter(|line| !line.is_empty() && !line.starts_with("tip: to pass")).collect();
-    let cause = lines.join(" ").replacen("error: ", "", 1).replace(" tip: ", "; ");
+    let lines = text.lines().map(str::trim).take_while(|line| {
+        !line.starts_with("Usage:") && !line.starts_with("For more information")
+    });
+    let lines: Vec<&str> = lines
+        .filter(|line| !line.is_empty() && !line.starts_with("tip: to pass"))
+        .collect();
+    let cause = lines
+        .join(" ")
+        .replacen("error: ", "", 1)
+        .replace(" tip: ", "; ");
     Error::usage(cause, "see --help")
 }

@@ -13,7 +13,7 @@ use crate::diagnostics::{counted, quoted};
 use crate::error::Result;
 use crate::expr::NamedColumns;
 use crate::limits;
-use crate::linalg::vector::mean_and_deviation;
+use crate::linalg::vector::mean_and_sd;
 use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
 use crate::rows::finite;
 use crate::statistic::Statistic;
@@ -44,7 +44,9 @@ pub fn table_of(columns: NamedColumns) -> Table {
         .all()
         .iter()
         .zip(columns.values)
-        .fold(Table::new("data"), |table, (name, values)| table.with(name, Cells::Numbers(values)))
+        .fold(Table::new("data"), |table, (name, values)| {
+            table.with(name, Cells::Numbers(values))
+        })
 }
 
 impl Run for Simulate {
@@ -53,8 +55,14 @@ impl Run for Simulate {
     }
 
     fn run(&self, job: &mut Job) -> Result<Report> {
-        refuse_unused(&[("FILE", self.common.file.is_some())], "on simulate, which draws its rows")?;
-        refuse_unused(&[("-B", self.replicates.is_some() && self.stat.is_empty())], "without --stat")?;
+        refuse_unused(
+            &[("FILE", self.common.file.is_some())],
+            "on simulate, which draws its rows",
+        )?;
+        refuse_unused(
+            &[("-B", self.replicates.is_some() && self.stat.is_empty())],
+            "without --stat",
+        )?;
         let population = Population::parse(&self.draw, self.common.input.condition.as_deref())?;
         population.require_room(self.rows)?;
         if !self.stat.is_empty() {
@@ -62,9 +70,20 @@ impl Run for Simulate {
         }
         job.offer(&["data"], &[])?;
         let columns = population.draw(self.rows, self.common.output.seed)?;
-        let drawn =
-            || population.names.all().iter().map(String::as_str).zip(columns.values.iter().map(|values| &values[..]));
-        let plot = self.common.output.plot.as_ref().map(|_| figures::histograms("The drawn columns", "rows", drawn()));
+        let drawn = || {
+            population
+                .names
+                .all()
+                .iter()
+                .map(String::as_str)
+                .zip(columns.values.iter().map(|values| &values[..]))
+        };
+        let plot = self
+            .common
+            .output
+            .plot
+            .as_ref()
+            .map(|_| figures::histograms("The drawn columns", "rows", drawn()));
         Ok(Report {
             rows_used: columns.height,
             method: "drawn".into(),
@@ -79,14 +98,23 @@ impl Simulate {
     fn spread(&self, job: &mut Job, population: &Population) -> Result<Report> {
         job.offer(&["summary"], &["replicates"])?;
         let count = self.replicates.unwrap_or(1000);
-        let statistics: Vec<Statistic> =
-            self.stat.iter().map(|text| Statistic::parse(text, &population.names)).collect::<Result<_>>()?;
-        let values = population.sampling_distributions(&statistics, self.rows, count, job.context(0.95))?;
-        let named = || statistics.iter().map(|statistic| statistic.name.as_str()).zip(values.iter().map(Vec::as_slice));
+        let statistics: Vec<Statistic> = self
+            .stat
+            .iter()
+            .map(|text| Statistic::parse(text, &population.names))
+            .collect::<Result<_>>()?;
+        let values =
+            population.sampling_distributions(&statistics, self.rows, count, job.context(0.95))?;
+        let named = || {
+            statistics
+                .iter()
+                .map(|statistic| statistic.name.as_str())
+                .zip(values.iter().map(Vec::as_slice))
+        };
         let (mut rows, mut findings) = (Vec::new(), Vec::new());
         for (name, values) in named() {
             let defined = finite(values);
-            let ((mean, se), failed) = (mean_and_deviation(&defined), count - defined.len());
+            let ((mean, se), failed) = (mean_and_sd(&defined), count - defined.len());
             if failed > 0 {
                 job.diagnostics.warn(format!(
                     "{} is undefined on {failed} of {count} data sets, which are left out",
@@ -111,20 +139,22 @@ impl Simulate {
         let summary = Table::of_rows("summary", rows)
             .for_audience(Audience::Detail, &["replicates", "failed"])
             .for_audience(Audience::Overview, &[""]);
-        let numbered = Table::new("replicates").with("replicate", Cells::Ordinals((1..=count as u32).collect()));
-        let replicates =
-            named().fold(numbered, |table, (name, values)| table.with(name, Cells::Numbers(values.to_vec().into())));
+        let numbered = Table::new("replicates")
+            .with("replicate", Cells::Ordinals((1..=count as u32).collect()));
+        let replicates = named().fold(numbered, |table, (name, values)| {
+            table.with(name, Cells::Numbers(values.to_vec().into()))
+        });
         Ok(Report {
             rows_used: self.rows,
             method: counted(count, "drawn data set"),
-            tables: [summary, replicates].into_iter().filter(|table| job.wants(&table.name)).collect(),
+            tables: [summary, replicates]
+                .into_iter()
+                .filter(|table| job.wants(&table.name))
+                .collect(),
             finding: findings.remove(0),
-            plot: self
-                .common
-                .output
-                .plot
-                .as_ref()
-                .map(|_| figures::histograms("The true sampling distribution", "data sets", named())),
+            plot: self.common.output.plot.as_ref().map(|_| {
+                figures::histograms("The true sampling distribution", "data sets", named())
+            }),
             ..Report::default()
         })
     }

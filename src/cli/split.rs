@@ -12,13 +12,13 @@ use super::options::values::{self, List};
 use super::options::{Common, SplitOptions, TargetOptions, refuse_unused};
 use super::{Run, figures};
 use crate::analysis::validate::keys_for;
+use crate::data::{Keys, Problem, Request, Sample, read_rows};
 use crate::diagnostics::{counted, quoted};
 use crate::error::Result;
-use crate::features::{Keys, Problem, Request, Sample, read_rows};
 use crate::input::{Frame, RawRows};
 use crate::limits;
 use crate::report::{Cells, Table};
-use crate::resample::{Design, Plan, parts};
+use crate::resample::{CvScheme, Plan, parts};
 use crate::rows::{Factor, NO_LEVEL, Rows, complement};
 
 #[derive(Args, Serialize)]
@@ -51,49 +51,105 @@ impl Run for Split {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         refuse_unused(&[("--bootstrap", self.splits.bootstrap)], "on split")?;
-        self.parts.iter().try_for_each(|_| self.splits.refuse_folds("with --parts"))?;
+        self.parts
+            .iter()
+            .try_for_each(|_| self.splits.refuse_folds("with --parts"))?;
         let design = self.splits.design(false)?;
         job.offer(&["rows"], &[])?;
-        let Input { frame, keys, selected } = self.read(job, design)?;
+        let Input {
+            frame,
+            keys,
+            selected,
+        } = self.read(job, design)?;
         let (rows, seed) = (frame.height(), self.common.output.seed);
         let cells = frame.raw_rows()?;
         let origins: Vec<u32> = frame.file_rows().iter().map(|row| row as u32).collect();
-        let file = |name: String, rows: &[u32]| Table::echoing(&name, cells.clone(), Rows::List(rows).gather(&origins));
+        let file = |name: String, rows: &[u32]| {
+            Table::echoing(&name, cells.clone(), Rows::List(rows).gather(&origins))
+        };
         let wants_files = self.common.output.out_dir.is_some();
-        let (method, rounds, files): (_, _, Vec<Table>) = if let Some(named) = &self.parts {
-            let codes = parts(&named.iter().map(|part| part.1).collect::<Vec<_>>(), &keys, rows, seed)?;
-            let parts = Factor { codes: codes.into(), levels: named.iter().map(|part| part.0.clone()).collect() };
+        let (method, repeats, files): (_, _, Vec<Table>) = if let Some(named) = &self.parts {
+            let codes = parts(
+                &named.iter().map(|part| part.1).collect::<Vec<_>>(),
+                &keys,
+                rows,
+                seed,
+            )?;
+            let parts = Factor {
+                codes: codes.into(),
+                levels: named.iter().map(|part| part.0.clone()).collect(),
+            };
             (
                 counted(named.len(), "part"),
                 vec![parts.clone()],
-                parts.levels.iter().zip(parts.members()).map(|(name, rows)| file(name.clone(), &rows)).collect(),
+                parts
+                    .levels
+                    .iter()
+                    .zip(parts.members())
+                    .map(|(name, rows)| file(name.clone(), &rows))
+                    .collect(),
             )
         } else {
-            let plan = Plan::new(self.splits.fitted_to(design, &keys, rows, &mut job.diagnostics), &keys, rows, seed)?;
-            let copies = plan.rounds() as f64 * if wants_files { plan.splits_in_round() as f64 } else { 2.0 };
-            limits::require_memory(copies * rows as f64, "writing every split", "use fewer folds or repeats")?;
-            let files = if wants_files { fold_files(&plan, rows, file) } else { Vec::new() };
+            let plan = Plan::new(
+                self.splits
+                    .fitted_to(design, &keys, rows, &mut job.diagnostics),
+                &keys,
+                rows,
+                seed,
+            )?;
+            let copies = plan.repeats() as f64
+                * if wants_files {
+                    plan.splits_per_repeat() as f64
+                } else {
+                    2.0
+                };
+            limits::require_memory(
+                copies * rows as f64,
+                "writing every split",
+                "use fewer folds or repeats",
+            )?;
+            let files = if wants_files {
+                fold_files(&plan, rows, file)
+            } else {
+                Vec::new()
+            };
             (
                 self.splits.describe(plan.design),
-                (0..plan.rounds()).map(|round| labels(&plan, round, rows)).collect(),
+                (0..plan.repeats())
+                    .map(|repeat| labels(&plan, repeat, rows))
+                    .collect(),
                 files,
             )
         };
-        if !wants_files && matches!(design, Design::Forward { share: None, .. }) && self.parts.is_none() {
+        if !wants_files
+            && matches!(design, CvScheme::Forward { share: None, .. })
+            && self.parts.is_none()
+        {
             job.diagnostics.note("each fold is to be predicted from earlier rows only, and the earliest are in no fold; --out-dir writes the training sets");
         }
         if !wants_files && cells.names().iter().any(|name| name == "fold") {
-            job.diagnostics.warn("the file already has a column 'fold', so the new one is 'fold_'");
+            job.diagnostics
+                .warn("the file already has a column 'fold', so the new one is 'fold_'");
         }
         if !wants_files && rows < selected.len() {
-            job.diagnostics.note("the dropped rows are written too, with no fold");
+            job.diagnostics
+                .note("the dropped rows are written too, with no fold");
         }
-        self.common.output.out_dir.iter().for_each(|folder| warn_of_leftovers(job, folder, &files));
+        self.common
+            .output
+            .out_dir
+            .iter()
+            .for_each(|folder| warn_of_leftovers(job, folder, &files));
         Ok(Report {
             rows_read: frame.rows_read(),
             rows_used: rows,
             method,
-            plot: self.common.output.plot.as_ref().map(|_| figures::fold_map(&rounds[0])),
+            plot: self
+                .common
+                .output
+                .plot
+                .as_ref()
+                .map(|_| figures::fold_map(&repeats[0])),
             tables: if wants_files {
                 files
             } else {
@@ -101,7 +157,7 @@ impl Run for Split {
                     cells.clone(),
                     &selected,
                     &origins,
-                    &rounds,
+                    &repeats,
                     self.parts.is_none() && !is_holdout(design),
                 )]
             },
@@ -112,10 +168,12 @@ impl Run for Split {
 
 impl Split {
     /// With a target, the rows and strata are those that `cv` would have.
-    fn read(&self, job: &mut Job, design: Design) -> Result<Input> {
+    fn read(&self, job: &mut Job, design: CvScheme) -> Result<Input> {
         let input = &self.common.input;
-        let (keys, check_dependence) =
-            (self.splits.key_columns(), self.splits.shuffles_rows(false) && !input.independent);
+        let (keys, check_dependence) = (
+            self.splits.key_columns(),
+            self.splits.shuffles_rows(false) && !input.independent,
+        );
         if self.target == TargetOptions::default() {
             let request = Request {
                 keys,
@@ -127,8 +185,13 @@ impl Split {
             };
             let (mut frame, selected) = read_rows(job.open()?, &request, &[], &[])?;
             let keys = request.keys.keys(&mut frame)?;
-            job.diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
-            return Ok(Input { frame, keys, selected });
+            job.diagnostics
+                .absorb(std::mem::take(&mut frame.diagnostics));
+            return Ok(Input {
+                frame,
+                keys,
+                selected,
+            });
         }
         let request = Request {
             keys,
@@ -137,8 +200,17 @@ impl Split {
             keep_cells: true,
             ..self.target.request(&self.common)?
         };
-        let Problem { frame, data, selected, .. } = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
-        Ok(Input { frame, keys: keys_for(&data, design).into_owned(), selected })
+        let Problem {
+            frame,
+            data,
+            selected,
+            ..
+        } = job.read_problem(&request)?;
+        Ok(Input {
+            frame,
+            keys: keys_for(&data, design).into_owned(),
+            selected,
+        })
     }
 }
 
@@ -153,7 +225,11 @@ fn warn_of_leftovers(job: &mut Job, folder: &Path, files: &[Table]) {
         (stem.starts_with("fold") || stem.starts_with("repeat"))
             && (stem.ends_with("-train") || stem.ends_with("-test"))
     };
-    if let Some(stale) = stems.filter(is_fold).filter(|stem| !written.contains(stem.as_str())).min() {
+    if let Some(stale) = stems
+        .filter(is_fold)
+        .filter(|stem| !written.contains(stem.as_str()))
+        .min()
+    {
         job.diagnostics.warn(format!(
             "the --out-dir also holds files of another split, such as {}; delete them, or they will mix with these",
             quoted(&stale)
@@ -161,8 +237,11 @@ fn warn_of_leftovers(job: &mut Job, folder: &Path, files: &[Table]) {
     }
 }
 
-fn is_holdout(design: Design) -> bool {
-    matches!(design, Design::Holdout { .. } | Design::Forward { share: Some(_), .. })
+fn is_holdout(design: CvScheme) -> bool {
+    matches!(
+        design,
+        CvScheme::Holdout { .. } | CvScheme::Forward { share: Some(_), .. }
+    )
 }
 
 fn training_rows(sample: &Sample, rows: usize) -> Vec<u32> {
@@ -174,11 +253,14 @@ fn training_rows(sample: &Sample, rows: usize) -> Vec<u32> {
 }
 
 /// Each row's fold, or for a holdout its side.
-fn labels(plan: &Plan, round: usize, rows: usize) -> Factor {
-    let splits = plan.round(round);
+fn labels(plan: &Plan, repeat: usize, rows: usize) -> Factor {
+    let splits = plan.repeat(repeat);
     let (members, levels): (Vec<Vec<u32>>, _) = match is_holdout(plan.design) {
         true => (
-            vec![training_rows(&splits[0].training, rows), splits[0].test().to_vec()],
+            vec![
+                training_rows(&splits[0].training, rows),
+                splits[0].test().to_vec(),
+            ],
             ["train".into(), "test".into()].into(),
         ),
         false => (
@@ -187,21 +269,35 @@ fn labels(plan: &Plan, round: usize, rows: usize) -> Factor {
         ),
     };
     let mut codes = vec![NO_LEVEL; rows];
-    members.iter().zip(0..).for_each(|(rows, code)| rows.iter().for_each(|&row| codes[row as usize] = code));
-    Factor { codes: codes.into(), levels }
+    members
+        .iter()
+        .zip(0..)
+        .for_each(|(rows, code)| rows.iter().for_each(|&row| codes[row as usize] = code));
+    Factor {
+        codes: codes.into(),
+        levels,
+    }
 }
 
 fn fold_files(plan: &Plan, rows: usize, file: impl Fn(String, &[u32]) -> Table) -> Vec<Table> {
     // Padded numbers sort rightly in a listing.
     let numbered = |stem: &str, index: usize, count: usize| {
-        if count > 1 { format!("{stem}{:01$}-", index + 1, count.ilog10() as usize + 1) } else { String::new() }
+        if count > 1 {
+            format!("{stem}{:01$}-", index + 1, count.ilog10() as usize + 1)
+        } else {
+            String::new()
+        }
     };
     let mut files = Vec::new();
-    for round in 0..plan.rounds() {
-        for (fold, split) in plan.round(round).iter().enumerate() {
-            let stem = numbered("repeat", round, plan.rounds()) + &numbered("fold", fold, plan.splits_in_round());
+    for repeat in 0..plan.repeats() {
+        for (fold, split) in plan.repeat(repeat).iter().enumerate() {
+            let stem = numbered("repeat", repeat, plan.repeats())
+                + &numbered("fold", fold, plan.splits_per_repeat());
             files.extend([
-                file(format!("{stem}train"), &training_rows(&split.training, rows)),
+                file(
+                    format!("{stem}train"),
+                    &training_rows(&split.training, rows),
+                ),
                 file(format!("{stem}test"), split.test()),
             ]);
         }
@@ -214,24 +310,41 @@ fn labelled_rows(
     cells: Arc<RawRows>,
     selected: &[u32],
     origins: &[u32],
-    rounds: &[Factor],
+    repeats: &[Factor],
     are_numbers: bool,
 ) -> Table {
     let mut used = origins.iter().enumerate().peekable();
-    let places: Vec<Option<usize>> =
-        selected.iter().map(|row| used.next_if(|(_, origin)| *origin == row).map(|(place, _)| place)).collect();
-    let codes =
-        rounds.iter().flat_map(|round| places.iter().map(|place| place.map_or(NO_LEVEL, |place| round.codes[place])));
-    let mut table = Table::echoing("rows", cells, selected.repeat(rounds.len()));
-    if rounds.len() > 1 {
-        table = table.with("repeat", Cells::Runs((1..=rounds.len()).map(Into::into).collect(), selected.len()));
+    let places: Vec<Option<usize>> = selected
+        .iter()
+        .map(|row| {
+            used.next_if(|(_, origin)| *origin == row)
+                .map(|(place, _)| place)
+        })
+        .collect();
+    let codes = repeats.iter().flat_map(|repeat| {
+        places
+            .iter()
+            .map(|place| place.map_or(NO_LEVEL, |place| repeat.codes[place]))
+    });
+    let mut table = Table::echoing("rows", cells, selected.repeat(repeats.len()));
+    if repeats.len() > 1 {
+        table = table.with(
+            "repeat",
+            Cells::Runs(
+                (1..=repeats.len()).map(Into::into).collect(),
+                selected.len(),
+            ),
+        );
     }
     table.with(
         "fold",
         if are_numbers {
             Cells::Ordinals(codes.map(|code| code.wrapping_add(1)).collect())
         } else {
-            Cells::Levels(Factor { codes: codes.collect(), levels: rounds[0].levels.clone() })
+            Cells::Levels(Factor {
+                codes: codes.collect(),
+                levels: repeats[0].levels.clone(),
+            })
         },
     )
 }

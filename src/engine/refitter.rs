@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::data::{Dataset, Sample};
 use crate::diagnostics::Diagnostics;
 use crate::error::Result;
-use crate::features::{BLOCK, Dataset, Sample};
 use crate::linalg::{self, Matrix};
 use crate::model::{Fit, Learner};
 use crate::parallel;
+use crate::preprocess::BLOCK;
 use crate::rows::Rows;
 
 pub struct Refitter {
@@ -22,8 +23,8 @@ pub struct Refitter {
 /// Sorted, so that the order in which fits finish does not show.
 #[derive(Default)]
 struct Remarks {
-    caveats: BTreeSet<String>,
-    unfit: BTreeMap<usize, BTreeSet<String>>,
+    warnings: BTreeSet<String>,
+    failures: BTreeMap<usize, BTreeSet<String>>,
 }
 
 impl Refitter {
@@ -35,11 +36,18 @@ impl Refitter {
 
     /// One that takes no shortcut.
     pub fn plain(learner: &Arc<dyn Learner>, data: &Dataset) -> Self {
-        Self { learner: learner.clone(), data: data.clone(), whole: None, remarks: Mutex::default() }
+        Self {
+            learner: learner.clone(),
+            data: data.clone(),
+            whole: None,
+            remarks: Mutex::default(),
+        }
     }
 
     pub fn whole(&self) -> &Fit {
-        self.whole.as_ref().expect("this refitter began with all rows")
+        self.whole
+            .as_ref()
+            .expect("this refitter began with all rows")
     }
 
     /// The plain fit.
@@ -48,22 +56,37 @@ impl Refitter {
     }
 
     fn remark(&self, fit: &Fit) {
-        if fit.caveats.is_empty() && fit.unfit.iter().all(Option::is_none) {
+        if fit.warnings.is_empty() && fit.failures.iter().all(Option::is_none) {
             return;
         }
         let mut remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
-        remarks.caveats.extend(fit.caveats.iter().map(ToString::to_string));
-        for (candidate, reason) in
-            fit.unfit.iter().enumerate().filter_map(|(candidate, reason)| Some((candidate, reason.as_ref()?)))
+        remarks
+            .warnings
+            .extend(fit.warnings.iter().map(ToString::to_string));
+        for (candidate, reason) in fit
+            .failures
+            .iter()
+            .enumerate()
+            .filter_map(|(candidate, reason)| Some((candidate, reason.as_ref()?)))
         {
-            remarks.unfit.entry(candidate).or_default().insert(reason.to_string());
+            remarks
+                .failures
+                .entry(candidate)
+                .or_default()
+                .insert(reason.to_string());
         }
     }
 
     /// The fits that the shortcut can give.
     pub(super) fn quick_fits(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
-        let shortcut = self.whole.as_ref().and_then(|whole| whole.shortcut.as_ref());
-        let fits = shortcut.map_or_else(|| vec![None; samples.len()], |shortcut| shortcut.refit(samples));
+        let shortcut = self
+            .whole
+            .as_ref()
+            .and_then(|whole| whole.shortcut.as_ref());
+        let fits = shortcut.map_or_else(
+            || vec![None; samples.len()],
+            |shortcut| shortcut.refit(samples),
+        );
         fits.iter().flatten().for_each(|fit| self.remark(fit));
         fits
     }
@@ -83,35 +106,58 @@ impl Refitter {
 
     /// How many samples to take at once, when `numbers` are held for each. It never depends on the threads.
     pub fn batch(&self, numbers: usize) -> usize {
-        ((1 << 22) / numbers.max(1)).clamp(8, if self.learner.is_external() { 4096 } else { 256 })
+        ((1 << 22) / numbers.max(1)).clamp(
+            8,
+            if self.learner.is_external() {
+                4096
+            } else {
+                256
+            },
+        )
     }
 
     /// For each candidate, why some fit of it failed.
-    pub fn unfit(&self) -> Vec<Option<String>> {
+    pub fn failures(&self) -> Vec<Option<String>> {
         let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
-        (0..self.learner.candidates()).map(|candidate| remarks.unfit.get(&candidate)?.first().cloned()).collect()
+        (0..self.learner.candidates())
+            .map(|candidate| remarks.failures.get(&candidate)?.first().cloned())
+            .collect()
     }
 
     pub fn warn(&self, diagnostics: &mut Diagnostics) {
         let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
-        remarks.caveats.iter().take(10).for_each(|caveat| diagnostics.warn(caveat));
-        if remarks.caveats.len() > 10 {
-            diagnostics.warn(format!("{} more warnings about the fits are not shown", remarks.caveats.len() - 10));
+        remarks
+            .warnings
+            .iter()
+            .take(10)
+            .for_each(|warning| diagnostics.warn(warning));
+        if remarks.warnings.len() > 10 {
+            diagnostics.warn(format!(
+                "{} more warnings about the fits are not shown",
+                remarks.warnings.len() - 10
+            ));
         }
     }
 }
 
 /// How many rows a fit should be asked to predict at once.
 pub(super) fn block_for(fit: &Fit) -> usize {
-    if fit.rule.predicts_in_bulk() { usize::MAX / 2 } else { BLOCK }
+    if fit.predictor.predicts_in_bulk() {
+        usize::MAX / 2
+    } else {
+        BLOCK
+    }
 }
 
 /// The predictions for some rows, made in parallel.
 pub fn predict(fit: &Fit, data: &Dataset, rows: Rows) -> Result<Matrix> {
     if rows.is_empty() {
-        return Ok(linalg::zeros(0, fit.unfit.len() * data.target.outputs()));
+        return Ok(linalg::zeros(0, fit.failures.len() * data.target.outputs()));
     }
     let blocks: Vec<_> = parallel::blocks(rows.len(), block_for(fit)).collect();
-    parallel::try_map(blocks.len(), |index| fit.rule.predict(data, rows.slice(blocks[index].clone())))
-        .map(linalg::stack)
+    parallel::try_map(blocks.len(), |index| {
+        fit.predictor
+            .predict(data, rows.slice(blocks[index].clone()))
+    })
+    .map(linalg::stack)
 }

@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use super::refitter::block_for;
 use super::unit_sums::{ScoringUnits, UnitSums};
+use crate::data::{Dataset, Target};
 use crate::error::Result;
-use crate::features::{BLOCK, Dataset, Target};
 use crate::linalg::{self, Matrix};
 use crate::metric::{Measure, auc, auc_by_row, likeliest, losses, total_and_losses, total_loss};
 use crate::model::Fit;
 use crate::parallel::{self, Progress};
+use crate::preprocess::BLOCK;
 use crate::rows::{Rows, within};
 
 /// Scoring is cut into at most this many parallel tasks.
@@ -30,7 +31,13 @@ pub struct Scoring<'a> {
 impl<'a> Scoring<'a> {
     /// Asks for the mean of each measure, and nothing else.
     pub fn means_only(measures: &'a [Measure], progress: &'a Progress) -> Self {
-        Self { measures, keep_predictions: false, count_confusion: false, units: None, progress }
+        Self {
+            measures,
+            keep_predictions: false,
+            count_confusion: false,
+            units: None,
+            progress,
+        }
     }
 }
 
@@ -59,9 +66,14 @@ impl Tally {
         scoring: Scoring,
         (by_unit, weight): (&mut UnitSums, f64),
     ) -> Result<()> {
-        let (predicted, actual) = (fit.rule.predict(data, rows)?, data.target.take(rows));
+        let (predicted, actual) = (fit.predictor.predict(data, rows)?, data.target.take(rows));
         let candidates = predicted.as_slice().chunks(rows.len() * actual.outputs());
-        let series = candidates.flat_map(|outputs| scoring.measures.iter().map(move |&measure| (measure, outputs)));
+        let series = candidates.flat_map(|outputs| {
+            scoring
+                .measures
+                .iter()
+                .map(move |&measure| (measure, outputs))
+        });
         let mut totals = Vec::new();
         for (index, (measure, outputs)) in series.enumerate() {
             let (total, losses) = match scoring.units {
@@ -78,7 +90,10 @@ impl Tally {
             by_unit.add_rows(units, rows, weight);
         }
         add(&mut self.means, &totals);
-        add(&mut self.confusion, &confusion(&predicted, &actual, scoring));
+        add(
+            &mut self.confusion,
+            &confusion(&predicted, &actual, scoring),
+        );
         if scoring.keep_predictions || scoring.measures.contains(&Measure::Auc) {
             self.kept.push(predicted);
         }
@@ -103,19 +118,33 @@ fn by_series<T: Send>(
     let size = predicted.nrows() * outputs;
     let series = predicted.ncols() / outputs * measures.len();
     parallel::map_if_costly(cost, series, |index| {
-        work(measures[index % measures.len()], &predicted.as_slice()[index / measures.len() * size..][..size])
+        work(
+            measures[index % measures.len()],
+            &predicted.as_slice()[index / measures.len() * size..][..size],
+        )
     })
 }
 
 /// Scores each fit on its rows, which ascend. Folds interleave, so each run of rows is fetched once for them all.
 /// In the sums by unit, each fit's rows share a weight of 1.
-pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Result<(Vec<Tally>, UnitSums)> {
+pub fn tally(
+    jobs: &[(&Fit, &[u32])],
+    data: &Dataset,
+    scoring: Scoring,
+) -> Result<(Vec<Tally>, UnitSums)> {
     let measures = scoring.measures;
     let ranks = measures.contains(&Measure::Auc);
     let few = jobs.iter().all(|(fit, rows)| rows.len() <= block_for(fit));
     // A run holds a little under a block of each fit's rows.
-    let run = BLOCK * 7 / 8 * data.height() / jobs.iter().map(|(_, rows)| rows.len()).max().unwrap_or(1).max(1);
-    let runs: Vec<Range<usize>> = parallel::blocks(data.height(), if few { data.height() } else { run }).collect();
+    let run = BLOCK * 7 / 8 * data.height()
+        / jobs
+            .iter()
+            .map(|(_, rows)| rows.len())
+            .max()
+            .unwrap_or(1)
+            .max(1);
+    let runs: Vec<Range<usize>> =
+        parallel::blocks(data.height(), if few { data.height() } else { run }).collect();
     let of_pieces = |pieces: Range<usize>| {
         let (mut tallies, mut by_unit) = (vec![Tally::default(); jobs.len()], UnitSums::default());
         for piece in pieces {
@@ -123,7 +152,13 @@ pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Resul
             let (fit, rows) = jobs[job];
             let weight = 1.0 / rows.len() as f64;
             for block in within(rows, run.clone()).chunks(block_for(fit)) {
-                tallies[job].add_block(fit, data, as_run_if_whole(block), scoring, (&mut by_unit, weight))?;
+                tallies[job].add_block(
+                    fit,
+                    data,
+                    as_run_if_whole(block),
+                    scoring,
+                    (&mut by_unit, weight),
+                )?;
             }
         }
         Ok((tallies, by_unit))
@@ -139,14 +174,24 @@ pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Resul
     // Each task fills sums of its own, so it must have enough rows to repay that.
     let scored: usize = jobs.iter().map(|(_, rows)| rows.len()).sum();
     let pieces = runs.len() * jobs.len();
-    let pieces_a_task = pieces.div_ceil((scored / BLOCK).clamp(1, MOST_TASKS)).max(1);
+    let pieces_a_task = pieces
+        .div_ceil((scored / BLOCK).clamp(1, MOST_TASKS))
+        .max(1);
     let (mut tallies, by_unit) = parallel::reduce(pieces, pieces_a_task, of_pieces, merge)?;
     let areas = parallel::map(if ranks { jobs.len() } else { 0 }, |job| {
-        areas(&linalg::stack(tallies[job].kept.clone()), data, jobs[job].1, measures)
+        areas(
+            &linalg::stack(tallies[job].kept.clone()),
+            data,
+            jobs[job].1,
+            measures,
+        )
     });
     for (job, tally) in tallies.iter_mut().enumerate() {
         for (series, mean) in tally.means.iter_mut().enumerate() {
-            *mean = areas.get(job).and_then(|areas| areas[series]).unwrap_or(*mean / jobs[job].1.len() as f64);
+            *mean = areas
+                .get(job)
+                .and_then(|areas| areas[series])
+                .unwrap_or(*mean / jobs[job].1.len() as f64);
         }
     }
     Ok((tallies, by_unit))
@@ -155,26 +200,44 @@ pub fn tally(jobs: &[(&Fit, &[u32])], data: &Dataset, scoring: Scoring) -> Resul
 fn as_run_if_whole(rows: &[u32]) -> Rows<'_> {
     let start = rows[0] as usize;
     if rows[rows.len() - 1] as usize + 1 == start + rows.len() {
-        Rows::Run { start, len: rows.len() }
+        Rows::Run {
+            start,
+            len: rows.len(),
+        }
     } else {
         Rows::List(rows)
     }
 }
 
 /// The value of each series that is an AUC.
-fn areas(predicted: &Matrix, data: &Dataset, rows: &[u32], measures: &[Measure]) -> Vec<Option<f64>> {
+fn areas(
+    predicted: &Matrix,
+    data: &Dataset,
+    rows: &[u32],
+    measures: &[Measure],
+) -> Vec<Option<f64>> {
     let actual = data.target.take(Rows::List(rows));
-    by_series(predicted, actual.outputs(), measures, 20 * predicted.len(), |measure, predicted| {
-        (measure == Measure::Auc).then(|| auc(&actual, predicted))
-    })
+    by_series(
+        predicted,
+        actual.outputs(),
+        measures,
+        20 * predicted.len(),
+        |measure, predicted| (measure == Measure::Auc).then(|| auc(&actual, predicted)),
+    )
 }
 
 /// For each candidate, true class and predicted class, the number of rows, if that is asked for. Tied classes share a row.
 pub fn confusion(predicted: &Matrix, actual: &Target, scoring: Scoring) -> Vec<f64> {
-    let Some(classes) = actual.classes().filter(|_| scoring.count_confusion) else { return Vec::new() };
+    let Some(classes) = actual.classes().filter(|_| scoring.count_confusion) else {
+        return Vec::new();
+    };
     let (rows, outputs) = (predicted.nrows(), actual.outputs());
     let mut counts = vec![0.0; predicted.ncols() * outputs];
-    for (predicted, counts) in predicted.as_slice().chunks(rows * outputs).zip(counts.chunks_mut(outputs * outputs)) {
+    for (predicted, counts) in predicted
+        .as_slice()
+        .chunks(rows * outputs)
+        .zip(counts.chunks_mut(outputs * outputs))
+    {
         for (row, &code) in classes.codes.iter().enumerate() {
             let tied = likeliest(predicted, rows, row);
             let share = 1.0 / tied.clone().count() as f64;
@@ -188,14 +251,31 @@ pub fn confusion(predicted: &Matrix, actual: &Target, scoring: Scoring) -> Vec<f
 pub fn scores_on(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Result<Vec<f64>> {
     let rows: Vec<u32> = (0..data.height() as u32).collect();
     let progress = Progress::default();
-    Ok(tally(&[(fit, &rows)], data, Scoring::means_only(measures, &progress))?.0.remove(0).means)
+    Ok(tally(
+        &[(fit, &rows)],
+        data,
+        Scoring::means_only(measures, &progress),
+    )?
+    .0
+    .remove(0)
+    .means)
 }
 
 /// Each series' value on all of `data`, and its sums over the units of those rows.
-pub fn scores_with_sums(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Result<(Vec<f64>, UnitSums)> {
+pub fn scores_with_sums(
+    fit: &Fit,
+    data: &Dataset,
+    measures: &[Measure],
+) -> Result<(Vec<f64>, UnitSums)> {
     let rows: Vec<u32> = (0..data.height() as u32).collect();
-    let (units, progress) = (ScoringUnits::new(&data.keys, data.height()), Progress::default());
-    let scoring = Scoring { units: Some(&units), ..Scoring::means_only(measures, &progress) };
+    let (units, progress) = (
+        ScoringUnits::new(&data.keys, data.height()),
+        Progress::default(),
+    );
+    let scoring = Scoring {
+        units: Some(&units),
+        ..Scoring::means_only(measures, &progress)
+    };
     let (mut tallies, mut by_unit) = tally(&[(fit, &rows)], data, scoring)?;
     let Tally { means, kept, .. } = tallies.remove(0);
     if measures.contains(&Measure::Auc) {
@@ -214,23 +294,53 @@ pub fn pool_areas(
     by_unit: &mut UnitSums,
 ) -> Vec<Option<f64>> {
     let actual = data.target.take(Rows::List(&splits.concat()));
-    let by_row = by_series(predicted, actual.outputs(), scoring.measures, 20 * predicted.len(), |measure, outputs| {
-        (measure == Measure::Auc).then(|| auc_by_row(&actual, outputs))
-    });
+    let by_row = by_series(
+        predicted,
+        actual.outputs(),
+        scoring.measures,
+        20 * predicted.len(),
+        |measure, outputs| (measure == Measure::Auc).then(|| auc_by_row(&actual, outputs)),
+    );
     for (series, values) in by_row.iter().enumerate() {
-        let (Some(units), Some(mut values)) = (scoring.units, values.as_deref()) else { continue };
+        let (Some(units), Some(mut values)) = (scoring.units, values.as_deref()) else {
+            continue;
+        };
         for rows in splits {
-            by_unit.add_losses(units, Rows::List(rows), 1.0 / rows.len() as f64, series, values);
+            by_unit.add_losses(
+                units,
+                Rows::List(rows),
+                1.0 / rows.len() as f64,
+                series,
+                values,
+            );
             values = &values[rows.len()..];
         }
     }
-    by_row.iter().map(|values| values.as_deref().map(linalg::vector::mean)).collect()
+    by_row
+        .iter()
+        .map(|values| values.as_deref().map(linalg::vector::mean))
+        .collect()
 }
 
 /// Each series' value on each of `rows`.
-pub fn by_row(predicted: &Matrix, data: &Dataset, rows: Rows, measures: &[Measure]) -> Vec<Vec<f64>> {
+pub fn by_row(
+    predicted: &Matrix,
+    data: &Dataset,
+    rows: Rows,
+    measures: &[Measure],
+) -> Vec<Vec<f64>> {
     let actual = data.target.take(rows);
-    by_series(predicted, actual.outputs(), measures, 0, |measure, predicted| {
-        if measure == Measure::Auc { auc_by_row(&actual, predicted) } else { losses(measure, &actual, predicted) }
-    })
+    by_series(
+        predicted,
+        actual.outputs(),
+        measures,
+        0,
+        |measure, predicted| {
+            if measure == Measure::Auc {
+                auc_by_row(&actual, predicted)
+            } else {
+                losses(measure, &actual, predicted)
+            }
+        },
+    )
 }

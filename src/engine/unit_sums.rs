@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::features::Keys;
+use crate::data::Keys;
 use crate::linalg::vector::add_scaled;
 use crate::resample::Units;
 use crate::rows::Rows;
@@ -21,7 +21,13 @@ pub struct ScoringUnits {
 
 impl ScoringUnits {
     pub fn new(keys: &Keys, rows: usize) -> Self {
-        let units = Units::new(&Keys { strata: None, ..keys.clone() }, rows);
+        let units = Units::new(
+            &Keys {
+                strata: None,
+                ..keys.clone()
+            },
+            rows,
+        );
         let pool = |unit: usize| match keys.times {
             _ if units.count <= MOST_UNITS => unit as u32,
             Some(_) => (unit * POOLS / units.count) as u32,
@@ -29,7 +35,11 @@ impl ScoringUnits {
         };
         Self {
             of_row: units.spread((0..units.count).map(pool).collect()),
-            count: if units.count <= MOST_UNITS { units.count } else { POOLS },
+            count: if units.count <= MOST_UNITS {
+                units.count
+            } else {
+                POOLS
+            },
         }
     }
 }
@@ -51,7 +61,14 @@ impl UnitSums {
     }
 
     /// Adds the losses of `rows` to one series.
-    pub fn add_losses(&mut self, units: &ScoringUnits, rows: Rows, weight: f64, series: usize, losses: &[f64]) {
+    pub fn add_losses(
+        &mut self,
+        units: &ScoringUnits,
+        rows: Rows,
+        weight: f64,
+        series: usize,
+        losses: &[f64],
+    ) {
         if self.series.len() <= series {
             self.series.resize(series + 1, vec![0.0; units.count]);
         }

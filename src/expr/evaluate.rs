@@ -15,7 +15,11 @@ pub trait Columns {
     /// Each row's value of `name operator 'text'`.
     fn compare(&mut self, name: &str, _: Operator, text: &str) -> Result<Shared<f64>> {
         Err(Error::usage(
-            format!("{} holds numbers, and is compared with the text {}", quoted(name), quoted(text)),
+            format!(
+                "{} holds numbers, and is compared with the text {}",
+                quoted(name),
+                quoted(text)
+            ),
             "compare it with a number",
         ))
     }
@@ -27,7 +31,10 @@ pub trait Columns {
             || format!("the per-row functions are {}", listed(functions)),
             |near| format!("did you mean {near}()?"),
         );
-        Err(Error::usage(format!("{} is not a per-row function", quoted(name)), remedy))
+        Err(Error::usage(
+            format!("{} is not a per-row function", quoted(name)),
+            remedy,
+        ))
     }
 }
 
@@ -41,17 +48,36 @@ pub fn evaluate(expr: &Expr, columns: &mut dyn Columns) -> Result<Shared<f64>> {
                 "compare it with a column, or put a column's name in `backticks`",
             ));
         }
-        Expr::Unary(function, inner) => evaluate(inner, columns)?.iter().map(|&value| function.apply(value)).collect(),
-        Expr::Call(name, arguments) if name == "I" && arguments.len() == 1 => evaluate(&arguments[0], columns)?,
+        Expr::Unary(function, inner) => evaluate(inner, columns)?
+            .iter()
+            .map(|&value| function.apply(value))
+            .collect(),
+        Expr::Call(name, arguments) if name == "I" && arguments.len() == 1 => {
+            evaluate(&arguments[0], columns)?
+        }
         Expr::Call(name, arguments) => columns.call(name, arguments)?,
         Expr::Binary(operator, left, right) => {
-            match (&**left, &**right, operator.precedence() == Operator::COMPARISON_PRECEDENCE) {
-                (Expr::Name(name), Expr::Text(text), true) => columns.compare(name, *operator, text)?,
-                (Expr::Text(text), Expr::Name(name), true) => columns.compare(name, mirrored(*operator), text)?,
-                (_, &Expr::Number(b), _) => evaluate(left, columns)?.iter().map(|&a| operator.apply(a, b)).collect(),
+            match (
+                &**left,
+                &**right,
+                operator.precedence() == Operator::COMPARISON_PRECEDENCE,
+            ) {
+                (Expr::Name(name), Expr::Text(text), true) => {
+                    columns.compare(name, *operator, text)?
+                }
+                (Expr::Text(text), Expr::Name(name), true) => {
+                    columns.compare(name, mirrored(*operator), text)?
+                }
+                (_, &Expr::Number(b), _) => evaluate(left, columns)?
+                    .iter()
+                    .map(|&a| operator.apply(a, b))
+                    .collect(),
                 _ => {
                     let (left, right) = (evaluate(left, columns)?, evaluate(right, columns)?);
-                    left.iter().zip(right.iter()).map(|(&a, &b)| operator.apply(a, b)).collect()
+                    left.iter()
+                        .zip(right.iter())
+                        .map(|(&a, &b)| operator.apply(a, b))
+                        .collect()
                 }
             }
         }
@@ -86,23 +112,41 @@ impl Columns for Frame {
                     "compare text with == or !=, and write a date as 2024-12-31",
                 )
             })?;
-            return Ok(self.dates(column)?.iter().map(|&days| operator.apply(days, bound)).collect());
+            return Ok(self
+                .dates(column)?
+                .iter()
+                .map(|&days| operator.apply(days, bound))
+                .collect());
         }
         let factor = match self.peek(column, Reading::Typed) {
             Ok(Column::Levels(factor)) => factor,
             _ => self.factor(column)?,
         };
         let wanted = folded(text);
-        let matches: Vec<bool> = factor.levels.iter().map(|level| folded(level) == wanted).collect();
+        let matches: Vec<bool> = factor
+            .levels
+            .iter()
+            .map(|level| folded(level) == wanted)
+            .collect();
         if !matches.contains(&true) {
             let hint = nearest(text, factor.levels.iter().map(String::as_str))
-                .map_or(String::new(), |near| format!("; did you mean {}?", quoted(near)));
-            self.diagnostics.warn(format!("no row in use has {} in column {}{hint}", quoted(text), quoted(name)));
+                .map_or(String::new(), |near| {
+                    format!("; did you mean {}?", quoted(near))
+                });
+            self.diagnostics.warn(format!(
+                "no row in use has {} in column {}{hint}",
+                quoted(text),
+                quoted(name)
+            ));
         }
         Ok(factor
             .codes
             .iter()
-            .map(|&code| matches.get(code as usize).map_or(f64::NAN, |&same| operator.apply(f64::from(same), 1.0)))
+            .map(|&code| {
+                matches
+                    .get(code as usize)
+                    .map_or(f64::NAN, |&same| operator.apply(f64::from(same), 1.0))
+            })
             .collect())
     }
 }
@@ -121,7 +165,11 @@ impl Columns for NamedColumns<'_> {
 
     fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
         let drawn = self.values.get(self.names.find(name)?).cloned();
-        drawn
-            .ok_or_else(|| Error::usage(format!("{} is used before it is drawn", quoted(name)), "put its --draw first"))
+        drawn.ok_or_else(|| {
+            Error::usage(
+                format!("{} is used before it is drawn", quoted(name)),
+                "put its --draw first",
+            )
+        })
     }
 }

@@ -10,9 +10,19 @@ const BACKTICKS: &str = "check it, and put a name with spaces or punctuation in 
 
 /// Parses an expression. A column called `pi` hides the constant.
 pub fn parse(text: &str, names: &Names) -> Result<Expr> {
-    let mut parser = Parser { text, rest: text, names, depth: 0, operators: 0 };
+    let mut parser = Parser {
+        text,
+        rest: text,
+        names,
+        depth: 0,
+        operators: 0,
+    };
     let expr = parser.expression(0)?;
-    if parser.rest.trim().is_empty() { Ok(expr) } else { Err(parser.expected("an operator")) }
+    if parser.rest.trim().is_empty() {
+        Ok(expr)
+    } else {
+        Err(parser.expected("an operator"))
+    }
 }
 
 /// Like [`parse`], but a whole text that is a column's name is that column, whatever it contains.
@@ -22,16 +32,25 @@ pub fn parse_item(text: &str, names: &Names) -> Result<Expr> {
     }
     // Words with spaces between them are a mistyped name rather than a broken expression.
     let is_wordy = !text.trim().is_empty() && text.chars().all(|c| is_name_part(c) || c == ' ');
-    parse(text, names).map_err(|error| if is_wordy { names.find(text).err().unwrap_or(error) } else { error })
+    parse(text, names).map_err(|error| {
+        if is_wordy {
+            names.find(text).err().unwrap_or(error)
+        } else {
+            error
+        }
+    })
 }
 
 /// Splits `name=rest`.
 pub fn split_name(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.split_once('=')?;
     let name = name.trim();
-    let bare = name.strip_prefix('`').and_then(|name| name.strip_suffix('`'));
-    let is_name =
-        !name.is_empty() && !rest.starts_with('=') && (bare.is_some() || !name.contains(['(', '<', '>', '!', '`']));
+    let bare = name
+        .strip_prefix('`')
+        .and_then(|name| name.strip_suffix('`'));
+    let is_name = !name.is_empty()
+        && !rest.starts_with('=')
+        && (bare.is_some() || !name.contains(['(', '<', '>', '!', '`']));
     is_name.then(|| (bare.unwrap_or(name), rest))
 }
 
@@ -53,15 +72,24 @@ impl<'a> Parser<'a> {
             "" => "at its end".into(),
             rest => format!("at {}", quoted(rest)),
         };
-        let remedy =
-            if self.rest.trim().starts_with('~') { "give the target to -y and the features to -x" } else { BACKTICKS };
-        Error::usage(format!("cannot read {}: expected {what} {found}", quoted(self.text)), remedy)
+        let remedy = if self.rest.trim().starts_with('~') {
+            "give the target to -y and the features to -x"
+        } else {
+            BACKTICKS
+        };
+        Error::usage(
+            format!("cannot read {}: expected {what} {found}", quoted(self.text)),
+            remedy,
+        )
     }
 
     fn eat(&mut self, token: &str) -> bool {
         let is_word = token.starts_with(is_name_part);
-        let after =
-            self.rest.trim_start().strip_prefix(token).filter(|after| !(is_word && after.starts_with(is_name_part)));
+        let after = self
+            .rest
+            .trim_start()
+            .strip_prefix(token)
+            .filter(|after| !(is_word && after.starts_with(is_name_part)));
         self.rest = after.unwrap_or(self.rest);
         after.is_some()
     }
@@ -71,7 +99,11 @@ impl<'a> Parser<'a> {
         self.depth += 1;
         if self.depth > limits::NESTING {
             return Err(Error::usage(
-                format!("{} is nested deeper than the limit of {}", quoted(self.text), limits::NESTING),
+                format!(
+                    "{} is nested deeper than the limit of {}",
+                    quoted(self.text),
+                    limits::NESTING
+                ),
                 "simplify it",
             ));
         }
@@ -79,15 +111,22 @@ impl<'a> Parser<'a> {
         let mut compared = false;
         loop {
             let before = self.rest;
-            let found = Operator::SPELLED.into_iter().find(|(symbol, _)| self.eat(symbol));
-            let Some((_, operator)) = found.filter(|(_, operator)| operator.precedence() >= least) else {
+            let found = Operator::SPELLED
+                .into_iter()
+                .find(|(symbol, _)| self.eat(symbol));
+            let Some((_, operator)) = found.filter(|(_, operator)| operator.precedence() >= least)
+            else {
                 self.rest = before;
                 break;
             };
             self.operators += 1;
             if self.operators > limits::OPERATORS {
                 return Err(Error::usage(
-                    format!("{} has more than the limit of {} operators", quoted(self.text), limits::OPERATORS),
+                    format!(
+                        "{} has more than the limit of {} operators",
+                        quoted(self.text),
+                        limits::OPERATORS
+                    ),
                     "simplify it, or join features with commas",
                 ));
             }
@@ -111,35 +150,57 @@ impl<'a> Parser<'a> {
 
     fn operand(&mut self) -> Result<Expr> {
         if self.eat("-") {
-            return Ok(Expr::Unary(Function::Negate, self.expression(Operator::SIGN_PRECEDENCE)?.into()));
+            return Ok(Expr::Unary(
+                Function::Negate,
+                self.expression(Operator::SIGN_PRECEDENCE)?.into(),
+            ));
         }
         if self.eat("+") {
             return self.expression(Operator::SIGN_PRECEDENCE);
         }
         if self.eat("not") || self.eat("!") {
-            return Ok(Expr::Unary(Function::Not, self.expression(Operator::NOT_PRECEDENCE)?.into()));
+            return Ok(Expr::Unary(
+                Function::Not,
+                self.expression(Operator::NOT_PRECEDENCE)?.into(),
+            ));
         }
         if self.eat("(") {
             let inner = self.expression(0)?;
-            return if self.eat(")") { Ok(inner) } else { Err(self.expected("')'")) };
+            return if self.eat(")") {
+                Ok(inner)
+            } else {
+                Err(self.expected("')'"))
+            };
         }
         for quote in ["`", "'", "\""] {
             if self.eat(quote) {
-                let (inner, rest) =
-                    self.rest.split_once(quote).ok_or_else(|| self.expected(&format!("a closing {quote}")))?;
+                let (inner, rest) = self
+                    .rest
+                    .split_once(quote)
+                    .ok_or_else(|| self.expected(&format!("a closing {quote}")))?;
                 self.rest = rest;
-                return Ok(if quote == "`" { Expr::Name(inner.into()) } else { Expr::Text(inner.into()) });
+                return Ok(if quote == "`" {
+                    Expr::Name(inner.into())
+                } else {
+                    Expr::Text(inner.into())
+                });
             }
         }
         self.rest = self.rest.trim_start();
-        if self.rest.starts_with(|c: char| c.is_ascii_digit() || c == '.')
+        if self
+            .rest
+            .starts_with(|c: char| c.is_ascii_digit() || c == '.')
             && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(self.rest)
             && !self.rest[length..].starts_with(is_name_part)
         {
             self.rest = &self.rest[length..];
             return Ok(Expr::Number(value));
         }
-        let (word, rest) = self.rest.split_at(self.rest.find(|c| !is_name_part(c)).unwrap_or(self.rest.len()));
+        let (word, rest) = self.rest.split_at(
+            self.rest
+                .find(|c| !is_name_part(c))
+                .unwrap_or(self.rest.len()),
+        );
         if word.is_empty() {
             return Err(self.expected("a number, a name or '('"));
         }
@@ -148,7 +209,11 @@ impl<'a> Parser<'a> {
             return self.call(word);
         }
         let is_pi = word == "pi" && !self.names.all().iter().any(|name| name == "pi");
-        Ok(if is_pi { Expr::Number(std::f64::consts::PI) } else { Expr::Name(word.into()) })
+        Ok(if is_pi {
+            Expr::Number(std::f64::consts::PI)
+        } else {
+            Expr::Name(word.into())
+        })
     }
 
     fn call(&mut self, name: &'a str) -> Result<Expr> {
@@ -159,11 +224,20 @@ impl<'a> Parser<'a> {
             }
             arguments.push(self.expression(0)?);
         }
-        match Function::NAMED.into_iter().find(|&(named, _)| named == name) {
+        match Function::NAMED
+            .into_iter()
+            .find(|&(named, _)| named == name)
+        {
             None => Ok(Expr::Call(name.into(), arguments)),
-            Some((_, function)) if arguments.len() == 1 => Ok(Expr::Unary(function, arguments.remove(0).into())),
+            Some((_, function)) if arguments.len() == 1 => {
+                Ok(Expr::Unary(function, arguments.remove(0).into()))
+            }
             Some(_) => Err(Error::usage(
-                format!("{name}() in {} takes one argument, not {}", quoted(self.text), arguments.len()),
+                format!(
+                    "{name}() in {} takes one argument, not {}",
+                    quoted(self.text),
+                    arguments.len()
+                ),
                 format!("write it as {name}(x)"),
             )),
         }

@@ -102,9 +102,12 @@ impl Operator {
         match self {
             Self::Or => 1,
             Self::And => 2,
-            Self::Equal | Self::Unequal | Self::AtMost | Self::AtLeast | Self::Less | Self::Greater => {
-                Self::COMPARISON_PRECEDENCE
-            }
+            Self::Equal
+            | Self::Unequal
+            | Self::AtMost
+            | Self::AtLeast
+            | Self::Less
+            | Self::Greater => Self::COMPARISON_PRECEDENCE,
             Self::Add | Self::Subtract => 5,
             Self::Multiply | Self::Divide => 6,
             Self::Interact => 7,
@@ -168,7 +171,9 @@ impl Expr {
         match self {
             Self::Number(value) => Some(*value),
             Self::Unary(function, inner) => Some(function.apply(inner.constant()?)),
-            Self::Binary(operator, left, right) => Some(operator.apply(left.constant()?, right.constant()?)),
+            Self::Binary(operator, left, right) => {
+                Some(operator.apply(left.constant()?, right.constant()?))
+            }
             _ => None,
         }
     }
@@ -188,22 +193,42 @@ impl Expr {
             Self::Number(value) => write!(out, "{value}"),
             Self::Text(text) => write!(out, "'{text}'"),
             Self::Name(name) => write!(out, "{name}"),
-            Self::Unary(function, inner) => match Function::NAMED.iter().find(|(_, named)| named == function) {
-                Some((name, _)) => write!(out, "{name}({inner})"),
-                None => out
-                    .write_str(if *function == Function::Not { "not " } else { "-" })
-                    .and_then(|()| inner.write(out, precedence)),
-            },
+            Self::Unary(function, inner) => {
+                match Function::NAMED.iter().find(|(_, named)| named == function) {
+                    Some((name, _)) => write!(out, "{name}({inner})"),
+                    None => out
+                        .write_str(if *function == Function::Not {
+                            "not "
+                        } else {
+                            "-"
+                        })
+                        .and_then(|()| inner.write(out, precedence)),
+                }
+            }
             Self::Binary(operator, left, right) => {
-                let symbol =
-                    Operator::SPELLED.iter().find(|(_, spelled)| spelled == operator).map_or("", |(symbol, _)| symbol);
-                let gap = if precedence < Operator::NOT_PRECEDENCE { " " } else { "" };
+                let symbol = Operator::SPELLED
+                    .iter()
+                    .find(|(_, spelled)| spelled == operator)
+                    .map_or("", |(symbol, _)| symbol);
+                let gap = if precedence < Operator::NOT_PRECEDENCE {
+                    " "
+                } else {
+                    ""
+                };
                 left.write(out, precedence + u8::from(*operator == Operator::Power))?;
                 write!(out, "{gap}{symbol}{gap}")?;
                 right.write(out, precedence + 1)
             }
             Self::Call(name, arguments) => {
-                write!(out, "{name}({})", arguments.iter().map(Self::to_string).collect::<Vec<_>>().join(","))
+                write!(
+                    out,
+                    "{name}({})",
+                    arguments
+                        .iter()
+                        .map(Self::to_string)
+                        .collect::<Vec<_>>()
+                        .join(",")
+                )
             }
         }
     }

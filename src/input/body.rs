@@ -45,8 +45,15 @@ pub struct Body {
 
 /// One chunk's part of one column.
 enum Slot<'a> {
-    Numbers { out: &'a mut [f64], mark: Option<DecimalMark> },
-    Text { out: &'a mut [u32], codes: HashMap<&'a [u8], u32>, distinct: Vec<Field<'a>> },
+    Numbers {
+        out: &'a mut [f64],
+        mark: Option<DecimalMark>,
+    },
+    Text {
+        out: &'a mut [u32],
+        codes: HashMap<&'a [u8], u32>,
+        distinct: Vec<Field<'a>>,
+    },
     Skipped,
 }
 
@@ -91,7 +98,11 @@ pub fn read(source: &Source, wanted: &[(usize, Mode)]) -> Result<Body> {
 }
 
 /// None if a chunk did not end where the next began.
-fn read_chunks(source: &Source, wanted: &[(usize, Mode)], ranges: &[Range<usize>]) -> Result<Option<Body>> {
+fn read_chunks(
+    source: &Source,
+    wanted: &[(usize, Mode)],
+    ranges: &[Range<usize>],
+) -> Result<Option<Body>> {
     let start = source.scanner();
     let line_counts = parallel::map(ranges.len(), |chunk| {
         count_lines(&start.text[ranges[chunk].clone()]) + usize::from(chunk + 1 == ranges.len())
@@ -99,7 +110,10 @@ fn read_chunks(source: &Source, wanted: &[(usize, Mode)], ranges: &[Range<usize>
     let capacity: usize = line_counts.iter().sum();
     if capacity > limits::ROWS {
         return Err(Error::data(
-            format!("the file has more than {} rows, which is the limit", limits::ROWS),
+            format!(
+                "the file has more than {} rows, which is the limit",
+                limits::ROWS
+            ),
             "use a sample of them",
         ));
     }
@@ -111,32 +125,60 @@ fn read_chunks(source: &Source, wanted: &[(usize, Mode)], ranges: &[Range<usize>
     let mut lines = vec![0; capacity];
     let allocate = |&(_, mode): &(usize, Mode)| match mode {
         Mode::Numbers(_) => Cells::Numbers(vec![0.0; capacity]),
-        Mode::Text => Cells::Text { codes: vec![0; capacity], distinct: Vec::new() },
+        Mode::Text => Cells::Text {
+            codes: vec![0; capacity],
+            distinct: Vec::new(),
+        },
     };
     let mut columns: Vec<Cells> = wanted.iter().map(allocate).collect();
 
     let mut line = start.line;
     let mut chunks = Vec::new();
-    for ((range, lines), count) in ranges.iter().zip(cut(&mut lines, &line_counts)).zip(&line_counts) {
+    for ((range, lines), count) in ranges
+        .iter()
+        .zip(cut(&mut lines, &line_counts))
+        .zip(&line_counts)
+    {
         let slots = source.names.all().iter().map(|_| Slot::Skipped).collect();
-        let scanner = Scanner { position: range.start, line, ..start.clone() };
-        chunks.push(Chunk { scanner, end: range.end, slots, lines, rows: 0, short_lines: Vec::new() });
+        let scanner = Scanner {
+            position: range.start,
+            line,
+            ..start.clone()
+        };
+        chunks.push(Chunk {
+            scanner,
+            end: range.end,
+            slots,
+            lines,
+            rows: 0,
+            short_lines: Vec::new(),
+        });
         line += count;
     }
     for (&(column, mode), cells) in wanted.iter().zip(&mut columns) {
         let slots: Vec<Slot> = match (mode, cells) {
-            (Mode::Numbers(mark), Cells::Numbers(values)) => {
-                cut(values, &line_counts).map(|out| Slot::Numbers { out, mark }).collect()
-            }
+            (Mode::Numbers(mark), Cells::Numbers(values)) => cut(values, &line_counts)
+                .map(|out| Slot::Numbers { out, mark })
+                .collect(),
             (_, Cells::Text { codes, .. }) => cut(codes, &line_counts)
-                .map(|out| Slot::Text { out, codes: HashMap::default(), distinct: Vec::new() })
+                .map(|out| Slot::Text {
+                    out,
+                    codes: HashMap::default(),
+                    distinct: Vec::new(),
+                })
                 .collect(),
             _ => unreachable!("each column was allocated for its mode"),
         };
-        chunks.iter_mut().zip(slots).for_each(|(chunk, slot)| chunk.slots[column] = slot);
+        chunks
+            .iter_mut()
+            .zip(slots)
+            .for_each(|(chunk, slot)| chunk.slots[column] = slot);
     }
 
-    let outcomes: Vec<Result<()>> = chunks.par_iter_mut().map(|chunk| chunk.read(source)).collect();
+    let outcomes: Vec<Result<()>> = chunks
+        .par_iter_mut()
+        .map(|chunk| chunk.read(source))
+        .collect();
     for (outcome, chunk) in outcomes.into_iter().zip(&chunks) {
         outcome?;
         if chunk.scanner.position != chunk.end {
@@ -145,14 +187,21 @@ fn read_chunks(source: &Source, wanted: &[(usize, Mode)], ranges: &[Range<usize>
     }
 
     let rows: Vec<usize> = chunks.iter().map(|chunk| chunk.rows).collect();
-    let short_lines = chunks.iter().flat_map(|chunk| &chunk.short_lines).copied().collect();
+    let short_lines = chunks
+        .iter()
+        .flat_map(|chunk| &chunk.short_lines)
+        .copied()
+        .collect();
     let mut by_column: Vec<Vec<Slot>> = wanted.iter().map(|_| Vec::new()).collect();
     for mut chunk in chunks {
         for (slots, &(column, _)) in by_column.iter_mut().zip(wanted) {
             slots.push(std::mem::replace(&mut chunk.slots[column], Slot::Skipped));
         }
     }
-    let merged: Vec<Option<Vec<String>>> = by_column.into_par_iter().map(|slots| merge(slots, &rows)).collect();
+    let merged: Vec<Option<Vec<String>>> = by_column
+        .into_par_iter()
+        .map(|slots| merge(slots, &rows))
+        .collect();
     for (cells, merged) in columns.iter_mut().zip(merged) {
         match (&mut *cells, merged) {
             (Cells::Numbers(values), Some(_)) => close_gaps(values, &line_counts, &rows),
@@ -164,11 +213,19 @@ fn read_chunks(source: &Source, wanted: &[(usize, Mode)], ranges: &[Range<usize>
         }
     }
     close_gaps(&mut lines, &line_counts, &rows);
-    Ok(Some(Body { columns, lines, short_lines }))
+    Ok(Some(Body {
+        columns,
+        lines,
+        short_lines,
+    }))
 }
 
 fn cut<'a, T>(mut values: &'a mut [T], lengths: &[usize]) -> impl Iterator<Item = &'a mut [T]> {
-    lengths.iter().map(move |&length| values.split_off_mut(..length).expect("the lengths add up to the whole"))
+    lengths.iter().map(move |&length| {
+        values
+            .split_off_mut(..length)
+            .expect("the lengths add up to the whole")
+    })
 }
 
 /// Each chunk had room for one row a line; blank lines and quoted line breaks leave some of it unused.
@@ -198,9 +255,15 @@ fn merge(slots: Vec<Slot>, rows: &[usize]) -> Option<Vec<String>> {
                 };
                 let renumbered: Vec<u32> = distinct
                     .into_iter()
-                    .map(|field| *all_codes.entry(field.bytes()).or_insert_with(|| code(field, &mut all_distinct)))
+                    .map(|field| {
+                        *all_codes
+                            .entry(field.bytes())
+                            .or_insert_with(|| code(field, &mut all_distinct))
+                    })
                     .collect();
-                out[..rows].iter_mut().for_each(|code| *code = renumbered[*code as usize]);
+                out[..rows]
+                    .iter_mut()
+                    .for_each(|code| *code = renumbered[*code as usize]);
             }
         }
     }
@@ -210,7 +273,12 @@ fn merge(slots: Vec<Slot>, rows: &[usize]) -> Option<Vec<String>> {
 impl<'a> Chunk<'a> {
     fn read(&mut self, source: &Source) -> Result<()> {
         let options = &source.options;
-        let named = source.names.all().iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let named = source
+            .names
+            .all()
+            .iter()
+            .rposition(|name| !name.is_empty())
+            .map_or(0, |last| last + 1);
         // A local copy stays in registers.
         let mut scanner = self.scanner.clone();
         while scanner.position < self.end {
@@ -228,7 +296,10 @@ impl<'a> Chunk<'a> {
                     continue;
                 }
                 // The common case: a number is parsed where it stands, and the parser finds its end.
-                if let Slot::Numbers { out, mark: Some(DecimalMark::Point) } = slot
+                if let Slot::Numbers {
+                    out,
+                    mark: Some(DecimalMark::Point),
+                } = slot
                     && let Some((value, length)) = leading_number(&scanner.text[scanner.position..])
                     && scanner.ends_field(scanner.byte(scanner.position + length))
                 {
@@ -272,7 +343,9 @@ impl<'a> Chunk<'a> {
 
 #[inline(always)]
 fn leading_number(bytes: &[u8]) -> Option<(f64, usize)> {
-    fast_float2::parse_partial::<f64, _>(bytes).ok().filter(|(value, _)| value.is_finite())
+    fast_float2::parse_partial::<f64, _>(bytes)
+        .ok()
+        .filter(|(value, _)| value.is_finite())
 }
 
 /// Past the header's width, only the empty cells of trailing separators may follow.
@@ -282,7 +355,10 @@ fn refuse_further_cells(scanner: &mut Scanner, line: usize, width: usize) -> Res
         return Ok(());
     }
     Err(Error::data(
-        format!("line {line} has {}, but the header has {width}", counted(width + further.len(), "cell")),
+        format!(
+            "line {line} has {}, but the header has {width}",
+            counted(width + further.len(), "cell")
+        ),
         "put quotes around a cell that holds the delimiter, or set --delimiter or --skip-rows",
     ))
 }
@@ -297,7 +373,11 @@ impl<'a> Slot<'a> {
                 None if options.is_missing(&field.text()) => out[row] = f64::NAN,
                 None => *self = Self::Skipped,
             },
-            Self::Text { out, codes, distinct } => {
+            Self::Text {
+                out,
+                codes,
+                distinct,
+            } => {
                 out[row] = *codes.entry(field.bytes()).or_insert_with(|| {
                     distinct.push(field);
                     distinct.len() as u32 - 1

@@ -12,29 +12,51 @@ pub enum DecimalMark {
     Comma,
 }
 
-const MISSING: [&str; 11] = ["", "NA", "N/A", "NaN", "-NaN", "null", "?", ".", "<NA>", "NaT", "\\N"];
+const MISSING: [&str; 11] = [
+    "", "NA", "N/A", "NaN", "-NaN", "null", "?", ".", "<NA>", "NaT", "\\N",
+];
 
 /// Excel's and LibreOffice's error values: the English ones, then those of other languages that lack a final ! or ?.
-const SPREADSHEET_ERRORS: [&str; 9] =
-    ["#N/A", "#NA", "#N/A N/A", "#GETTING_DATA", "#NV", "#N/D", "#N/B", "#Н/Д", "#SAKNAS"];
+const SPREADSHEET_ERRORS: [&str; 9] = [
+    "#N/A",
+    "#NA",
+    "#N/A N/A",
+    "#GETTING_DATA",
+    "#NV",
+    "#N/D",
+    "#N/B",
+    "#Н/Д",
+    "#SAKNAS",
+];
 
 pub fn is_missing(cell: &str, further: &[String]) -> bool {
     let is = |token: &str| cell.eq_ignore_ascii_case(token);
     let spreadsheet_error = cell.strip_prefix('#').is_some_and(|name| {
-        let shouts = name.len() > 2 && name.ends_with(['!', '?']) && !name.contains(char::is_lowercase);
+        let shouts =
+            name.len() > 2 && name.ends_with(['!', '?']) && !name.contains(char::is_lowercase);
         shouts || SPREADSHEET_ERRORS.into_iter().any(is)
     });
-    let calc_error = cell.strip_prefix("Err:").is_some_and(|code| code.parse::<u16>().is_ok());
-    MISSING.into_iter().any(is) || spreadsheet_error || calc_error || further.iter().any(|token| is(token))
+    let calc_error = cell
+        .strip_prefix("Err:")
+        .is_some_and(|code| code.parse::<u16>().is_ok());
+    MISSING.into_iter().any(is)
+        || spreadsheet_error
+        || calc_error
+        || further.iter().any(|token| is(token))
 }
 
 /// Whether a cell that is no number was meant as one, as `<0.5`, `1O` and `about 5.1` were, unlike `Week 1`.
 pub fn is_botched_number(cell: &str) -> bool {
-    let is_numeric =
-        |word: &str| word.trim_start_matches(['<', '>', '~', '-']).starts_with(|c: char| c.is_ascii_digit());
+    let is_numeric = |word: &str| {
+        word.trim_start_matches(['<', '>', '~', '-'])
+            .starts_with(|c: char| c.is_ascii_digit())
+    };
     match cell.split_whitespace().collect::<Vec<_>>()[..] {
         [only] => is_numeric(only),
-        [word, number] => is_numeric(number) && (number.contains(['.', ',']) || !word.starts_with(char::is_uppercase)),
+        [word, number] => {
+            is_numeric(number)
+                && (number.contains(['.', ',']) || !word.starts_with(char::is_uppercase))
+        }
         _ => false,
     }
 }
@@ -60,18 +82,21 @@ pub struct Spelling<'a> {
 
 const CURRENCY_SIGNS: &str = "$€£¥₹₽₩₪₺₫₴₦₱฿¢￥";
 const CURRENCY_NAMES: [&str; 24] = [
-    "US$", "R$", "A$", "C$", "NZ$", "HK$", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "SEK", "NOK",
-    "DKK", "PLN", "kr.", "kr", "zł", "Kč", "円",
+    "US$", "R$", "A$", "C$", "NZ$", "HK$", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD",
+    "AUD", "SEK", "NOK", "DKK", "PLN", "kr.", "kr", "zł", "Kč", "円",
 ];
 const MAGNITUDES: [(&str, &str); 5] = [("K", "3"), ("k", "3"), ("M", "6"), ("B", "9"), ("bn", "9")];
 const MEASURES: [&str; 25] = [
-    "%", "％", "‰", "°C", "°F", "°", "kg", "mg", "g", "lbs", "lb", "oz", "km", "cm", "mm", "ms", "m", "m²", "ft", "ml",
-    "mL", "L", "s", "min", "h",
+    "%", "％", "‰", "°C", "°F", "°", "kg", "mg", "g", "lbs", "lb", "oz", "km", "cm", "mm", "ms",
+    "m", "m²", "ft", "ml", "mL", "L", "s", "min", "h",
 ];
 
 impl<'a> Spelling<'a> {
     pub fn of(cell: &'a str) -> Option<Self> {
-        let (mut negative, mut rest) = match cell.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')) {
+        let (mut negative, mut rest) = match cell
+            .strip_prefix('(')
+            .and_then(|inner| inner.strip_suffix(')'))
+        {
             Some(inner) => (true, inner.trim()),
             None => (false, cell),
         };
@@ -89,11 +114,18 @@ impl<'a> Spelling<'a> {
         };
         rest = take_sign(rest);
         let (unit, bare) = split_unit(rest);
-        rest = if unit.is_empty() { bare } else { take_sign(bare) };
-        let abbreviated =
-            MAGNITUDES.iter().find_map(|&(suffix, power)| Some((rest.strip_suffix(suffix)?.trim_end(), power)));
-        let (digits, power) = abbreviated.map_or((rest, None), |(digits, power)| (digits, Some(power)));
-        let read = |mark| unsigned(digits, mark, power).map(|value| if negative { -value } else { value });
+        rest = if unit.is_empty() {
+            bare
+        } else {
+            take_sign(bare)
+        };
+        let abbreviated = MAGNITUDES
+            .iter()
+            .find_map(|&(suffix, power)| Some((rest.strip_suffix(suffix)?.trim_end(), power)));
+        let (digits, power) =
+            abbreviated.map_or((rest, None), |(digits, power)| (digits, Some(power)));
+        let read =
+            |mark| unsigned(digits, mark, power).map(|value| if negative { -value } else { value });
         let spelling = Self {
             with_point: read(DecimalMark::Point),
             with_comma: read(DecimalMark::Comma),
@@ -134,10 +166,18 @@ fn split_unit(text: &str) -> (&str, &str) {
     if text.starts_with(is_digit) && text.ends_with(is_digit) {
         return ("", text);
     }
-    let signs = CURRENCY_SIGNS.char_indices().map(|(at, sign)| &CURRENCY_SIGNS[at..at + sign.len_utf8()]);
+    let signs = CURRENCY_SIGNS
+        .char_indices()
+        .map(|(at, sign)| &CURRENCY_SIGNS[at..at + sign.len_utf8()]);
     let currencies = || CURRENCY_NAMES.into_iter().chain(signs.clone());
-    let before = currencies().chain(["%"]).find_map(|unit| Some((unit, text.strip_prefix(unit)?.trim_start())));
-    let after = || currencies().chain(MEASURES).find_map(|unit| Some((unit, text.strip_suffix(unit)?.trim_end())));
+    let before = currencies()
+        .chain(["%"])
+        .find_map(|unit| Some((unit, text.strip_prefix(unit)?.trim_start())));
+    let after = || {
+        currencies()
+            .chain(MEASURES)
+            .find_map(|unit| Some((unit, text.strip_suffix(unit)?.trim_end())))
+    };
     before.or_else(after).unwrap_or(("", text))
 }
 
@@ -155,13 +195,26 @@ fn in_ascii(c: char) -> char {
 
 /// `power` is the exponent of ten that a suffix stood for.
 fn unsigned(text: &str, mark: DecimalMark, power: Option<&str>) -> Option<f64> {
-    let text: &str = &if text.is_ascii() { Cow::Borrowed(text) } else { text.chars().map(in_ascii).collect() };
-    if ["inf", "infinity", "∞"].iter().any(|word| text.eq_ignore_ascii_case(word)) {
+    let text: &str = &if text.is_ascii() {
+        Cow::Borrowed(text)
+    } else {
+        text.chars().map(in_ascii).collect()
+    };
+    if ["inf", "infinity", "∞"]
+        .iter()
+        .any(|word| text.eq_ignore_ascii_case(word))
+    {
         return Some(f64::INFINITY);
     }
-    let (decimal, other) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-    let (mantissa, exponent) =
-        text.split_once(['e', 'E']).filter(|_| power.is_none()).unwrap_or((text, power.unwrap_or("0")));
+    let (decimal, other) = if mark == DecimalMark::Point {
+        ('.', ',')
+    } else {
+        (',', '.')
+    };
+    let (mantissa, exponent) = text
+        .split_once(['e', 'E'])
+        .filter(|_| power.is_none())
+        .unwrap_or((text, power.unwrap_or("0")));
     let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let mut plain = String::with_capacity(text.len() + 4);
@@ -172,11 +225,19 @@ fn unsigned(text: &str, mark: DecimalMark, power: Option<&str>) -> Option<f64> {
                 && mantissa.len() == text.len() =>
         {
             let groups: Vec<&str> = whole.split(separator).collect();
-            let (first, middle, last) = (groups[0], &groups[1..groups.len() - 1], groups[groups.len() - 1]);
+            let (first, middle, last) = (
+                groups[0],
+                &groups[1..groups.len() - 1],
+                groups[groups.len() - 1],
+            );
             // India groups in twos above the thousands: 12,34,567.
-            let regular =
-                |size: usize| (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size);
-            if first.starts_with('0') || last.len() != 3 || !(regular(3) || separator == ',' && regular(2)) {
+            let regular = |size: usize| {
+                (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size)
+            };
+            if first.starts_with('0')
+                || last.len() != 3
+                || !(regular(3) || separator == ',' && regular(2))
+            {
                 return None;
             }
             plain.extend(groups);
@@ -200,7 +261,10 @@ pub fn plain_number(bytes: &[u8], mark: Option<DecimalMark>) -> Option<f64> {
         Some(DecimalMark::Comma) => {
             let mut buffer = [0; 32];
             let respelled = buffer.get_mut(..bytes.len())?;
-            respelled.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = if byte == b',' { b'.' } else { byte });
+            respelled
+                .iter_mut()
+                .zip(bytes)
+                .for_each(|(out, &byte)| *out = if byte == b',' { b'.' } else { byte });
             fast_float2::parse(respelled).ok()?
         }
     };

@@ -15,7 +15,10 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    pub const STANDARD: Self = Self { delimiter: b',', decimal: DecimalMark::Point };
+    pub const STANDARD: Self = Self {
+        delimiter: b',',
+        decimal: DecimalMark::Point,
+    };
 }
 
 /// Consumes Excel's `sep=;` line.
@@ -23,11 +26,16 @@ pub fn declared_delimiter(scanner: &mut Scanner) -> Option<u8> {
     let mut ahead = scanner.clone();
     let line = ahead.skip_line();
     let line = line.strip_prefix(b"\"").unwrap_or(line);
-    let &delimiter = line.get(4).filter(|byte| line[..4].eq_ignore_ascii_case(b"sep=") && can_delimit(**byte))?;
-    line[5..].iter().all(|byte| b"\",; \t".contains(byte)).then(|| {
-        *scanner = ahead;
-        delimiter
-    })
+    let &delimiter = line
+        .get(4)
+        .filter(|byte| line[..4].eq_ignore_ascii_case(b"sep=") && can_delimit(**byte))?;
+    line[5..]
+        .iter()
+        .all(|byte| b"\",; \t".contains(byte))
+        .then(|| {
+            *scanner = ahead;
+            delimiter
+        })
 }
 
 /// Whether a byte can separate fields without being mistaken for part of one.
@@ -36,26 +44,40 @@ pub fn can_delimit(byte: u8) -> bool {
 }
 
 pub fn likeliest_delimiter(scanner: &Scanner, options: &ReadOptions) -> u8 {
-    let head = &scanner.text[scanner.position..scanner.text.len().min(scanner.position + (1 << 20))];
+    let head =
+        &scanner.text[scanner.position..scanner.text.len().min(scanner.position + (1 << 20))];
     let decimal_commas = options.decimal == Some(DecimalMark::Comma);
     let fit = |delimiter: u8| {
         memchr::memchr(delimiter, head)?;
-        let records = sample(Scanner { delimiter, ..scanner.clone() });
+        let records = sample(Scanner {
+            delimiter,
+            ..scanner.clone()
+        });
         let rows = || records.iter().filter(|record| !record.is_comment());
-        if delimiter == b',' && decimal_commas && (options.no_header || rows().next()?.cells.len() == 1) {
+        if delimiter == b','
+            && decimal_commas
+            && (options.no_header || rows().next()?.cells.len() == 1)
+        {
             return None;
         }
         if delimiter == b' ' && !is_aligned(&records, scanner.text) {
             return None;
         }
         // Title lines may outnumber the rows of a short table.
-        let table = records.iter().position(|record| record.cells.len() > 1 && !record.is_comment())?;
+        let table = records
+            .iter()
+            .position(|record| record.cells.len() > 1 && !record.is_comment())?;
         let (width, even) = commonest_width(&records[table..]);
         let split = rows().filter(|record| record.cells.len() > 1).count();
         (width > 1).then(|| (even + split) as f64 / rows().count() as f64)
     };
-    let fits = DELIMITERS.into_iter().filter_map(|delimiter| Some((fit(delimiter)?, delimiter)));
-    fits.min_by(|a, b| b.0.total_cmp(&a.0)).map_or(if decimal_commas { b';' } else { b',' }, |(_, delimiter)| delimiter)
+    let fits = DELIMITERS
+        .into_iter()
+        .filter_map(|delimiter| Some((fit(delimiter)?, delimiter)));
+    fits.min_by(|a, b| b.0.total_cmp(&a.0)).map_or(
+        if decimal_commas { b';' } else { b',' },
+        |(_, delimiter)| delimiter,
+    )
 }
 
 /// Whether records that were cut at spaces form a table with a column of numbers. One column of values such as `5 kg`
@@ -66,9 +88,16 @@ fn is_aligned(records: &[Record], text: &[u8]) -> bool {
         let line = String::from_utf8_lossy(&text[record.start.0..record.end.0]);
         is_number(line.trim()) || super::date::is_date(line.trim(), None)
     };
-    let keeps_delimiter = |cell: &str| cell.contains(['\t', ';', '|', ',']) && !is_number(cell) || cell.ends_with(',');
-    let is_cut_wrongly = |record: &Record| {
-        is_one_value(record) || record.fields.iter().any(|field| !field.quoted && keeps_delimiter(&field.text()))
+    let keeps_delimiter = |cell: &str| {
+        cell.contains(['\t', ';', '|', ',']) && !is_number(cell) || cell.ends_with(',')
     };
-    2 * last.iter().filter(|record| is_cut_wrongly(record)).count() < last.len() && !numeric_columns(records).is_empty()
+    let is_cut_wrongly = |record: &Record| {
+        is_one_value(record)
+            || record
+                .fields
+                .iter()
+                .any(|field| !field.quoted && keeps_delimiter(&field.text()))
+    };
+    2 * last.iter().filter(|record| is_cut_wrongly(record)).count() < last.len()
+        && !numeric_columns(records).is_empty()
 }

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use polars::prelude::{
-    self as pl, BooleanChunked, ChunkedArray, DataFrame, IntoColumn, NewChunkedArray, PolarsNumericType,
+    self as pl, BooleanChunked, ChunkedArray, DataFrame, IntoColumn, NewChunkedArray,
+    PolarsNumericType,
 };
 
 use super::Reading;
@@ -93,7 +94,9 @@ impl Frame {
 
     /// Which of the file's rows are in use.
     pub fn file_rows(&self) -> Rows<'_> {
-        self.kept.as_deref().map_or(Rows::all(self.rows_read()), Rows::List)
+        self.kept
+            .as_deref()
+            .map_or(Rows::all(self.rows_read()), Rows::List)
     }
 
     pub fn line(&self, row: usize) -> u32 {
@@ -110,14 +113,22 @@ impl Frame {
     }
 
     pub fn raw_rows(&self) -> Result<Arc<RawRows>> {
-        self.raw_rows.get_or_init(|| RawRows::index(self.source.clone()).map(Arc::new)).clone()
+        self.raw_rows
+            .get_or_init(|| RawRows::index(self.source.clone()).map(Arc::new))
+            .clone()
     }
 
     /// Keeps only the rows marked true.
     pub fn filter(&mut self, keep: &[bool]) {
         if keep.contains(&false) {
-            self.kept =
-                Some(self.file_rows().iter().zip(keep).filter(|(_, keep)| **keep).map(|(row, _)| row as u32).collect());
+            self.kept = Some(
+                self.file_rows()
+                    .iter()
+                    .zip(keep)
+                    .filter(|(_, keep)| **keep)
+                    .map(|(row, _)| row as u32)
+                    .collect(),
+            );
             self.data = self
                 .data
                 .filter_seq(&BooleanChunked::from_slice("keep".into(), keep))
@@ -129,7 +140,11 @@ impl Frame {
     pub fn prefetch(&mut self, columns: &[usize]) -> Result<()> {
         let keys = columns.iter().map(|&column| (column, Reading::Typed));
         let unread: Vec<_> = keys.filter(|key| !self.entries.contains_key(key)).collect();
-        if unread.is_empty() { Ok(()) } else { self.load(&unread) }
+        if unread.is_empty() {
+            Ok(())
+        } else {
+            self.load(&unread)
+        }
     }
 
     fn load(&mut self, wanted: &[(usize, Reading)]) -> Result<()> {
@@ -139,7 +154,14 @@ impl Frame {
             let guess = layout.guesses[column];
             let usual = (layout.delimiter != b';').then_some(DecimalMark::Point);
             if reading == Reading::Typed && guess.numeric {
-                Mode::Numbers(source.options.decimal.or(guess.decimal).or(layout.decimal).or(usual))
+                Mode::Numbers(
+                    source
+                        .options
+                        .decimal
+                        .or(guess.decimal)
+                        .or(layout.decimal)
+                        .or(usual),
+                )
             } else {
                 Mode::Text
             }
@@ -153,10 +175,17 @@ impl Frame {
         loop {
             // A pass reads a column one way; another way, or numbers that were not plain, take a further pass.
             let mut taken = vec![false; layout.names.len()];
-            let (pass, later): (Vec<_>, Vec<_>) =
-                pending.into_iter().partition(|&(column, ..)| !std::mem::replace(&mut taken[column], true));
+            let (pass, later): (Vec<_>, Vec<_>) = pending
+                .into_iter()
+                .partition(|&(column, ..)| !std::mem::replace(&mut taken[column], true));
             pending = later;
-            let body = body::read(&source, &pass.iter().map(|&(column, _, mode)| (column, mode)).collect::<Vec<_>>())?;
+            let body = body::read(
+                &source,
+                &pass
+                    .iter()
+                    .map(|&(column, _, mode)| (column, mode))
+                    .collect::<Vec<_>>(),
+            )?;
             if self.file_lines.is_empty() {
                 self.accept_rows(body.lines, &body.short_lines)?;
             }
@@ -170,7 +199,8 @@ impl Frame {
                     }
                 }
             }
-            self.data = DataFrame::new(self.height(), columns).expect("the columns have one length and distinct names");
+            self.data = DataFrame::new(self.height(), columns)
+                .expect("the columns have one length and distinct names");
             if pending.is_empty() {
                 return Ok(());
             }
@@ -190,7 +220,9 @@ impl Frame {
         if let Some(first) = short_lines.first() {
             if self.source.layout.delimiter == b' ' {
                 return Err(Error::data(
-                    format!("line {first} has fewer cells than the header, and spaces cannot show which is blank"),
+                    format!(
+                        "line {first} has fewer cells than the header, and spaces cannot show which is blank"
+                    ),
                     "write NA in each blank cell, or save the file with commas",
                 ));
             }
@@ -204,7 +236,13 @@ impl Frame {
     }
 
     /// Types a column and adds it to `columns`.
-    fn admit(&self, column: usize, reading: Reading, cells: Cells, columns: &mut Vec<pl::Column>) -> Entry {
+    fn admit(
+        &self,
+        column: usize,
+        reading: Reading,
+        cells: Cells,
+        columns: &mut Vec<pl::Column>,
+    ) -> Entry {
         let mut remarks = Diagnostics::default();
         let (mut levels, mut missing_word) = (None, None);
         let position = columns.len();
@@ -213,13 +251,15 @@ impl Frame {
                 Cells::Numbers(values) => values,
                 Cells::Irregular => unreachable!("such a column is read again as text"),
                 Cells::Text { codes, distinct } => {
-                    let untyped = Untyped::new(&self.source, column, codes, distinct, &self.file_lines);
+                    let untyped =
+                        Untyped::new(&self.source, column, codes, distinct, &self.file_lines);
                     untyped.require_decoded()?;
                     if untyped.repeats_name() {
                         self.source.refuse_second_table()?;
                     }
                     let guess = self.source.layout.guesses[column];
-                    let is_in_date_format = guess.dates && self.source.options.date_format.is_some();
+                    let is_in_date_format =
+                        guess.dates && self.source.options.date_format.is_some();
                     match if reading == Reading::Typed && !is_in_date_format {
                         untyped.numbers(&mut remarks)?
                     } else {
@@ -228,15 +268,27 @@ impl Frame {
                         Some(values) => values,
                         None => {
                             missing_word = untyped.missing_word();
-                            let (codes, found) = untyped.levels(reading == Reading::Typed, &mut remarks);
+                            let (codes, found) =
+                                untyped.levels(reading == Reading::Typed, &mut remarks);
                             levels = Some(found.into());
-                            return Ok(self.series::<pl::UInt32Type>(position, codes, |code| code == NO_LEVEL));
+                            return Ok(self.series::<pl::UInt32Type>(position, codes, |code| {
+                                code == NO_LEVEL
+                            }));
                         }
                     }
                 }
             };
-            for marker in self.source.options.missing_tokens.iter().filter_map(|token| token.parse::<f64>().ok()) {
-                numbers.iter_mut().filter(|value| **value == marker).for_each(|value| *value = f64::NAN);
+            for marker in self
+                .source
+                .options
+                .missing_tokens
+                .iter()
+                .filter_map(|token| token.parse::<f64>().ok())
+            {
+                numbers
+                    .iter_mut()
+                    .filter(|value| **value == marker)
+                    .for_each(|value| *value = f64::NAN);
             }
             self.refuse_total(column, &numbers)?;
             Ok(self.series::<pl::Float64Type>(position, numbers, f64::is_nan))
@@ -245,7 +297,12 @@ impl Frame {
             columns.push(series);
             position
         });
-        Entry { position, levels, missing_word, remarks }
+        Entry {
+            position,
+            levels,
+            missing_word,
+            remarks,
+        }
     }
 
     fn series<T: PolarsNumericType>(
@@ -257,22 +314,33 @@ impl Frame {
     where
         ChunkedArray<T>: IntoColumn,
     {
-        let values = if self.kept.is_some() { self.file_rows().gather(&values) } else { values };
-        let has_gaps = crate::parallel::reduce(
+        let values = if self.kept.is_some() {
+            self.file_rows().gather(&values)
+        } else {
+            values
+        };
+        let has_missing = crate::parallel::reduce(
             values.len(),
             1 << 17,
-            |rows| values[rows].iter().fold(false, |any, &value| any | is_missing(value)),
+            |rows| {
+                values[rows]
+                    .iter()
+                    .fold(false, |any, &value| any | is_missing(value))
+            },
             |a, b| a | b,
         );
-        let validity = has_gaps.then(|| values.iter().map(|&value| !is_missing(value)).collect());
-        ChunkedArray::<T>::from_vec_validity(position.to_string().into(), values, validity).into_column()
+        let validity =
+            has_missing.then(|| values.iter().map(|&value| !is_missing(value)).collect());
+        ChunkedArray::<T>::from_vec_validity(position.to_string().into(), values, validity)
+            .into_column()
     }
 
     fn refuse_total(&self, column: usize, numbers: &[f64]) -> Result<()> {
         if let Some(label) = &self.source.footer.doubtful_total
             && let [rest @ .., last] = numbers
             && rest.len() > 1
-            && (rest.iter().filter(|value| !value.is_nan()).sum::<f64>() - last).abs() < 1e-3 * last.abs()
+            && (rest.iter().filter(|value| !value.is_nan()).sum::<f64>() - last).abs()
+                < 1e-3 * last.abs()
         {
             return Err(Error::data(
                 format!(
@@ -291,7 +359,10 @@ impl Frame {
         if !self.entries.contains_key(&(column, reading)) {
             self.load(&[(column, reading)])?;
         }
-        let entry = self.entries.get_mut(&(column, reading)).expect("the column has been read");
+        let entry = self
+            .entries
+            .get_mut(&(column, reading))
+            .expect("the column has been read");
         Ok((&self.data.columns()[entry.position.clone()?], entry))
     }
 
@@ -300,10 +371,18 @@ impl Frame {
         let (series, entry) = self.entry(column, reading)?;
         Ok(match entry.levels.clone() {
             None => Column::Numbers(Shared::new(Values(
-                series.f64().expect("a column without levels holds numbers").clone(),
+                series
+                    .f64()
+                    .expect("a column without levels holds numbers")
+                    .clone(),
             ))),
             Some(levels) => {
-                let codes = Shared::new(Values(series.u32().expect("a column with levels holds codes").clone()));
+                let codes = Shared::new(Values(
+                    series
+                        .u32()
+                        .expect("a column with levels holds codes")
+                        .clone(),
+                ));
                 Column::Levels(Factor { codes, levels }.without_unused_levels())
             }
         })
@@ -313,7 +392,10 @@ impl Frame {
     pub fn column(&mut self, column: usize, reading: Reading) -> Result<Column> {
         if self.name(column).contains('\u{fffd}') {
             return Err(Error::data(
-                format!("the column name {} has bytes that cannot be decoded", quoted(self.name(column))),
+                format!(
+                    "the column name {} has bytes that cannot be decoded",
+                    quoted(self.name(column))
+                ),
                 "name the file's encoding, such as --encoding windows-1252",
             ));
         }
@@ -340,11 +422,23 @@ impl Frame {
             }
         }
         let cost = self.height() * numeric.len();
-        let found = crate::parallel::map_if_costly(cost, numeric.len(), |index| markers::find(&numeric[index].1));
-        let is_kept = |marker: &f64| self.source.options.kept_tokens.iter().any(|token| token.parse() == Ok(*marker));
+        let found = crate::parallel::map_if_costly(cost, numeric.len(), |index| {
+            markers::find(&numeric[index].1)
+        });
+        let is_kept = |marker: &f64| {
+            self.source
+                .options
+                .kept_tokens
+                .iter()
+                .any(|token| token.parse() == Ok(*marker))
+        };
         for ((column, values), marker) in numeric.iter().zip(found) {
-            let Some(marker) = marker.filter(|marker| !is_kept(marker)) else { continue };
-            let rows: Vec<usize> = (0..values.len()).filter(|&row| values[row] == marker).collect();
+            let Some(marker) = marker.filter(|marker| !is_kept(marker)) else {
+                continue;
+            };
+            let rows: Vec<usize> = (0..values.len())
+                .filter(|&row| values[row] == marker)
+                .collect();
             return Err(Error::data(
                 format!(
                     "line {}, column {}: {marker} stands in {} and far from all other values, as a mark for missing cells does",
@@ -352,7 +446,9 @@ impl Frame {
                     quoted(self.name(*column)),
                     counted(rows.len(), "row")
                 ),
-                format!("pass --na {marker} if it means missing, or --not-na {marker} if it is a real value"),
+                format!(
+                    "pass --na {marker} if it means missing, or --not-na {marker} if it is a real value"
+                ),
             ));
         }
         Ok(())
@@ -361,12 +457,22 @@ impl Frame {
     /// Whether most of a column's levels are dates. Any others are then faults, rather than making it categorical.
     pub fn holds_dates(&self, factor: &Factor) -> bool {
         let some = factor.levels.iter().step_by(factor.levels.len() / 50 + 1);
-        2 * some.clone().filter(|level| self.source.options.is_date(level)).count() > some.count()
+        2 * some
+            .clone()
+            .filter(|level| self.source.options.is_date(level))
+            .count()
+            > some.count()
     }
 
     /// Whether each row has a cell in the column.
     pub fn present(&mut self, column: usize, reading: Reading) -> Result<Vec<bool>> {
-        Ok(self.entry(column, reading)?.0.is_not_null().iter().map(|present| present == Some(true)).collect())
+        Ok(self
+            .entry(column, reading)?
+            .0
+            .is_not_null()
+            .iter()
+            .map(|present| present == Some(true))
+            .collect())
     }
 
     pub fn factor(&mut self, column: usize) -> Result<Factor> {
@@ -382,12 +488,20 @@ impl Frame {
             Column::Numbers(values) => return Ok(values),
             Column::Levels(factor) => factor,
         };
-        let truths: Option<Vec<f64>> = factor.levels.iter().map(|level| truth_value(level).map(f64::from)).collect();
+        let truths: Option<Vec<f64>> = factor
+            .levels
+            .iter()
+            .map(|level| truth_value(level).map(f64::from))
+            .collect();
         let values = match truths {
             Some(truths) => Ok(truths),
             None if self.holds_dates(&factor) => return self.as_dates(column, &factor, false),
             None => Err(CellFault {
-                cell: factor.levels.iter().position(|level| truth_value(level).is_none()).unwrap_or(0),
+                cell: factor
+                    .levels
+                    .iter()
+                    .position(|level| truth_value(level).is_none())
+                    .unwrap_or(0),
                 problem: "is text, where a number is needed".into(),
                 remedy: "use a column of numbers, or compare this one with a value, as in name == 'text'",
             }),
@@ -409,18 +523,30 @@ impl Frame {
         }
     }
 
-    fn as_dates(&mut self, column: usize, factor: &Factor, order_only: bool) -> Result<Shared<f64>> {
+    fn as_dates(
+        &mut self,
+        column: usize,
+        factor: &Factor,
+        order_only: bool,
+    ) -> Result<Shared<f64>> {
         if factor.levels.is_empty() {
             return self.by_level(column, factor, Ok(Vec::new()));
         }
-        let dates = date::settled(&factor.levels, self.source.options.date_format.as_deref(), order_only);
+        let dates = date::settled(
+            &factor.levels,
+            self.source.options.date_format.as_deref(),
+            order_only,
+        );
         let name = quoted(self.name(column));
         if let Some((first, last)) = dates.as_ref().ok().and_then(|dates| dates.short_years) {
-            self.diagnostics.note(format!("the two-digit years in column {name} are read as {first} to {last}"));
+            self.diagnostics.note(format!(
+                "the two-digit years in column {name} are read as {first} to {last}"
+            ));
         }
         if dates.as_ref().is_ok_and(|dates| dates.lacks_year) {
-            self.diagnostics
-                .note(format!("the dates in column {name} have no year, and are taken to lie in one calendar year"));
+            self.diagnostics.note(format!(
+                "the dates in column {name} have no year, and are taken to lie in one calendar year"
+            ));
         }
         self.by_level(column, factor, dates.map(|dates| dates.days))
     }
@@ -428,14 +554,22 @@ impl Frame {
     /// Whether most of the column's cells differ and none is a number, whatever their encoding.
     pub fn is_free_text(&self, column: usize) -> bool {
         let is_free = |cells: &Cells| matches!(cells, Cells::Text { codes, distinct } if 2 * distinct.len() > codes.len() && distinct.iter().all(|cell| Spelling::of(cell).is_none()));
-        body::read(&self.source, &[(column, Mode::Text)]).is_ok_and(|body| is_free(&body.columns[0]))
+        body::read(&self.source, &[(column, Mode::Text)])
+            .is_ok_and(|body| is_free(&body.columns[0]))
     }
 
     /// Whether the rows run forwards or backwards in time, on any reading of the column as dates.
     pub fn is_sorted_by_date(&mut self, column: usize) -> bool {
-        let Ok(Column::Levels(factor)) = self.peek(column, Reading::Typed) else { return false };
+        let Ok(Column::Levels(factor)) = self.peek(column, Reading::Typed) else {
+            return false;
+        };
         let is_sorted = |days: &Vec<f64>| {
-            let times = || factor.codes.iter().filter_map(|&code| days.get(code as usize));
+            let times = || {
+                factor
+                    .codes
+                    .iter()
+                    .filter_map(|&code| days.get(code as usize))
+            };
             times().is_sorted() || times().rev().is_sorted()
         };
         factor.levels.len() > 2
@@ -450,7 +584,11 @@ impl Frame {
         values: std::result::Result<Vec<f64>, CellFault>,
     ) -> Result<Shared<f64>> {
         let values = values.map_err(|fault| {
-            let row = factor.codes.iter().position(|&code| code as usize == fault.cell).unwrap_or(0);
+            let row = factor
+                .codes
+                .iter()
+                .position(|&code| code as usize == fault.cell)
+                .unwrap_or(0);
             Error::data(
                 format!(
                     "line {}, column {}: {} {}",
@@ -462,6 +600,10 @@ impl Frame {
                 fault.remedy,
             )
         })?;
-        Ok(factor.codes.iter().map(|&code| values.get(code as usize).copied().unwrap_or(f64::NAN)).collect())
+        Ok(factor
+            .codes
+            .iter()
+            .map(|&code| values.get(code as usize).copied().unwrap_or(f64::NAN))
+            .collect())
     }
 }

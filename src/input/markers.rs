@@ -8,7 +8,12 @@ const RANGES_AWAY: f64 = 3.0;
 const FEWEST_OTHERS: usize = 5;
 
 fn could_mark(value: f64) -> bool {
-    value < 0.0 || value >= 9.0 && value.to_string().bytes().all(|byte| byte == b'9' || byte == b'.')
+    value < 0.0
+        || value >= 9.0
+            && value
+                .to_string()
+                .bytes()
+                .all(|byte| byte == b'9' || byte == b'.')
 }
 
 /// A repeated value that is negative or all nines, and lies far from all the others.
@@ -18,13 +23,26 @@ pub fn find(values: &[f64]) -> Option<f64> {
         || extremes(values),
     );
     let far_from_others = |values: &[f64], suspects: &[f64]| {
-        let others: Vec<f64> =
-            values.iter().copied().filter(|value| !value.is_nan() && !suspects.contains(value)).collect();
+        let others: Vec<f64> = values
+            .iter()
+            .copied()
+            .filter(|value| !value.is_nan() && !suspects.contains(value))
+            .collect();
         let (low, high) = extremes(&others);
-        let is_far = |&suspect: &f64| (low - suspect).max(suspect - high) > RANGES_AWAY * (high - low);
-        (suspects.iter().all(is_far), others.len() >= FEWEST_OTHERS && low < high)
+        let is_far =
+            |&suspect: &f64| (low - suspect).max(suspect - high) > RANGES_AWAY * (high - low);
+        (
+            suspects.iter().all(is_far),
+            others.len() >= FEWEST_OTHERS && low < high,
+        )
     };
-    let is_repeated = |suspect: &f64| values.iter().filter(|&value| value == suspect).nth(1).is_some();
+    let is_repeated = |suspect: &f64| {
+        values
+            .iter()
+            .filter(|&value| value == suspect)
+            .nth(1)
+            .is_some()
+    };
     // A column may have a marker at each end, and then neither is far from the rest until both are set aside.
     let is_marker = |suspects: &&[f64]| {
         suspects.iter().all(|&suspect| could_mark(suspect))
@@ -33,7 +51,10 @@ pub fn find(values: &[f64]) -> Option<f64> {
             && suspects.iter().all(is_repeated)
             && far_from_others(values, suspects) == (true, true)
     };
-    [&[least][..], &[greatest], &[least, greatest]].into_iter().find(is_marker).map(|suspects| suspects[0])
+    [&[least][..], &[greatest], &[least, greatest]]
+        .into_iter()
+        .find(is_marker)
+        .map(|suspects| suspects[0])
 }
 
 #[cfg(test)]
@@ -44,7 +65,13 @@ mod tests {
         assert_eq!(with(&[-200.0, -200.0]), Some(-200.0));
         assert_eq!(with(&[99.9, 99.9]), Some(99.9));
         assert_eq!(with(&[-99.0, 99.0, -99.0, 99.0]), Some(-99.0));
-        for ordinary in [&[-200.0][..], &[-2.0, -2.0], &[500.0, 500.0], &[0.0, 0.0], &[9.0, 9.0]] {
+        for ordinary in [
+            &[-200.0][..],
+            &[-2.0, -2.0],
+            &[500.0, 500.0],
+            &[0.0, 0.0],
+            &[9.0, 9.0],
+        ] {
             assert_eq!(with(ordinary), None, "{ordinary:?}");
         }
     }

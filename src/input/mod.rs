@@ -45,7 +45,10 @@ pub struct ReadOptions {
 impl ReadOptions {
     fn is_missing(&self, cell: &str) -> bool {
         cell::is_missing(cell, &self.missing_tokens)
-            && !self.kept_tokens.iter().any(|kept| kept.eq_ignore_ascii_case(cell))
+            && !self
+                .kept_tokens
+                .iter()
+                .any(|kept| kept.eq_ignore_ascii_case(cell))
     }
 
     fn is_date(&self, cell: &str) -> bool {

@@ -13,7 +13,11 @@ pub fn folded(text: &str) -> String {
     if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
-        text.nfkc().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfkc().collect()
+        text.nfkc()
+            .flat_map(char::to_uppercase)
+            .flat_map(char::to_lowercase)
+            .nfkc()
+            .collect()
     }
 }
 
@@ -30,7 +34,11 @@ impl Names {
         for (column, name) in names.iter().enumerate() {
             by_folded.entry(folded(name)).or_default().push(column);
         }
-        Self { names, by_folded, other_rows: Vec::new() }
+        Self {
+            names,
+            by_folded,
+            other_rows: Vec::new(),
+        }
     }
 
     pub fn all(&self) -> &[String] {
@@ -43,14 +51,28 @@ impl Names {
 
     /// The column of exactly this name, or else of this name but for case and outer spaces.
     pub fn find(&self, name: &str) -> Result<usize> {
-        let similar = self.by_folded.get(&folded(name)).ok_or_else(|| self.unknown(name))?;
-        let exact: Vec<usize> = similar.iter().copied().filter(|&column| self.names[column] == name.trim()).collect();
-        match if exact.is_empty() { &similar[..] } else { &exact[..] } {
+        let similar = self
+            .by_folded
+            .get(&folded(name))
+            .ok_or_else(|| self.unknown(name))?;
+        let exact: Vec<usize> = similar
+            .iter()
+            .copied()
+            .filter(|&column| self.names[column] == name.trim())
+            .collect();
+        match if exact.is_empty() {
+            &similar[..]
+        } else {
+            &exact[..]
+        } {
             &[column] => Ok(column),
             several => {
                 let places = listed(several.iter().map(|column| (column + 1).to_string()));
                 Err(Error::data(
-                    format!("the name {} is repeated in the header, as columns {places}", quoted(name)),
+                    format!(
+                        "the name {} is repeated in the header, as columns {places}",
+                        quoted(name)
+                    ),
                     "give each column its own name",
                 ))
             }
@@ -58,11 +80,16 @@ impl Names {
     }
 
     fn unknown(&self, name: &str) -> Error {
-        let has_name = |(_, cells): &(usize, Vec<String>)| cells.iter().any(|cell| folded(cell) == folded(name));
+        let has_name = |(_, cells): &(usize, Vec<String>)| {
+            cells.iter().any(|cell| folded(cell) == folded(name))
+        };
         if let Some(row) = self.other_rows.iter().position(has_name) {
             let line = self.other_rows[row].0;
             return Error::data(
-                format!("there is no column {}, but line {line} of the header has that name", quoted(name)),
+                format!(
+                    "there is no column {}, but line {line} of the header has that name",
+                    quoted(name)
+                ),
                 format!(
                     "pass --skip-rows {} --header-rows {} to take the names from there",
                     line - 1,
@@ -80,7 +107,10 @@ impl Names {
             ),
             Some(near) => format!("did you mean {}?", quoted(near)),
             None if self.names.is_empty() => "no columns are defined".into(),
-            None => format!("the columns are {}", listed(self.names.iter().map(|name| quoted(name)))),
+            None => format!(
+                "the columns are {}",
+                listed(self.names.iter().map(|name| quoted(name)))
+            ),
         };
         Error::data(format!("there is no column {}", quoted(name)), remedy)
     }

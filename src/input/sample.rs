@@ -30,18 +30,33 @@ impl<'a> Record<'a> {
         }
         let start = (scanner.position, scanner.line);
         let (fields, cells) = match scanner.record() {
-            Ok(fields) => (fields.clone(), fields.into_iter().map(Field::text).collect()),
+            Ok(fields) => (
+                fields.clone(),
+                fields.into_iter().map(Field::text).collect(),
+            ),
             Err(_) => {
                 (scanner.position, scanner.line) = start;
-                (vec![Field::EMPTY], vec![String::from_utf8_lossy(scanner.skip_line())])
+                (
+                    vec![Field::EMPTY],
+                    vec![String::from_utf8_lossy(scanner.skip_line())],
+                )
             }
         };
-        Some(Self { fields, cells, start, end: (scanner.position, scanner.line), after_blank })
+        Some(Self {
+            fields,
+            cells,
+            start,
+            end: (scanner.position, scanner.line),
+            after_blank,
+        })
     }
 
     /// How many of its cells are numbers or dates.
     pub fn values(&self) -> usize {
-        self.cells.iter().filter(|cell| is_number(cell) || is_date(cell, None)).count()
+        self.cells
+            .iter()
+            .filter(|cell| is_number(cell) || is_date(cell, None))
+            .count()
     }
 
     pub fn filled(&self) -> usize {
@@ -95,7 +110,13 @@ pub fn numeric_columns(rows: &[Record]) -> Vec<usize> {
     let rows = &rows[rows.len().saturating_sub(20)..];
     let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
     (0..width)
-        .filter(|&column| 2 * rows.iter().filter(|row| is_number(row.cell(column))).count() >= rows.len())
+        .filter(|&column| {
+            2 * rows
+                .iter()
+                .filter(|row| is_number(row.cell(column)))
+                .count()
+                >= rows.len()
+        })
         .take(50)
         .collect()
 }

@@ -14,12 +14,19 @@ pub struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub const EMPTY: Self = Self { bytes: &[], quoted: false };
+    pub const EMPTY: Self = Self {
+        bytes: &[],
+        quoted: false,
+    };
 
     /// The cell as it was typed, without its quotes.
     pub fn raw(self) -> Cow<'a, str> {
         let text = String::from_utf8_lossy(self.bytes);
-        if self.quoted && text.contains("\"\"") { text.replace("\"\"", "\"").into() } else { text }
+        if self.quoted && text.contains("\"\"") {
+            text.replace("\"\"", "\"").into()
+        } else {
+            text
+        }
     }
 
     /// The cell without outer spaces.
@@ -102,7 +109,11 @@ impl<'a> Scanner<'a> {
     pub fn field(&mut self) -> Result<(Field<'a>, bool), UnclosedQuote> {
         let first = self.after_spaces(self.position);
         // Where spaces separate the fields, a run of them counts as one.
-        let start = if self.delimiter == b' ' { first } else { self.position };
+        let start = if self.delimiter == b' ' {
+            first
+        } else {
+            self.position
+        };
         if self.byte(first) == b'"'
             && let Some((field, end)) = self.quoted_field(first + 1)?
         {
@@ -112,7 +123,13 @@ impl<'a> Scanner<'a> {
         while !self.ends_field(self.byte(end)) {
             end += 1;
         }
-        Ok((Field { bytes: &self.text[start..end], quoted: false }, self.finish_field(end)))
+        Ok((
+            Field {
+                bytes: &self.text[start..end],
+                quoted: false,
+            },
+            self.finish_field(end),
+        ))
     }
 
     #[inline]
@@ -135,13 +152,31 @@ impl<'a> Scanner<'a> {
             close += 2;
         }
         let bytes = &self.text[start..close];
-        let breaks = if memchr::memchr2(b'\n', b'\r', bytes).is_some() { count_lines(bytes) } else { 0 };
-        let end = if self.delimiter == b' ' { close + 1 } else { self.after_spaces(close + 1) };
+        let breaks = if memchr::memchr2(b'\n', b'\r', bytes).is_some() {
+            count_lines(bytes)
+        } else {
+            0
+        };
+        let end = if self.delimiter == b' ' {
+            close + 1
+        } else {
+            self.after_spaces(close + 1)
+        };
         if !self.ends_field(self.byte(end)) {
-            return if breaks == 0 { Ok(None) } else { Err(UnclosedQuote(self.line)) };
+            return if breaks == 0 {
+                Ok(None)
+            } else {
+                Err(UnclosedQuote(self.line))
+            };
         }
         self.line += breaks;
-        Ok(Some((Field { bytes, quoted: true }, end)))
+        Ok(Some((
+            Field {
+                bytes,
+                quoted: true,
+            },
+            end,
+        )))
     }
 
     pub fn record(&mut self) -> Result<Vec<Field<'a>>, UnclosedQuote> {
@@ -191,7 +226,8 @@ impl<'a> Scanner<'a> {
 
 /// The number of line ends (LF, CR LF or a lone CR) in `bytes`.
 pub fn count_lines(bytes: &[u8]) -> usize {
-    let lone_returns = memchr::memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
+    let lone_returns =
+        memchr::memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
     memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()
 }
 

@@ -24,21 +24,44 @@ pub struct Source {
 
 impl Source {
     /// Opens a file, or standard input for `None`.
-    pub fn open(path: Option<&Path>, options: &ReadOptions, diagnostics: &mut Diagnostics) -> Result<Self> {
-        let name = path.map_or("standard input".into(), |path| quoted(&path.to_string_lossy()));
-        let size = path.and_then(|path| path.metadata().ok()).map_or(0, |found| found.len());
-        limits::require_memory(size as f64 / 8.0, &format!("reading {name}"), "use a sample of its rows")?;
-        let bytes = text::load(path).map_err(|source| Error::io(format!("read {name}"), &source))?;
+    pub fn open(
+        path: Option<&Path>,
+        options: &ReadOptions,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self> {
+        let name = path.map_or("standard input".into(), |path| {
+            quoted(&path.to_string_lossy())
+        });
+        let size = path
+            .and_then(|path| path.metadata().ok())
+            .map_or(0, |found| found.len());
+        limits::require_memory(
+            size as f64 / 8.0,
+            &format!("reading {name}"),
+            "use a sample of its rows",
+        )?;
+        let bytes =
+            text::load(path).map_err(|source| Error::io(format!("read {name}"), &source))?;
         Self::from_bytes(bytes, options, diagnostics)
     }
 
-    pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions, diagnostics: &mut Diagnostics) -> Result<Self> {
+    pub fn from_bytes(
+        bytes: Vec<u8>,
+        options: &ReadOptions,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self> {
         let text = Text::decode(bytes, options.encoding)?;
         let layout = Layout::find(&text, options, diagnostics)?;
         let footer = Footer::find(&text, &layout, diagnostics);
         let mut names = Names::new(layout.names.clone());
         names.other_rows = layout.further_names.clone();
-        Ok(Self { names, options: options.clone(), layout, footer, text })
+        Ok(Self {
+            names,
+            options: options.clone(),
+            layout,
+            footer,
+            text,
+        })
     }
 
     /// Whether the column's first cell is a date.
@@ -53,13 +76,22 @@ impl Source {
 
     /// How a column of times is read: with a date format, even digits alone are dates.
     pub fn time_reading(&self) -> Reading {
-        if self.options.date_format.is_some() { Reading::Text } else { Reading::Typed }
+        if self.options.date_format.is_some() {
+            Reading::Text
+        } else {
+            Reading::Typed
+        }
     }
 
     /// A scanner at the first row, whose text ends with the last.
     pub(super) fn scanner(&self) -> Scanner<'_> {
         let (position, line) = self.layout.body;
-        Scanner { text: &self.text[..self.footer.start], position, line, delimiter: self.layout.delimiter }
+        Scanner {
+            text: &self.text[..self.footer.start],
+            position,
+            line,
+            delimiter: self.layout.delimiter,
+        }
     }
 }
 
@@ -88,7 +120,11 @@ impl RawRows {
                 }
             }
         }
-        Ok(Self { source, starts, blank_rows })
+        Ok(Self {
+            source,
+            starts,
+            blank_rows,
+        })
     }
 
     pub fn names(&self) -> &[String] {
@@ -97,17 +133,26 @@ impl RawRows {
 
     pub fn dialect(&self) -> Dialect {
         let layout = &self.source.layout;
-        Dialect { delimiter: layout.delimiter, decimal: layout.decimal.unwrap_or(DecimalMark::Point) }
+        Dialect {
+            delimiter: layout.delimiter,
+            decimal: layout.decimal.unwrap_or(DecimalMark::Point),
+        }
     }
 
     /// One cell for each name, of the file's row `row`, counted from 0.
     pub fn cells(&self, row: usize) -> impl Iterator<Item = Cow<'_, str>> {
-        let mut scanner = Scanner { position: self.starts[row], ..self.source.scanner() };
+        let mut scanner = Scanner {
+            position: self.starts[row],
+            ..self.source.scanner()
+        };
         let mut more = true;
         self.names().iter().map(move |_| {
             let field;
-            (field, more) =
-                if more { scanner.field().expect("indexing scanned every quoted row") } else { (Field::EMPTY, false) };
+            (field, more) = if more {
+                scanner.field().expect("indexing scanned every quoted row")
+            } else {
+                (Field::EMPTY, false)
+            };
             field.raw()
         })
     }

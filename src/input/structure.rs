@@ -8,15 +8,26 @@ use crate::error::{Error, Result};
 fn second_table(line: usize) -> Error {
     Error::data(
         format!("a second table begins on line {line}"),
-        format!("put each table in a file of its own, or pass --skip-rows {} to read from there on", line - 1),
+        format!(
+            "put each table in a file of its own, or pass --skip-rows {} to read from there on",
+            line - 1
+        ),
     )
 }
 
 /// Refuses if the lines above a header hold a table themselves. A few lines of `name,value` are only a preamble.
 pub fn refuse_table_above(above: &[Record], header: &Record) -> Result<()> {
-    for (index, names) in above.iter().enumerate().filter(|(_, record)| record.values() == 0 && record.filled() > 1) {
-        let is_row =
-            |row: &&Record| row.filled() == names.filled() && row.values() > 0 && !row.after_blank && !row.is_comment();
+    for (index, names) in above
+        .iter()
+        .enumerate()
+        .filter(|(_, record)| record.values() == 0 && record.filled() > 1)
+    {
+        let is_row = |row: &&Record| {
+            row.filled() == names.filled()
+                && row.values() > 0
+                && !row.after_blank
+                && !row.is_comment()
+        };
         let rows: Vec<&Record> = above[index + 1..].iter().take_while(is_row).collect();
         if rows.len() >= 8 || rows.len() >= 3 && rows.iter().all(|row| row.values() > 1) {
             return Err(second_table(header.start.1));
@@ -27,7 +38,8 @@ pub fn refuse_table_above(above: &[Record], header: &Record) -> Result<()> {
 
 /// Refuses if a table among these records is followed by another header.
 pub fn refuse_later_header(records: &[Record]) -> Result<()> {
-    let mut headers = (1..records.len()).filter(|&index| records[index].values() == 0 && records[index].filled() > 1);
+    let mut headers = (1..records.len())
+        .filter(|&index| records[index].values() == 0 && records[index].filled() > 1);
     headers.try_for_each(|index| refuse_table_above(&records[..index], &records[index]))
 }
 
@@ -40,9 +52,14 @@ impl Source {
         let (mut previous, mut current) = (None::<Record>, Record::next(&mut scanner));
         while let Some(record) = current {
             let next = Record::next(&mut scanner);
-            let title = previous.filter(|above| names.len() > 1 && above.filled() == 1 && above.values() == 0);
-            let repeats_names =
-                || names.iter().enumerate().all(|(column, name)| folded(record.cell(column)) == folded(name));
+            let title = previous
+                .filter(|above| names.len() > 1 && above.filled() == 1 && above.values() == 0);
+            let repeats_names = || {
+                names
+                    .iter()
+                    .enumerate()
+                    .all(|(column, name)| folded(record.cell(column)) == folded(name))
+            };
             let words_above_numbers = |row: &Record| {
                 let is_word = |cell: &str| !self.options.is_missing(cell);
                 (0..row.cells.len())
@@ -53,9 +70,15 @@ impl Source {
             let is_new_header = (title.is_some() || record.after_blank)
                 && record.filled() > 1
                 && record.values() == 0
-                && next.as_ref().is_some_and(|row| words_above_numbers(row) >= needed);
-            if is_new_header || (names.len() > 1 || self.layout.guesses[0].numeric) && repeats_names() {
-                return Err(second_table(title.map_or(record.start.1, |title| title.start.1)));
+                && next
+                    .as_ref()
+                    .is_some_and(|row| words_above_numbers(row) >= needed);
+            if is_new_header
+                || (names.len() > 1 || self.layout.guesses[0].numeric) && repeats_names()
+            {
+                return Err(second_table(
+                    title.map_or(record.start.1, |title| title.start.1),
+                ));
             }
             (previous, current) = (Some(record), next);
         }
@@ -65,11 +88,17 @@ impl Source {
     /// Whether a quoted cell of this column is really several rows, between two stray quotes.
     pub(super) fn swallows_rows(&self, cell: &[u8], column: usize) -> bool {
         let (text, guesses) = (String::from_utf8_lossy(cell), &self.layout.guesses);
-        let lines: Vec<&str> = text.split(['\n', '\r']).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<&str> = text
+            .split(['\n', '\r'])
+            .filter(|line| !line.is_empty())
+            .collect();
         let mut numbers = 0;
         let mut is_row = |(index, line): (usize, &&str)| {
             let first = if index == 0 { column } else { 0 };
-            let cells: Vec<&str> = line.split(char::from(self.layout.delimiter)).map(str::trim).collect();
+            let cells: Vec<&str> = line
+                .split(char::from(self.layout.delimiter))
+                .map(str::trim)
+                .collect();
             let fits = |(cell, guess): (&&str, &super::layout::Guess)| {
                 numbers += usize::from(guess.numeric && is_number(cell));
                 !guess.numeric || is_number(cell) || self.options.is_missing(cell)

@@ -33,10 +33,17 @@ impl Basis {
     /// Column j is dropped when the sum of squares that is left of it is surely below `floors[j]`.
     pub fn with_floors(gram: &Matrix, floors: &[f64]) -> Self {
         let size = floors.len();
-        if let Some(basis) = (size >= 96).then(|| Self::by_blocks(gram, floors)).flatten() {
+        if let Some(basis) = (size >= 96)
+            .then(|| Self::by_blocks(gram, floors))
+            .flatten()
+        {
             return basis;
         }
-        let mut basis = Self { transform: zeros(size, size), standing: Vec::with_capacity(size), inflation: 1.0 };
+        let mut basis = Self {
+            transform: zeros(size, size),
+            standing: Vec::with_capacity(size),
+            inflation: 1.0,
+        };
         vectorised(
             #[inline(always)]
             || {
@@ -53,7 +60,9 @@ impl Basis {
         let size = floors.len();
         let diagonal: Vec<f64> = (0..size).map(|j| gram[(j, j)]).collect();
         let mut transform = gram.view((0, 0), (size, size)).into_owned();
-        (0..size).filter(|&j| diagonal[j] <= 0.0).for_each(|j| transform[(j, j)] = 1.0);
+        (0..size)
+            .filter(|&j| diagonal[j] <= 0.0)
+            .for_each(|j| transform[(j, j)] = 1.0);
         let factor = view(&transform).llt(faer::Side::Lower).ok()?;
         transform.fill(0.0);
         faer::linalg::triangular_inverse::invert_lower_triangular(
@@ -61,15 +70,24 @@ impl Basis {
             factor.L(),
             faer::Par::Seq,
         );
-        let mut basis = Self { transform, standing: Vec::with_capacity(size), inflation: 1.0 };
+        let mut basis = Self {
+            transform,
+            standing: Vec::with_capacity(size),
+            inflation: 1.0,
+        };
         for (j, direction) in columns_mut(&mut basis.transform).enumerate() {
             let left = direction[j].powi(-2);
-            let involved = left * sum_pairs(&direction[..=j], &diagonal, |weight, squares| weight * weight * squares);
-            basis.standing.push(match standing(diagonal[j], left, involved, floors[j]) {
-                Standing::Kept => Standing::Kept,
-                _ if diagonal[j] <= 0.0 => Standing::Dropped,
-                _ => return None,
-            });
+            let involved = left
+                * sum_pairs(&direction[..=j], &diagonal, |weight, squares| {
+                    weight * weight * squares
+                });
+            basis
+                .standing
+                .push(match standing(diagonal[j], left, involved, floors[j]) {
+                    Standing::Kept => Standing::Kept,
+                    _ if diagonal[j] <= 0.0 => Standing::Dropped,
+                    _ => return None,
+                });
             if diagonal[j] <= 0.0 {
                 direction.fill(0.0)
             } else {
@@ -92,7 +110,11 @@ impl Basis {
             add_scaled(new, -along, direction);
             left -= along * along;
         }
-        let involved: f64 = new.iter().enumerate().map(|(k, weight)| weight * weight * gram[(k, k)]).sum();
+        let involved: f64 = new
+            .iter()
+            .enumerate()
+            .map(|(k, weight)| weight * weight * gram[(k, k)])
+            .sum();
         let standing = standing(products[j], left, involved, floor);
         match standing {
             Standing::Dropped => new.fill(0.0),
@@ -123,7 +145,11 @@ impl Basis {
             #[inline(always)]
             || {
                 for j in self.kept() {
-                    add_scaled(&mut solution, dot(self.direction(j), right), self.direction(j));
+                    add_scaled(
+                        &mut solution,
+                        dot(self.direction(j), right),
+                        self.direction(j),
+                    );
                 }
             },
         );

@@ -31,7 +31,9 @@ fn view_mut(matrix: &mut Matrix) -> MatMut<'_, f64> {
 }
 
 pub fn owned(view: View) -> Matrix {
-    Matrix::from_fn(view.nrows(), view.ncols(), |row, column| view[(row, column)])
+    Matrix::from_fn(view.nrows(), view.ncols(), |row, column| {
+        view[(row, column)]
+    })
 }
 
 pub fn zeros(rows: usize, columns: usize) -> Matrix {
@@ -74,18 +76,34 @@ pub fn stack(mut blocks: Vec<Matrix>) -> Matrix {
     if blocks.len() == 1 {
         return blocks.remove(0);
     }
-    let (rows, columns) = (blocks.iter().map(Matrix::nrows).sum(), blocks.first().map_or(0, Matrix::ncols));
+    let (rows, columns) = (
+        blocks.iter().map(Matrix::nrows).sum(),
+        blocks.first().map_or(0, Matrix::ncols),
+    );
     let mut values = Vec::with_capacity(rows * columns);
     for index in 0..columns {
-        blocks.iter().for_each(|block| values.extend_from_slice(column(block, index)));
+        blocks
+            .iter()
+            .for_each(|block| values.extend_from_slice(column(block, index)));
     }
     Matrix::from_vec(rows, columns, values)
 }
 
 /// Blocks of columns, side by side.
 pub fn beside(blocks: Vec<Matrix>) -> Matrix {
-    let (rows, columns) = (blocks.first().map_or(0, Matrix::nrows), blocks.iter().map(Matrix::ncols).sum());
-    Matrix::from_vec(rows, columns, blocks.iter().map(Matrix::as_slice).collect::<Vec<_>>().concat())
+    let (rows, columns) = (
+        blocks.first().map_or(0, Matrix::nrows),
+        blocks.iter().map(Matrix::ncols).sum(),
+    );
+    Matrix::from_vec(
+        rows,
+        columns,
+        blocks
+            .iter()
+            .map(Matrix::as_slice)
+            .collect::<Vec<_>>()
+            .concat(),
+    )
 }
 
 pub fn product(left: View, right: View) -> Matrix {
@@ -166,25 +184,43 @@ impl Spectrum {
     /// From X itself, which resolves twice the digits that XᵀX does. None if X is not finite.
     pub fn of_rows(rows: &Matrix) -> Option<Self> {
         if rows.is_empty() {
-            return Some(Self { vectors: zeros(rows.ncols(), 0), values: Vec::new() });
+            return Some(Self {
+                vectors: zeros(rows.ncols(), 0),
+                values: Vec::new(),
+            });
         }
-        if let Some(spectrum) = (rows.ncols() > 2 * rows.nrows()).then(|| Self::of_wide_rows(rows)).flatten() {
+        if let Some(spectrum) = (rows.ncols() > 2 * rows.nrows())
+            .then(|| Self::of_wide_rows(rows))
+            .flatten()
+        {
             return Some(spectrum);
         }
         let svd = view(rows).thin_svd().ok()?;
         let singular = svd.S().column_vector();
         let floor = singular[0] * f64::EPSILON * rows.nrows().max(rows.ncols()) as f64;
-        let values: Vec<f64> = singular.iter().take_while(|&&value| value > floor).map(|value| value * value).collect();
-        Some(Self { vectors: owned(svd.V().subcols(0, values.len())), values })
+        let values: Vec<f64> = singular
+            .iter()
+            .take_while(|&&value| value > floor)
+            .map(|value| value * value)
+            .collect();
+        Some(Self {
+            vectors: owned(svd.V().subcols(0, values.len())),
+            values,
+        })
     }
 
     /// From the much smaller XXᵀ, unless that has a direction too weak for it to measure well.
     fn of_wide_rows(rows: &Matrix) -> Option<Self> {
-        let Self { mut vectors, values } = Self::of_gram(&gram(view(rows).transpose()))?;
+        let Self {
+            mut vectors,
+            values,
+        } = Self::of_gram(&gram(view(rows).transpose()))?;
         (*values.first()? > 1e-5 * values.last()?).then(|| {
             columns_mut(&mut vectors)
                 .zip(&values)
-                .for_each(|(vector, value)| vector.iter_mut().for_each(|weight| *weight /= value.sqrt()));
+                .for_each(|(vector, value)| {
+                    vector.iter_mut().for_each(|weight| *weight /= value.sqrt())
+                });
             Self {
                 vectors: cross(view(rows), view(&vectors).reverse_cols()),
                 values: values.into_iter().rev().collect(),
@@ -199,19 +235,39 @@ impl Spectrum {
         let eigen = view(gram).self_adjoint_eigen(Side::Lower).ok()?;
         let ascending = eigen.S().column_vector();
         let floor = ascending[gram.nrows() - 1] * 1e-14;
-        let values: Vec<f64> = ascending.iter().copied().filter(|&value| value > floor).collect();
-        Some(Self { vectors: owned(eigen.U().subcols(gram.nrows() - values.len(), values.len())), values })
+        let values: Vec<f64> = ascending
+            .iter()
+            .copied()
+            .filter(|&value| value > floor)
+            .collect();
+        Some(Self {
+            vectors: owned(eigen.U().subcols(gram.nrows() - values.len(), values.len())),
+            values,
+        })
     }
 }
 
 /// Singular values below 1e-12 of the largest count as zero. All NaN if the matrix is not finite.
 pub fn first_row_of_pseudo_inverse(matrix: &Matrix) -> Vec<f64> {
-    let Some(svd) = matrix.iter().all(|value| value.is_finite()).then(|| view(matrix).thin_svd().ok()).flatten() else {
+    let Some(svd) = matrix
+        .iter()
+        .all(|value| value.is_finite())
+        .then(|| view(matrix).thin_svd().ok())
+        .flatten()
+    else {
         return vec![f64::NAN; matrix.nrows()];
     };
     let singular = svd.S().column_vector();
     let weights: Vec<f64> = (0..singular.nrows())
-        .map(|k| if singular[k] > 1e-12 * singular[0] { svd.V()[(0, k)] / singular[k] } else { 0.0 })
+        .map(|k| {
+            if singular[k] > 1e-12 * singular[0] {
+                svd.V()[(0, k)] / singular[k]
+            } else {
+                0.0
+            }
+        })
         .collect();
-    product(svd.U(), view_of(&weights, weights.len(), 1)).data.into()
+    product(svd.U(), view_of(&weights, weights.len(), 1))
+        .data
+        .into()
 }

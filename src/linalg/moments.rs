@@ -16,7 +16,12 @@ pub struct Moments {
 impl Moments {
     pub fn of(mut rows: Matrix) -> Self {
         let mean = Self::centre(&mut rows);
-        Self { count: rows.nrows() as f64, mean, scatter: gram(view(&rows)), cancellation: 1.0 }
+        Self {
+            count: rows.nrows() as f64,
+            mean,
+            scatter: gram(view(&rows)),
+            cancellation: 1.0,
+        }
     }
 
     /// Subtracts each column's mean, and returns the means.
@@ -50,7 +55,12 @@ impl Moments {
                 cancellation = shrinkage(sum, centred).max(cancellation);
             }
         }
-        Self { count, mean: origin + offsets, scatter, cancellation }
+        Self {
+            count,
+            mean: origin + offsets,
+            scatter,
+            cancellation,
+        }
     }
 
     #[must_use]
@@ -67,9 +77,14 @@ impl Moments {
     pub fn without(&self, part: &Self) -> Self {
         let mut rest = self.clone();
         rest.add(part, -1.0);
-        let worst =
-            (0..self.mean.len()).map(|i| shrinkage(self.scatter[(i, i)], rest.scatter[(i, i)])).fold(1.0, f64::max);
-        rest.cancellation *= if rest.count > 0.0 || part.count == 0.0 { worst } else { f64::INFINITY };
+        let worst = (0..self.mean.len())
+            .map(|i| shrinkage(self.scatter[(i, i)], rest.scatter[(i, i)]))
+            .fold(1.0, f64::max);
+        rest.cancellation *= if rest.count > 0.0 || part.count == 0.0 {
+            worst
+        } else {
+            f64::INFINITY
+        };
         rest
     }
 
@@ -81,7 +96,8 @@ impl Moments {
         let count = self.count + sign * other.count;
         let gap = &other.mean - &self.mean;
         super::vector::add_scaled(self.scatter.as_mut_slice(), sign, other.scatter.as_slice());
-        self.scatter.ger(sign * self.count * other.count / count, &gap, &gap, 1.0);
+        self.scatter
+            .ger(sign * self.count * other.count / count, &gap, &gap, 1.0);
         self.mean.axpy(sign * other.count / count, &gap, 1.0);
         self.count = count;
     }

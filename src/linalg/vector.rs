@@ -24,7 +24,8 @@ pub fn lanes(value: impl Fn(usize) -> f64) -> Lanes {
 #[inline(always)]
 pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64) -> f64 {
     const WIDE: usize = 4 * LANES;
-    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<WIDE>(), b[..a.len()].as_chunks::<WIDE>());
+    let ((a_runs, a_rest), (b_runs, b_rest)) =
+        (a.as_chunks::<WIDE>(), b[..a.len()].as_chunks::<WIDE>());
     let mut total = 0.0;
     if !a_runs.is_empty() {
         let mut sums = [0.0; WIDE];
@@ -33,9 +34,11 @@ pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64)
                 sums[lane] += term(a[lane], b[lane]);
             }
         }
-        total = lanes(|lane| (sums[lane] + sums[lane + LANES]) + (sums[lane + 2 * LANES] + sums[lane + 3 * LANES]))
-            .iter()
-            .sum();
+        total = lanes(|lane| {
+            (sums[lane] + sums[lane + LANES]) + (sums[lane + 2 * LANES] + sums[lane + 3 * LANES])
+        })
+        .iter()
+        .sum();
     }
     for (&a, &b) in a_rest.iter().zip(b_rest) {
         total += term(a, b);
@@ -67,19 +70,39 @@ pub fn extremes(values: &[f64]) -> (f64, f64) {
     let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
     let (runs, rest) = values.as_chunks::<LANES>();
     for run in runs {
-        least = lanes(|lane| if run[lane] < least[lane] { run[lane] } else { least[lane] });
-        greatest = lanes(|lane| if run[lane] > greatest[lane] { run[lane] } else { greatest[lane] });
+        least = lanes(|lane| {
+            if run[lane] < least[lane] {
+                run[lane]
+            } else {
+                least[lane]
+            }
+        });
+        greatest = lanes(|lane| {
+            if run[lane] > greatest[lane] {
+                run[lane]
+            } else {
+                greatest[lane]
+            }
+        });
     }
     (
-        least.iter().chain(rest).fold(f64::INFINITY, |a, &b| a.min(b)),
-        greatest.iter().chain(rest).fold(f64::NEG_INFINITY, |a, &b| a.max(b)),
+        least
+            .iter()
+            .chain(rest)
+            .fold(f64::INFINITY, |a, &b| a.min(b)),
+        greatest
+            .iter()
+            .chain(rest)
+            .fold(f64::NEG_INFINITY, |a, &b| a.max(b)),
     )
 }
 
 /// The mean, which is exact when all values agree; NaN if there are none.
 #[inline(always)]
 pub fn mean(values: &[f64]) -> f64 {
-    values.first().map_or(f64::NAN, |&first| first + sum_of(values, |value| value - first) / values.len() as f64)
+    values.first().map_or(f64::NAN, |&first| {
+        first + sum_of(values, |value| value - first) / values.len() as f64
+    })
 }
 
 /// The mean, and the sum of squares about it.
@@ -88,13 +111,16 @@ pub fn mean_and_squares(values: &[f64]) -> (f64, f64) {
         #[inline(always)]
         || {
             let mean = mean(values);
-            (mean, sum_of(values, |value| (value - mean) * (value - mean)))
+            (
+                mean,
+                sum_of(values, |value| (value - mean) * (value - mean)),
+            )
         },
     )
 }
 
 /// The mean and the standard deviation (divisor n − 1), whatever the values' magnitude.
-pub fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
+pub fn mean_and_sd(values: &[f64]) -> (f64, f64) {
     vectorised(
         #[inline(always)]
         || {
@@ -102,15 +128,24 @@ pub fn mean_and_deviation(values: &[f64]) -> (f64, f64) {
             let scale = normaliser(greatest.max(-least));
             let first = values.first().map_or(f64::NAN, |first| first * scale);
             let mean = first + sum_of(values, |value| value * scale - first) / values.len() as f64;
-            let squares = sum_of(values, |value| (value * scale - mean) * (value * scale - mean));
-            (mean / scale, (squares / values.len().saturating_sub(1) as f64).sqrt() / scale)
+            let squares = sum_of(values, |value| {
+                (value * scale - mean) * (value * scale - mean)
+            });
+            (
+                mean / scale,
+                (squares / values.len().saturating_sub(1) as f64).sqrt() / scale,
+            )
         },
     )
 }
 
 /// The power of two that brings `size` near 1. Scaling by it is exact, and keeps squares in range.
 pub fn normaliser(size: f64) -> f64 {
-    if size > 0.0 && size.is_finite() { 2f64.powi(-(size.log2().round() as i32).clamp(-1020, 1020)) } else { 1.0 }
+    if size > 0.0 && size.is_finite() {
+        2f64.powi(-(size.log2().round() as i32).clamp(-1020, 1020))
+    } else {
+        1.0
+    }
 }
 
 /// eˣ to about 2 units in the last place, without a branch or a table; 0 below −700, and capped above 700.
@@ -119,8 +154,20 @@ pub fn exp(x: f64) -> f64 {
     // Adding 1.5 · 2⁵² rounds to a whole number, which lands in the low bits.
     const ROUNDER: f64 = 6_755_399_441_055_744.0;
     const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
-    const FACTORIALS: [f64; 12] =
-        [39_916_800.0, 3_628_800.0, 362_880.0, 40_320.0, 5_040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0];
+    const FACTORIALS: [f64; 12] = [
+        39_916_800.0,
+        3_628_800.0,
+        362_880.0,
+        40_320.0,
+        5_040.0,
+        720.0,
+        120.0,
+        24.0,
+        6.0,
+        2.0,
+        1.0,
+        1.0,
+    ];
     let capped = if x > 700.0 { 700.0 } else { x };
     let shifted = capped.mul_add(std::f64::consts::LOG2_E, ROUNDER);
     let twos = shifted - ROUNDER;

@@ -11,7 +11,11 @@ pub type Wide = [f64; WIDE];
 pub fn squared_distances<S: Simd>(simd: S, coordinates: &[Wide], query: &[f64]) -> Wide {
     let mut sums = [0.0; WIDE];
     for (values, &own) in coordinates.iter().zip(query) {
-        for (sum, &value) in S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(S::as_simd_f64s(values).0) {
+        for (sum, &value) in S::as_mut_simd_f64s(&mut sums)
+            .0
+            .iter_mut()
+            .zip(S::as_simd_f64s(values).0)
+        {
             let gap = simd.sub_f64s(value, simd.splat_f64s(own));
             *sum = simd.mul_add_e_f64s(gap, gap, *sum);
         }
@@ -25,8 +29,11 @@ pub fn squared_gaps<S: Simd>(simd: S, boxes: &[[Wide; 2]], query: &[f64]) -> Wid
     let mut sums = [0.0; WIDE];
     for ([low, high], &own) in boxes.iter().zip(query) {
         let own = simd.splat_f64s(own);
-        for ((sum, &low), &high) in
-            S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(S::as_simd_f64s(low).0).zip(S::as_simd_f64s(high).0)
+        for ((sum, &low), &high) in S::as_mut_simd_f64s(&mut sums)
+            .0
+            .iter_mut()
+            .zip(S::as_simd_f64s(low).0)
+            .zip(S::as_simd_f64s(high).0)
         {
             let gap = simd.sub_f64s(simd.min_f64s(simd.max_f64s(own, low), high), own);
             *sum = simd.mul_add_e_f64s(gap, gap, *sum);
@@ -49,8 +56,15 @@ pub fn at_most<S: Simd>(simd: S, values: &Wide, bound: f64) -> u32 {
     };
     let (zero, bound) = (simd.splat_f64s(0.0), simd.splat_f64s(bound));
     let mut sum = zero;
-    for (&value, &bit) in S::as_simd_f64s(values).0.iter().zip(S::as_simd_f64s(&BITS).0) {
-        sum = simd.add_f64s(sum, simd.select_f64s(simd.less_than_or_equal_f64s(value, bound), bit, zero));
+    for (&value, &bit) in S::as_simd_f64s(values)
+        .0
+        .iter()
+        .zip(S::as_simd_f64s(&BITS).0)
+    {
+        sum = simd.add_f64s(
+            sum,
+            simd.select_f64s(simd.less_than_or_equal_f64s(value, bound), bit, zero),
+        );
     }
     // Adding 2⁵² puts a whole number into the low bits.
     (simd.reduce_sum_f64s(sum) + 4_503_599_627_370_496.0).to_bits() as u32
@@ -72,9 +86,18 @@ pub fn counted_sum(values: &[f64], counts: &[u16], origin: f64) -> f64 {
                 for place in 0..WIDE {
                     weights[place] = counts[place].into();
                 }
-                let terms = S::as_simd_f64s(values).0.iter().zip(S::as_simd_f64s(&weights).0);
-                for (sum, (&value, &weight)) in S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(terms) {
-                    *sum = simd.mul_add_e_f64s(simd.sub_f64s(value, simd.splat_f64s(self.2)), weight, *sum);
+                let terms = S::as_simd_f64s(values)
+                    .0
+                    .iter()
+                    .zip(S::as_simd_f64s(&weights).0);
+                for (sum, (&value, &weight)) in
+                    S::as_mut_simd_f64s(&mut sums).0.iter_mut().zip(terms)
+                {
+                    *sum = simd.mul_add_e_f64s(
+                        simd.sub_f64s(value, simd.splat_f64s(self.2)),
+                        weight,
+                        *sum,
+                    );
                 }
             }
             let mut total = simd.splat_f64s(0.0);

@@ -8,7 +8,7 @@ use serde::Serialize;
 pub use auc::{auc, auc_by_row};
 pub use loss::{likeliest, losses, mean_loss_without_information, total_and_losses, total_loss};
 
-use crate::features::Task;
+use crate::data::Task;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Measure {

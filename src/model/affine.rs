@@ -1,11 +1,12 @@
 //! The rule of every model that weighs its features and adds them up.
 
-use super::fit::Rule;
+use super::fit::Predictor;
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{BLOCK, Dataset, Encoder, Monomial};
 use crate::linalg::vector::{dot, exp, vectorised};
 use crate::linalg::{self, Matrix, column};
 use crate::parallel;
+use crate::preprocess::{BLOCK, Encoder, Monomial};
 use crate::rows::Rows;
 
 pub struct Affine {
@@ -49,11 +50,18 @@ impl Affine {
             .zip(levels)
             .map(|(index, level)| level - dot(column(&weights, index), centre))
             .collect();
-        Self { encoder: encoder.clone(), weights, intercepts, outputs, details: Vec::new(), smoother: None }
+        Self {
+            encoder: encoder.clone(),
+            weights,
+            intercepts,
+            outputs,
+            details: Vec::new(),
+            smoother: None,
+        }
     }
 }
 
-impl Rule for Affine {
+impl Predictor for Affine {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         let mut scores = self.encoder.encode_times(data, rows, &self.weights);
         linalg::shift_columns(&mut scores, self.intercepts.iter().copied());
@@ -70,25 +78,39 @@ impl Rule for Affine {
         let details = self.details.get(candidate)?;
         let of_output = |output: usize| {
             let index = candidate * self.outputs + output;
-            let mut values = self.encoder.coefficients(self.intercepts[index], column(&self.weights, index));
+            let mut values = self
+                .encoder
+                .coefficients(self.intercepts[index], column(&self.weights, index));
             values.truncate(details.terms + 1);
             values
         };
         let first = of_output(0);
         let against_first = |output: usize| {
-            of_output(output).into_iter().zip(&first).map(|(value, first)| value - first).collect::<Vec<_>>()
+            of_output(output)
+                .into_iter()
+                .zip(&first)
+                .map(|(value, first)| value - first)
+                .collect::<Vec<_>>()
         };
-        let mut values =
-            if self.outputs == 1 { first.clone() } else { (1..self.outputs).flat_map(against_first).collect() };
+        let mut values = if self.outputs == 1 {
+            first.clone()
+        } else {
+            (1..self.outputs).flat_map(against_first).collect()
+        };
         let is_used = |term: usize| {
-            self.smoother
-                .as_ref()
-                .is_some_and(|smoother| smoother.directions.get((term, term)).is_some_and(|&weight| weight != 0.0))
+            self.smoother.as_ref().is_some_and(|smoother| {
+                smoother
+                    .directions
+                    .get((term, term))
+                    .is_some_and(|&weight| weight != 0.0)
+            })
         };
         for (index, value) in values.iter_mut().enumerate() {
             let left_out = *value == 0.0
                 && !details.penalised
-                && (index % (details.terms + 1)).checked_sub(1).is_some_and(|term| !is_used(term));
+                && (index % (details.terms + 1))
+                    .checked_sub(1)
+                    .is_some_and(|term| !is_used(term));
             if left_out || !value.is_finite() {
                 *value = f64::NAN;
             }
@@ -97,7 +119,10 @@ impl Rule for Affine {
     }
 
     fn terms(&self, candidate: usize) -> &[Monomial] {
-        &self.encoder.monomials()[..self.details.get(candidate).map_or(0, |details| details.terms)]
+        &self.encoder.monomials()[..self
+            .details
+            .get(candidate)
+            .map_or(0, |details| details.terms)]
     }
 
     fn degrees_of_freedom(&self, candidate: usize) -> Option<f64> {
@@ -115,15 +140,32 @@ impl Rule for Affine {
 
 impl Affine {
     /// The diagonal of the smoother raised to `power`.
-    fn smoother_diagonal(&self, candidate: usize, training: &Dataset, power: f64) -> Option<Vec<f64>> {
-        let Smoother { centre, directions, shrinkage } = self.smoother.as_ref()?;
+    fn smoother_diagonal(
+        &self,
+        candidate: usize,
+        training: &Dataset,
+        power: f64,
+    ) -> Option<Vec<f64>> {
+        let Smoother {
+            centre,
+            directions,
+            shrinkage,
+        } = self.smoother.as_ref()?;
         let shrunk = self.encoder.rotated(
             centre,
-            directions * Matrix::from_diagonal(&shrinkage.column(candidate).map(|share| share.powf(power / 2.0))),
+            directions
+                * Matrix::from_diagonal(
+                    &shrinkage
+                        .column(candidate)
+                        .map(|share| share.powf(power / 2.0)),
+                ),
         );
         let gains = |rows: std::ops::Range<usize>| {
             let block = shrunk.encode(training, rows.into());
-            block.row_iter().map(|row| row.norm_squared() + 1.0 / training.height() as f64).collect::<Vec<_>>()
+            block
+                .row_iter()
+                .map(|row| row.norm_squared() + 1.0 / training.height() as f64)
+                .collect::<Vec<_>>()
         };
         Some(parallel::map_blocks(training.height(), BLOCK, gains).concat())
     }
@@ -140,20 +182,26 @@ pub fn softmax(scores: &mut [f64], rows: usize) {
         || {
             let (mut largest, mut total) = (vec![f64::NEG_INFINITY; rows], vec![0.0; rows]);
             for class in scores.chunks_exact(rows) {
-                largest
-                    .iter_mut()
-                    .zip(class)
-                    .for_each(|(largest, &score)| *largest = if score > *largest { score } else { *largest });
+                largest.iter_mut().zip(class).for_each(|(largest, &score)| {
+                    *largest = if score > *largest { score } else { *largest }
+                });
             }
             for class in scores.chunks_exact_mut(rows) {
                 for ((score, largest), total) in class.iter_mut().zip(&largest).zip(&mut total) {
                     let gap = *score - largest;
-                    *score = if gap < LEAST_GAP { exp(LEAST_GAP) * LEAST_GAP / gap } else { exp(gap) };
+                    *score = if gap < LEAST_GAP {
+                        exp(LEAST_GAP) * LEAST_GAP / gap
+                    } else {
+                        exp(gap)
+                    };
                     *total += *score;
                 }
             }
             for class in scores.chunks_exact_mut(rows) {
-                class.iter_mut().zip(&total).for_each(|(score, total)| *score /= total);
+                class
+                    .iter_mut()
+                    .zip(&total)
+                    .for_each(|(score, total)| *score /= total);
             }
         },
     );

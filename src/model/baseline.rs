@@ -1,9 +1,9 @@
 //! What a model has to beat.
 
-use super::fit::{Fit, Fitter, Learner, Rule};
+use super::fit::{Fit, Fitter, Learner, Predictor};
 use super::least_squares::LeastSquares;
+use crate::data::{Dataset, Target};
 use crate::error::Result;
-use crate::features::{Dataset, Target};
 use crate::linalg::Matrix;
 use crate::rows::Rows;
 
@@ -18,7 +18,11 @@ impl Baseline {
     pub fn new(target: &Target) -> Self {
         Self {
             shares: target.classes().map(|classes| {
-                classes.counts().into_iter().map(|count| count as f64 / classes.codes.len() as f64).collect()
+                classes
+                    .counts()
+                    .into_iter()
+                    .map(|count| count as f64 / classes.codes.len() as f64)
+                    .collect()
             }),
         }
     }
@@ -30,9 +34,14 @@ impl Learner for Baseline {
     }
 
     fn fit(&self, training: &Dataset) -> Result<Fit> {
-        let Some(shares) = self.shares.clone() else { return LeastSquares.fit(training, &[]) };
+        let Some(shares) = self.shares.clone() else {
+            return LeastSquares.fit(training, &[]);
+        };
         let fixed = Fixed(shares);
-        Ok(Fit { shortcut: Some(std::sync::Arc::new(fixed.clone())), ..Fit::new(fixed, 1) })
+        Ok(Fit {
+            shortcut: Some(std::sync::Arc::new(fixed.clone())),
+            ..Fit::new(fixed, 1)
+        })
     }
 }
 
@@ -45,14 +54,14 @@ impl Fixed {
     }
 }
 
-impl Rule for Fixed {
+impl Predictor for Fixed {
     fn predict(&self, _: &Dataset, rows: Rows) -> Result<Matrix> {
         Ok(self.repeated(rows.len()))
     }
 }
 
 impl super::Shortcut for Fixed {
-    fn refit(&self, samples: &[&crate::features::Sample]) -> Vec<Option<Fit>> {
+    fn refit(&self, samples: &[&crate::data::Sample]) -> Vec<Option<Fit>> {
         vec![Some(Fit::new(self.clone(), 1)); samples.len()]
     }
 

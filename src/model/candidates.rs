@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::data::Task;
 use crate::diagnostics::rounded;
-use crate::features::Task;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -57,13 +57,13 @@ impl ModelKind {
 crate::diagnostics::display_as_option_value!(ModelKind);
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Amount {
+pub enum HyperparameterValue {
     Whole(usize),
     Real(f64),
     Text(String),
 }
 
-impl Amount {
+impl HyperparameterValue {
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Whole(value) => Some(value as f64),
@@ -73,7 +73,7 @@ impl Amount {
     }
 }
 
-impl fmt::Display for Amount {
+impl fmt::Display for HyperparameterValue {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Whole(value) => write!(out, "{value}"),
@@ -84,14 +84,17 @@ impl fmt::Display for Amount {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Setting {
+pub struct Hyperparameter {
     pub name: String,
-    pub amount: Amount,
+    pub value: HyperparameterValue,
 }
 
-impl Setting {
-    pub fn new(name: &str, amount: Amount) -> Self {
-        Self { name: name.into(), amount }
+impl Hyperparameter {
+    pub fn new(name: &str, value: HyperparameterValue) -> Self {
+        Self {
+            name: name.into(),
+            value,
+        }
     }
 
     /// Whether a larger amount makes a stiffer model.
@@ -100,11 +103,11 @@ impl Setting {
     }
 }
 
-impl fmt::Display for Setting {
+impl fmt::Display for Hyperparameter {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self.amount {
-            Amount::Real(value) => write!(out, "{}={}", self.name, rounded(value, 6)),
-            _ => write!(out, "{}={}", self.name, self.amount),
+        match self.value {
+            HyperparameterValue::Real(value) => write!(out, "{}={}", self.name, rounded(value, 6)),
+            _ => write!(out, "{}={}", self.name, self.value),
         }
     }
 }
@@ -112,24 +115,39 @@ impl fmt::Display for Setting {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Candidate {
     pub model: ModelKind,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<Hyperparameter>,
     /// How many columns its design has.
     pub columns: usize,
 }
 
 impl Candidate {
     pub fn label(&self) -> String {
-        self.settings.iter().fold(self.model.to_string(), |label, setting| format!("{label} {setting}"))
+        self.settings
+            .iter()
+            .fold(self.model.to_string(), |label, setting| {
+                format!("{label} {setting}")
+            })
     }
 
-    pub fn setting(&self, name: &str) -> Option<&Amount> {
-        self.settings.iter().find(|setting| setting.name == name).map(|setting| &setting.amount)
+    pub fn setting(&self, name: &str) -> Option<&HyperparameterValue> {
+        self.settings
+            .iter()
+            .find(|setting| setting.name == name)
+            .map(|setting| &setting.value)
     }
 
     /// Among candidates of one model, the simpler has the smaller key.
     pub fn flexibility(&self) -> [f64; 3] {
-        let number = |setting: Option<&Setting>| setting.and_then(|setting| setting.amount.number()).unwrap_or(0.0);
-        let own = || self.settings.iter().filter(|_| self.model != ModelKind::Command);
+        let number = |setting: Option<&Hyperparameter>| {
+            setting
+                .and_then(|setting| setting.value.number())
+                .unwrap_or(0.0)
+        };
+        let own = || {
+            self.settings
+                .iter()
+                .filter(|_| self.model != ModelKind::Command)
+        };
         [
             self.columns as f64,
             number(own().find(|setting| setting.name == "degree")),

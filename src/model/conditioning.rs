@@ -4,13 +4,13 @@
 //! cross-products do reveal, and measured again from the rows. This is Cholesky QR, repeated; it is as accurate as
 //! Householder's QR (Yamamoto et al. 2015), and runs at the speed of matrix products.
 
-use super::fit::{Caveat, Unfit};
-use super::summary::Summarised;
+use super::fit::{FitFailure, FitWarning};
+use super::sufficient_stats::TrainingStats;
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{BLOCK, Dataset, Encoder, Monomial, Powers};
 use crate::limits;
-use crate::linalg::vector::dot;
-use crate::linalg::{self, Basis, Matrix, Moments, Spectrum, Standing, Vector};
+use crate::linalg::{self, Basis, Spectrum, Standing};
+use crate::preprocess::{BLOCK, Encoder, Monomial, Powers, Standardised};
 
 /// As in R's `lm`, a column is a combination of earlier ones if less than 1e-7 of its length is left.
 const COLLINEAR_SQUARED: f64 = 1e-14;
@@ -19,15 +19,20 @@ const WELL_CONDITIONED: f64 = 1e4;
 
 pub struct Conditioned {
     /// Columns that were left out are zero.
-    pub training: Summarised,
+    pub training: TrainingStats,
     pub basis: Basis,
-    pub caveats: Vec<Caveat>,
+    pub warnings: Vec<FitWarning>,
 }
 
 pub fn require_room(data: &Dataset, width: usize, whole_matrix: bool) -> Result<()> {
     let (height, width) = (data.height() as f64, width as f64);
     let blocks = 4.0 * width * width.min(height) * data.target.outputs() as f64;
-    let rows = width * if whole_matrix || width >= height { 2.0 * height } else { BLOCK as f64 };
+    let rows = width
+        * if whole_matrix || width >= height {
+            2.0 * height
+        } else {
+            BLOCK as f64
+        };
     limits::require_memory(
         blocks + rows,
         &format!("a fit to {width} features"),
@@ -52,24 +57,31 @@ pub fn is_wide(data: &Dataset, columns: &[Monomial]) -> Result<bool> {
         return Ok(false);
     }
     let design = Encoder::learn(data, columns, Powers::Literal).matrix(data);
-    let varying = design.column_iter().filter(|column| column.iter().any(|&value| value != column[0]));
+    let varying = design
+        .column_iter()
+        .filter(|column| column.iter().any(|&value| value != column[0]));
     Ok(varying.count() >= distinct)
 }
 
 pub fn narrow(data: &Dataset, columns: &[Monomial]) -> Conditioned {
-    let mut training = Summarised::new(Encoder::learn(data, columns, Powers::Spanning), data);
+    let mut training = TrainingStats::new(Encoder::learn(data, columns, Powers::Spanning), data);
     let mut moments = training.summary.total();
-    let mut floors: Vec<f64> = (0..columns.len()).map(|j| COLLINEAR_SQUARED * moments.scatter[(j, j)]).collect();
+    let mut floors: Vec<f64> = (0..columns.len())
+        .map(|j| COLLINEAR_SQUARED * moments.scatter[(j, j)])
+        .collect();
     let varies: Vec<bool> = floors.iter().map(|&floor| floor > 0.0).collect();
     let mut passes = 0;
     loop {
         let mut basis = Basis::with_floors(&moments.scatter, &floors);
         let dropped = |j: usize, basis: &Basis| basis.standing[j] == Standing::Dropped;
-        let all_dropped_are_zero = (0..columns.len()).all(|j| !dropped(j, &basis) || moments.scatter[(j, j)] == 0.0);
+        let all_dropped_are_zero =
+            (0..columns.len()).all(|j| !dropped(j, &basis) || moments.scatter[(j, j)] == 0.0);
         if basis.inflation < WELL_CONDITIONED && all_dropped_are_zero || passes > 12 {
             let collinear = (0..columns.len()).filter(|&j| varies[j] && dropped(j, &basis));
             return Conditioned {
-                caveats: collinear.map(|j| Caveat::Collinear(columns[j].name(&data.variables))).collect(),
+                warnings: collinear
+                    .map(|j| FitWarning::Collinear(columns[j].name(&data.variables)))
+                    .collect(),
                 training,
                 basis,
             };
@@ -81,65 +93,39 @@ pub fn narrow(data: &Dataset, columns: &[Monomial]) -> Conditioned {
                 basis.transform.column_mut(j).fill(0.0);
             }
         }
-        training =
-            Summarised::new(training.encoder.rotated(&moments.mean.as_slice()[..columns.len()], basis.transform), data);
+        training = TrainingStats::new(
+            training
+                .encoder
+                .rotated(&moments.mean.as_slice()[..columns.len()], basis.transform),
+            data,
+        );
         moments = training.summary.total();
     }
 }
 
 /// The directions that the standardised rows span. A fit confined to them has the minimum norm.
-pub fn wide(data: &Dataset, columns: &[Monomial]) -> std::result::Result<Conditioned, Unfit> {
+pub fn wide(data: &Dataset, columns: &[Monomial]) -> std::result::Result<Conditioned, FitFailure> {
     let design = Standardised::new(data, columns, true);
-    let Spectrum { mut vectors, values } = Spectrum::of_rows(&design.rows).ok_or(Unfit::OutOfRange)?;
+    let Spectrum {
+        mut vectors,
+        values,
+    } = Spectrum::of_rows(&design.rows).ok_or(FitFailure::OutOfRange)?;
     // Centring takes one direction away, whatever rounding leaves of it.
     vectors.resize_horizontally_mut(values.len().min(data.height() - 1), 0.0);
     for (direction, value) in linalg::columns_mut(&mut vectors).zip(values) {
-        direction.iter_mut().zip(&design.factors).for_each(|(weight, factor)| *weight *= factor / value.sqrt());
+        direction
+            .iter_mut()
+            .zip(&design.factors)
+            .for_each(|(weight, factor)| *weight *= factor / value.sqrt());
     }
-    let training = Summarised::new(design.encoder.rotated(design.centre.as_slice(), vectors), data);
+    let training = TrainingStats::new(
+        design.encoder.rotated(design.centre.as_slice(), vectors),
+        data,
+    );
     let basis = Basis::new(&training.summary.total().scatter, training.encoder.width());
-    Ok(Conditioned { training, basis, caveats: vec![Caveat::MinimumNorm] })
-}
-
-/// What to multiply each literal column by: to give it variance 1 (divisor n), or else the data's own unit.
-/// A constant column gets 0.
-pub fn scale_factors(encoder: &Encoder, variances: impl Iterator<Item = f64>, scale: bool) -> Vec<f64> {
-    let units = if scale { Vec::new() } else { encoder.units() };
-    variances
-        .enumerate()
-        .map(
-            |(j, variance)| {
-                if variance > 0.0 { units.get(j).copied().unwrap_or_else(|| variance.sqrt().recip()) } else { 0.0 }
-            },
-        )
-        .collect()
-}
-
-/// A whole design of literal columns, centred and scaled.
-pub struct Standardised {
-    pub encoder: Encoder,
-    pub rows: Matrix,
-    pub centre: Vector,
-    pub factors: Vec<f64>,
-}
-
-impl Standardised {
-    pub fn new(data: &Dataset, columns: &[Monomial], scale: bool) -> Self {
-        let encoder = Encoder::learn(data, columns, Powers::Literal);
-        let mut rows = encoder.matrix(data);
-        let centre = Moments::centre(&mut rows);
-        let variances = (0..columns.len())
-            .map(|j| linalg::column(&rows, j))
-            .map(|column| dot(column, column) / column.len() as f64);
-        let factors = scale_factors(&encoder, variances, scale);
-        linalg::columns_mut(&mut rows)
-            .zip(&factors)
-            .for_each(|(column, factor)| column.iter_mut().for_each(|value| *value *= factor));
-        Self { encoder, rows, centre, factors }
-    }
-
-    /// Whether sums of squares can be taken. Only unscaled features can be too large for that.
-    pub fn is_in_range(&self) -> bool {
-        self.rows.iter().all(|value| value.abs() < 1e140)
-    }
+    Ok(Conditioned {
+        training,
+        basis,
+        warnings: vec![FitWarning::MinimumNorm],
+    })
 }

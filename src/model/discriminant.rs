@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::affine::{Affine, softmax};
 use super::conditioning::{self, Conditioned};
-use super::fit::{Fit, Fitter, Rule, Unfit};
-use super::summary::{FromMoments, Summary, fit_with_shortcut};
+use super::fit::{Fit, FitFailure, Fitter, Predictor};
+use super::sufficient_stats::{FromMoments, SufficientStats, fit_with_shortcut};
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{Dataset, Encoder, Monomial};
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, Moments, Vector, view};
+use crate::preprocess::{Encoder, Monomial};
 use crate::rows::Rows;
 
 #[derive(Clone, Copy)]
@@ -21,11 +22,30 @@ pub enum Discriminant {
 impl Fitter for Discriminant {
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
         if conditioning::is_wide(training, columns)? {
-            return Ok(Fit::failed(Unfit::TooManyFeatures, 1));
+            return Ok(Fit::failed(FitFailure::TooManyFeatures, 1));
         }
-        let classes = training.target.classes().expect("discriminants are offered only for classes").levels.clone();
-        let Conditioned { training, basis, caveats } = conditioning::narrow(training, columns);
-        Ok(Fit { caveats, ..fit_with_shortcut(Solver { kind: *self, classes, rank: basis.kept().count() }, training) })
+        let classes = training
+            .target
+            .classes()
+            .expect("discriminants are offered only for classes")
+            .levels
+            .clone();
+        let Conditioned {
+            training,
+            basis,
+            warnings,
+        } = conditioning::narrow(training, columns);
+        Ok(Fit {
+            warnings,
+            ..fit_with_shortcut(
+                Solver {
+                    kind: *self,
+                    classes,
+                    rank: basis.kept().count(),
+                },
+                training,
+            )
+        })
     }
 }
 
@@ -37,7 +57,7 @@ struct Solver {
 }
 
 impl FromMoments for Solver {
-    fn solve(&self, encoder: &Encoder, summary: &Summary) -> (Fit, f64) {
+    fn solve(&self, encoder: &Encoder, summary: &SufficientStats) -> (Fit, f64) {
         let solved = match self.kind {
             Discriminant::Linear => self.linear(encoder, summary),
             Discriminant::Quadratic => self.quadratic(encoder, summary),
@@ -53,26 +73,55 @@ impl Solver {
         (basis.kept().count() == self.rank).then_some(basis)
     }
 
-    fn linear(&self, encoder: &Encoder, summary: &Summary) -> std::result::Result<(Fit, f64), Unfit> {
+    fn linear(
+        &self,
+        encoder: &Encoder,
+        summary: &SufficientStats,
+    ) -> std::result::Result<(Fit, f64), FitFailure> {
         let (total, width) = (summary.total(), encoder.width());
-        let within = summary.0.iter().fold(linalg::zeros(width, width), |sum, class| sum + &class.scatter);
-        let basis = self.whiten(&within, &total).ok_or(Unfit::SingularWithinClasses)?;
-        let freedom = total.count - summary.0.iter().filter(|class| class.count > 0.0).count() as f64;
+        let within = summary
+            .0
+            .iter()
+            .fold(linalg::zeros(width, width), |sum, class| {
+                sum + &class.scatter
+            });
+        let basis = self
+            .whiten(&within, &total)
+            .ok_or(FitFailure::SingularWithinClasses)?;
+        let df = total.count - summary.0.iter().filter(|class| class.count > 0.0).count() as f64;
         let mut weights = linalg::zeros(width, summary.0.len());
         let mut levels = vec![f64::NEG_INFINITY; summary.0.len()];
-        for (index, class) in summary.0.iter().enumerate().filter(|(_, class)| class.count > 0.0) {
+        for (index, class) in summary
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(_, class)| class.count > 0.0)
+        {
             let offset = &class.mean - &total.mean;
-            let direction = Vector::from_vec(basis.solve(offset.as_slice())) * freedom;
+            let direction = Vector::from_vec(basis.solve(offset.as_slice())) * df;
             levels[index] = class.count.ln() - 0.5 * direction.dot(&offset);
             weights.set_column(index, &direction);
         }
         Ok((
-            Fit::new(Affine::through(encoder, total.mean.as_slice(), levels, weights, summary.0.len()), 1),
+            Fit::new(
+                Affine::through(
+                    encoder,
+                    total.mean.as_slice(),
+                    levels,
+                    weights,
+                    summary.0.len(),
+                ),
+                1,
+            ),
             basis.inflation,
         ))
     }
 
-    fn quadratic(&self, encoder: &Encoder, summary: &Summary) -> std::result::Result<(Fit, f64), Unfit> {
+    fn quadratic(
+        &self,
+        encoder: &Encoder,
+        summary: &SufficientStats,
+    ) -> std::result::Result<(Fit, f64), FitFailure> {
         let total = summary.total();
         let mut inflation: f64 = 1.0;
         let mut classes = Vec::new();
@@ -81,13 +130,28 @@ impl Solver {
                 classes.push(None);
                 continue;
             }
-            let basis = self.whiten(&class.scatter, &total).ok_or_else(|| Unfit::SingularClass(name.clone()))?;
+            let basis = self
+                .whiten(&class.scatter, &total)
+                .ok_or_else(|| FitFailure::SingularClass(name.clone()))?;
             let whitener = &basis.transform * (class.count - 1.0).sqrt();
             let level = class.count.ln() + basis.kept().map(|j| whitener[(j, j)].ln()).sum::<f64>();
             inflation = inflation.max(basis.inflation);
-            classes.push(Some(Gaussian { mean: class.mean.clone(), whitener, level }));
+            classes.push(Some(Gaussian {
+                mean: class.mean.clone(),
+                whitener,
+                level,
+            }));
         }
-        Ok((Fit::new(Quadratic { encoder: encoder.clone(), classes }, 1), inflation))
+        Ok((
+            Fit::new(
+                Quadratic {
+                    encoder: encoder.clone(),
+                    classes,
+                },
+                1,
+            ),
+            inflation,
+        ))
     }
 }
 
@@ -104,12 +168,19 @@ struct Quadratic {
     classes: Vec<Option<Gaussian>>,
 }
 
-impl Rule for Quadratic {
+impl Predictor for Quadratic {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         let design = self.encoder.encode(data, rows);
         let mut scores = Matrix::from_element(rows.len(), self.classes.len(), f64::NEG_INFINITY);
         for (scores, class) in linalg::columns_mut(&mut scores).zip(&self.classes) {
-            let Some(Gaussian { mean, whitener, level }) = class else { continue };
+            let Some(Gaussian {
+                mean,
+                whitener,
+                level,
+            }) = class
+            else {
+                continue;
+            };
             let whitened = linalg::product(view(&design), view(whitener));
             scores.fill(*level);
             for j in 0..whitened.ncols() {

@@ -4,10 +4,11 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::data::{Dataset, Sample};
 use crate::diagnostics::quoted;
 use crate::error::Result;
-use crate::features::{Dataset, Monomial, Sample};
 use crate::linalg::{self, Matrix};
+use crate::preprocess::Monomial;
 use crate::rows::{Count, Rows};
 
 /// Fits a whole path of candidates at once.
@@ -42,10 +43,15 @@ pub fn fit_each(
     columns: &[Monomial],
     sizes: &[usize],
 ) -> Result<Fit> {
-    Ok(Fit::joined(sizes.iter().map(|&size| fitter.fit(training, &columns[..size])).collect::<Result<_>>()?))
+    Ok(Fit::joined(
+        sizes
+            .iter()
+            .map(|&size| fitter.fit(training, &columns[..size]))
+            .collect::<Result<_>>()?,
+    ))
 }
 
-pub trait Rule: Send + Sync {
+pub trait Predictor: Send + Sync {
     /// A row for each of `rows`, and for each candidate in turn its outputs: a number, or the classes' probabilities.
     /// A candidate that could not be fitted gives NaN.
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix>;
@@ -107,10 +113,14 @@ pub trait Shortcut: Send + Sync {
 
 /// Why a candidate could not be fitted.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum Unfit {
-    #[error("there are at least as many features as distinct training rows; use fewer, or --screen")]
+pub enum FitFailure {
+    #[error(
+        "there are at least as many features as distinct training rows; use fewer, or --screen"
+    )]
     TooManyFeatures,
-    #[error("a combination of the features does not vary within the classes; use fewer features, or -m ridge")]
+    #[error(
+        "a combination of the features does not vary within the classes; use fewer features, or -m ridge"
+    )]
     SingularWithinClasses,
     #[error("class {} has too few rows or too little variation for a covariance of its own; use fewer features, or -m lda", quoted(.0))]
     SingularClass(String),
@@ -120,20 +130,22 @@ pub enum Unfit {
     SpanTooSmall,
     #[error("the numbers are too large or too small to compute with; rescale the features")]
     OutOfRange,
-    #[error("no candidate could be fitted inside a training set; use fewer folds, or simpler candidates")]
+    #[error(
+        "no candidate could be fitted inside a training set; use fewer folds, or simpler candidates"
+    )]
     NoCandidate,
 }
 
 /// Something about a fit that its user should know.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Caveat {
+pub enum FitWarning {
     Collinear(String),
     Separated,
     MinimumNorm,
     NotConverged,
 }
 
-impl fmt::Display for Caveat {
+impl fmt::Display for FitWarning {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Collinear(name) => write!(
@@ -150,7 +162,10 @@ impl fmt::Display for Caveat {
                 "some or all training sets have no more distinct rows than features, so the minimum-norm fit is used"
             ),
             Self::NotConverged => {
-                write!(out, "a penalised fit stopped before it converged; a larger --lambda is better determined")
+                write!(
+                    out,
+                    "a penalised fit stopped before it converged; a larger --lambda is better determined"
+                )
             }
         }
     }
@@ -158,39 +173,61 @@ impl fmt::Display for Caveat {
 
 #[derive(Clone)]
 pub struct Fit {
-    pub rule: Arc<dyn Rule>,
+    pub predictor: Arc<dyn Predictor>,
     pub shortcut: Option<Arc<dyn Shortcut>>,
     /// For each candidate, why it could not be fitted.
-    pub unfit: Vec<Option<Unfit>>,
-    pub caveats: Vec<Caveat>,
+    pub failures: Vec<Option<FitFailure>>,
+    pub warnings: Vec<FitWarning>,
 }
 
 impl Fit {
-    pub fn new(rule: impl Rule + 'static, candidates: usize) -> Self {
-        Self { rule: Arc::new(rule), shortcut: None, unfit: vec![None; candidates], caveats: Vec::new() }
+    pub fn new(predictor: impl Predictor + 'static, candidates: usize) -> Self {
+        Self {
+            predictor: Arc::new(predictor),
+            shortcut: None,
+            failures: vec![None; candidates],
+            warnings: Vec::new(),
+        }
     }
 
-    pub fn failed(reason: Unfit, candidates: usize) -> Self {
-        Self { unfit: vec![Some(reason); candidates], ..Self::new(NoRule { candidates }, candidates) }
+    pub fn failed(reason: FitFailure, candidates: usize) -> Self {
+        Self {
+            failures: vec![Some(reason); candidates],
+            ..Self::new(NoPredictor { candidates }, candidates)
+        }
     }
 
     /// A candidate's coefficients by name; none for a model that has none.
     pub fn coefficients(&self, candidate: usize, data: &Dataset) -> Vec<(String, f64)> {
-        let terms = self.rule.terms(candidate).iter().map(|term| term.name(&data.variables));
+        let terms = self
+            .predictor
+            .terms(candidate)
+            .iter()
+            .map(|term| term.name(&data.variables));
         let mut names: Vec<String> = ["(intercept)".into()].into_iter().chain(terms).collect();
-        if let Some(classes) = data.target.classes().filter(|classes| classes.levels.len() > 2) {
+        if let Some(classes) = data
+            .target
+            .classes()
+            .filter(|classes| classes.levels.len() > 2)
+        {
             names = classes.levels[1..]
                 .iter()
                 .flat_map(|class| names.iter().map(move |name| format!("{class}: {name}")))
                 .collect();
         }
-        names.into_iter().zip(self.rule.coefficients(candidate).unwrap_or_default()).collect()
+        names
+            .into_iter()
+            .zip(self.predictor.coefficients(candidate).unwrap_or_default())
+            .collect()
     }
 
     /// One candidate's predictions alone.
     #[must_use]
     pub fn only(&self, candidate: usize) -> Self {
-        Self { unfit: vec![self.unfit[candidate].clone()], ..Self::new(Only(self.rule.clone(), candidate), 1) }
+        Self {
+            failures: vec![self.failures[candidate].clone()],
+            ..Self::new(Only(self.predictor.clone(), candidate), 1)
+        }
     }
 
     /// The candidates of several fits, one after another.
@@ -198,30 +235,49 @@ impl Fit {
         if parts.len() == 1 {
             return parts.remove(0);
         }
-        let unfit = parts.iter().flat_map(|part| part.unfit.clone()).collect();
-        let caveats = parts.iter().flat_map(|part| part.caveats.clone()).collect();
+        let failures = parts
+            .iter()
+            .flat_map(|part| part.failures.clone())
+            .collect();
+        let warnings = parts
+            .iter()
+            .flat_map(|part| part.warnings.clone())
+            .collect();
         let has_shortcut = parts.iter().all(|part| part.shortcut.is_some());
         let joined = Arc::new(Joined(parts));
-        Self { shortcut: has_shortcut.then(|| joined.clone() as _), rule: joined, unfit, caveats }
+        Self {
+            shortcut: has_shortcut.then(|| joined.clone() as _),
+            predictor: joined,
+            failures,
+            warnings,
+        }
     }
 }
 
-struct NoRule {
+struct NoPredictor {
     candidates: usize,
 }
 
-impl Rule for NoRule {
+impl Predictor for NoPredictor {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        Ok(Matrix::from_element(rows.len(), self.candidates * data.target.outputs(), f64::NAN))
+        Ok(Matrix::from_element(
+            rows.len(),
+            self.candidates * data.target.outputs(),
+            f64::NAN,
+        ))
     }
 }
 
-struct Only(Arc<dyn Rule>, usize);
+struct Only(Arc<dyn Predictor>, usize);
 
-impl Rule for Only {
+impl Predictor for Only {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         let outputs = data.target.outputs();
-        Ok(self.0.predict(data, rows)?.columns(self.1 * outputs, outputs).into_owned())
+        Ok(self
+            .0
+            .predict(data, rows)?
+            .columns(self.1 * outputs, outputs)
+            .into_owned())
     }
 
     fn predicts_in_bulk(&self) -> bool {
@@ -232,12 +288,12 @@ impl Rule for Only {
 struct Joined(Vec<Fit>);
 
 impl Joined {
-    fn locate(&self, mut candidate: usize) -> (&dyn Rule, usize) {
+    fn locate(&self, mut candidate: usize) -> (&dyn Predictor, usize) {
         for part in &self.0 {
-            if candidate < part.unfit.len() {
-                return (&*part.rule, candidate);
+            if candidate < part.failures.len() {
+                return (&*part.predictor, candidate);
             }
-            candidate -= part.unfit.len();
+            candidate -= part.failures.len();
         }
         unreachable!("every candidate is in one part")
     }
@@ -247,44 +303,52 @@ impl Joined {
     }
 }
 
-impl Rule for Joined {
+impl Predictor for Joined {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        Ok(linalg::beside(self.0.iter().map(|part| part.rule.predict(data, rows)).collect::<Result<_>>()?))
+        Ok(linalg::beside(
+            self.0
+                .iter()
+                .map(|part| part.predictor.predict(data, rows))
+                .collect::<Result<_>>()?,
+        ))
     }
 
     fn predicts_in_bulk(&self) -> bool {
-        self.0.iter().any(|part| part.rule.predicts_in_bulk())
+        self.0.iter().any(|part| part.predictor.predicts_in_bulk())
     }
 
     fn coefficients(&self, candidate: usize) -> Option<Vec<f64>> {
-        let (rule, candidate) = self.locate(candidate);
-        rule.coefficients(candidate)
+        let (predictor, candidate) = self.locate(candidate);
+        predictor.coefficients(candidate)
     }
 
     fn terms(&self, candidate: usize) -> &[Monomial] {
-        let (rule, candidate) = self.locate(candidate);
-        rule.terms(candidate)
+        let (predictor, candidate) = self.locate(candidate);
+        predictor.terms(candidate)
     }
 
     fn degrees_of_freedom(&self, candidate: usize) -> Option<f64> {
-        let (rule, candidate) = self.locate(candidate);
-        rule.degrees_of_freedom(candidate)
+        let (predictor, candidate) = self.locate(candidate);
+        predictor.degrees_of_freedom(candidate)
     }
 
     fn parameters(&self, candidate: usize) -> Option<f64> {
-        let (rule, candidate) = self.locate(candidate);
-        rule.parameters(candidate)
+        let (predictor, candidate) = self.locate(candidate);
+        predictor.parameters(candidate)
     }
 
     fn noise_gain(&self, candidate: usize, training: &Dataset) -> Option<Vec<f64>> {
-        let (rule, candidate) = self.locate(candidate);
-        rule.noise_gain(candidate, training)
+        let (predictor, candidate) = self.locate(candidate);
+        predictor.noise_gain(candidate, training)
     }
 }
 
 impl Shortcut for Joined {
     fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
-        let mut by_part: Vec<_> = self.shortcuts().map(|shortcut| shortcut.refit(samples).into_iter()).collect();
+        let mut by_part: Vec<_> = self
+            .shortcuts()
+            .map(|shortcut| shortcut.refit(samples).into_iter())
+            .collect();
         let next = |_| {
             by_part
                 .iter_mut()
@@ -298,6 +362,9 @@ impl Shortcut for Joined {
     }
 
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
-        self.shortcuts().map(|shortcut| shortcut.leave_one_out(rows.clone())).collect::<Option<_>>().map(linalg::beside)
+        self.shortcuts()
+            .map(|shortcut| shortcut.leave_one_out(rows.clone()))
+            .collect::<Option<_>>()
+            .map(linalg::beside)
     }
 }

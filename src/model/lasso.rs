@@ -23,7 +23,11 @@ pub struct ActiveSet<'a> {
 impl<'a> ActiveSet<'a> {
     /// `column` gives a column of H; only those of coefficients that become non-zero are asked for.
     pub fn new(column: &'a dyn Fn(usize) -> Vec<f64>, start: &[f64]) -> Self {
-        let mut solver = Self { column, active: Vec::new(), coefficients: start.to_vec() };
+        let mut solver = Self {
+            column,
+            active: Vec::new(),
+            coefficients: start.to_vec(),
+        };
         for (index, &value) in start.iter().enumerate().filter(|(_, value)| **value != 0.0) {
             if solver.admit(index, value.signum(), column(index)).is_err() {
                 solver.coefficients[index] = 0.0;
@@ -34,7 +38,10 @@ impl<'a> ActiveSet<'a> {
 
     /// Moves the coefficients to the minimum. False if rounding kept it from settling.
     pub fn minimise(&mut self, linear: &[f64], penalty: impl Fn(usize) -> f64) -> bool {
-        let tolerance = 1e-12 * linear.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+        let tolerance = 1e-12
+            * linear
+                .iter()
+                .fold(0.0, |largest: f64, value| largest.max(value.abs()));
         vectorised(
             #[inline(always)]
             || {
@@ -55,16 +62,27 @@ impl<'a> ActiveSet<'a> {
                     }
                     let mut pull = linear.to_vec();
                     for active in &self.active {
-                        add_scaled(&mut pull, -self.coefficients[active.index], &active.products);
+                        add_scaled(
+                            &mut pull,
+                            -self.coefficients[active.index],
+                            &active.products,
+                        );
                     }
-                    self.active.iter().for_each(|active| pull[active.index] = 0.0);
+                    self.active
+                        .iter()
+                        .for_each(|active| pull[active.index] = 0.0);
                     let excess = pull
                         .iter()
                         .enumerate()
                         .map(|(index, pull)| (index, pull.abs() - penalty(index) * (1.0 + 1e-10)));
-                    match excess.filter(|&(_, excess)| excess > tolerance).min_by(|a, b| b.1.total_cmp(&a.1)) {
+                    match excess
+                        .filter(|&(_, excess)| excess > tolerance)
+                        .min_by(|a, b| b.1.total_cmp(&a.1))
+                    {
                         None => return true,
-                        Some((index, _)) if !self.enter(index, pull[index].signum(), &penalty) => return false,
+                        Some((index, _)) if !self.enter(index, pull[index].signum(), &penalty) => {
+                            return false;
+                        }
                         Some(_) => {}
                     }
                 }
@@ -76,11 +94,19 @@ impl<'a> ActiveSet<'a> {
     /// Adds a coefficient. If its column is a combination of the active ones, it takes over from one of them,
     /// along the direction that leaves the fit as it is.
     fn enter(&mut self, index: usize, sign: f64, penalty: &impl Fn(usize) -> f64) -> bool {
-        let Err((products, row)) = self.admit(index, sign, (self.column)(index)) else { return true };
+        let Err((products, row)) = self.admit(index, sign, (self.column)(index)) else {
+            return true;
+        };
         let direction: Vec<f64> = self
             .backward(row)
             .into_iter()
-            .map(|weight| if weight.abs() > 1e-8 { -sign * weight } else { 0.0 })
+            .map(|weight| {
+                if weight.abs() > 1e-8 {
+                    -sign * weight
+                } else {
+                    0.0
+                }
+            })
             .collect();
         let step = self.advance(&direction, f64::INFINITY, penalty);
         let entered = step.is_finite() && self.admit(index, sign, products).is_ok();
@@ -89,26 +115,43 @@ impl<'a> ActiveSet<'a> {
     }
 
     /// Extends the factor, or hands back the column and its would-be row.
-    fn admit(&mut self, index: usize, sign: f64, products: Vec<f64>) -> Result<(), (Vec<f64>, Vec<f64>)> {
-        let mut factor = self.forward(self.active.iter().map(|active| products[active.index]).collect());
+    fn admit(
+        &mut self,
+        index: usize,
+        sign: f64,
+        products: Vec<f64>,
+    ) -> Result<(), (Vec<f64>, Vec<f64>)> {
+        let mut factor = self.forward(
+            self.active
+                .iter()
+                .map(|active| products[active.index])
+                .collect(),
+        );
         let left = products[index] - dot(&factor, &factor);
         if left <= 1e-12 * products[index] {
             return Err((products, factor));
         }
         factor.push(left.sqrt());
-        self.active.push(Active { index, sign, products, factor });
+        self.active.push(Active {
+            index,
+            sign,
+            products,
+            factor,
+        });
         Ok(())
     }
 
     /// Steps along `direction`, by `most` or until a penalised coefficient reaches zero and leaves. Returns the step.
     #[inline(always)]
     fn advance(&mut self, direction: &[f64], most: f64, penalty: &impl Fn(usize) -> f64) -> f64 {
-        let shrinking = self
-            .active
-            .iter()
-            .zip(direction)
-            .enumerate()
-            .filter(|(_, (active, change))| active.sign * **change < 0.0 && penalty(active.index) > 0.0);
+        let shrinking =
+            self.active
+                .iter()
+                .zip(direction)
+                .enumerate()
+                .filter(|(_, (active, change))| {
+                    active.sign * **change < 0.0 && penalty(active.index) > 0.0
+                });
         let first = shrinking
             .map(|(place, (active, change))| (place, -self.coefficients[active.index] / change))
             .filter(|&(_, step)| step < most)
@@ -130,7 +173,10 @@ impl<'a> ActiveSet<'a> {
     fn remove(&mut self, place: usize) {
         self.coefficients[self.active.remove(place).index] = 0.0;
         for row in place..self.active.len() {
-            let (a, b) = (self.active[row].factor[row], self.active[row].factor[row + 1]);
+            let (a, b) = (
+                self.active[row].factor[row],
+                self.active[row].factor[row + 1],
+            );
             let length = a.hypot(b);
             for Active { factor, .. } in &mut self.active[row..] {
                 (factor[row], factor[row + 1]) = (

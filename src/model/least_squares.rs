@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::affine::{Affine, Details, Smoother};
 use super::conditioning::{self, Conditioned};
 use super::fit::{Fit, Fitter, fit_each};
-use super::summary::{FromMoments, Summarised, Summary, fit_with_shortcut};
+use super::sufficient_stats::{FromMoments, SufficientStats, TrainingStats, fit_with_shortcut};
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{Dataset, Encoder, Monomial};
 use crate::linalg::vector::{add_scaled, dot, vectorised};
 use crate::linalg::{self, Basis, Matrix, Standing, column, view};
+use crate::preprocess::{Encoder, Monomial};
 
 pub struct LeastSquares;
 
@@ -20,10 +21,21 @@ impl Fitter for LeastSquares {
         }
         Ok(match conditioning::wide(training, columns) {
             Err(reason) => Fit::failed(reason, 1),
-            Ok(Conditioned { training, basis, caveats }) => {
+            Ok(Conditioned {
+                training,
+                basis,
+                warnings,
+            }) => {
                 // The directions come from these very rows, so they serve no other sample.
-                let solver = Nested { sizes: vec![training.encoder.width()], terms: vec![columns.len()], basis };
-                Fit { caveats, ..solver.solve(&training.encoder, &training.summary).0 }
+                let solver = Nested {
+                    sizes: vec![training.encoder.width()],
+                    terms: vec![columns.len()],
+                    basis,
+                };
+                Fit {
+                    warnings,
+                    ..solver.solve(&training.encoder, &training.summary).0
+                }
             }
         })
     }
@@ -39,8 +51,22 @@ impl Fitter for LeastSquares {
 }
 
 fn fit_narrow(training: &Dataset, columns: &[Monomial], sizes: &[usize]) -> Fit {
-    let Conditioned { training, basis, caveats } = conditioning::narrow(training, columns);
-    Fit { caveats, ..fit_with_shortcut(Nested { sizes: sizes.to_vec(), terms: sizes.to_vec(), basis }, training) }
+    let Conditioned {
+        training,
+        basis,
+        warnings,
+    } = conditioning::narrow(training, columns);
+    Fit {
+        warnings,
+        ..fit_with_shortcut(
+            Nested {
+                sizes: sizes.to_vec(),
+                terms: sizes.to_vec(),
+                basis,
+            },
+            training,
+        )
+    }
 }
 
 struct Nested {
@@ -59,17 +85,22 @@ impl Nested {
 }
 
 impl FromMoments for Nested {
-    fn solve(&self, encoder: &Encoder, summary: &Summary) -> (Fit, f64) {
+    fn solve(&self, encoder: &Encoder, summary: &SufficientStats) -> (Fit, f64) {
         let (moments, width) = (&summary.0[0], encoder.width());
         let basis = Basis::new(&moments.scatter, width);
         let mut weights = linalg::zeros(width, self.sizes.len());
         let mut so_far = vec![0.0; width];
         for j in 0..width {
             if basis.standing[j] == Standing::Kept {
-                add_scaled(&mut so_far, dot(basis.direction(j), column(&moments.scatter, width)), basis.direction(j));
+                add_scaled(
+                    &mut so_far,
+                    dot(basis.direction(j), column(&moments.scatter, width)),
+                    basis.direction(j),
+                );
             }
-            self.of_size(j + 1)
-                .for_each(|candidate| linalg::column_mut(&mut weights, candidate).copy_from_slice(&so_far));
+            self.of_size(j + 1).for_each(|candidate| {
+                linalg::column_mut(&mut weights, candidate).copy_from_slice(&so_far)
+            });
         }
         let shrinkage = Matrix::from_fn(width, self.sizes.len(), |j, candidate| {
             f64::from(j < self.sizes[candidate] && basis.standing[j] == Standing::Kept)
@@ -80,42 +111,82 @@ impl FromMoments for Nested {
             penalised: false,
         };
         let centre = &moments.mean.as_slice()[..width];
-        let rule = Affine {
+        let predictor = Affine {
             details: self.terms.iter().enumerate().map(details).collect(),
-            smoother: Some(Smoother { centre: centre.to_vec(), directions: basis.transform, shrinkage }),
-            ..Affine::through(encoder, centre, std::iter::repeat(moments.mean[width]), weights, 1)
+            smoother: Some(Smoother {
+                centre: centre.to_vec(),
+                directions: basis.transform,
+                shrinkage,
+            }),
+            ..Affine::through(
+                encoder,
+                centre,
+                std::iter::repeat(moments.mean[width]),
+                weights,
+                1,
+            )
         };
-        (Fit::new(rule, self.sizes.len()), basis.inflation)
+        (Fit::new(predictor, self.sizes.len()), basis.inflation)
     }
 
     /// Leaving a row out moves the weights by (XᵀX)⁻¹x times its residual over 1 − leverage.
-    fn coefficients_without_each(&self, whole: &Summarised, summary: &Summary, fit: &Fit) -> Option<Matrix> {
-        let (Summarised { encoder, data, .. }, moments) = (whole, &summary.0[0]);
-        let (target, coefficients, width) = (data.target.numbers()?, fit.rule.coefficients(0)?, encoder.width());
-        let (basis, centre) = (Basis::new(&moments.scatter, width), &moments.mean.as_slice()[..width]);
+    fn coefficients_without_each(
+        &self,
+        whole: &TrainingStats,
+        summary: &SufficientStats,
+        fit: &Fit,
+    ) -> Option<Matrix> {
+        let (TrainingStats { encoder, data, .. }, moments) = (whole, &summary.0[0]);
+        let (target, coefficients, width) = (
+            data.target.numbers()?,
+            fit.predictor.coefficients(0)?,
+            encoder.width(),
+        );
+        let (basis, centre) = (
+            Basis::new(&moments.scatter, width),
+            &moments.mean.as_slice()[..width],
+        );
         // What each orthonormal column, and then the mean, adds to the coefficients.
         let effects = (0..width)
             .map(|j| column(&basis.transform, j))
             .flat_map(|direction| encoder.coefficients(-dot(direction, centre), direction));
-        let effects: Vec<f64> = effects.chain(encoder.coefficients(moments.count.recip(), &vec![0.0; width])).collect();
+        let effects: Vec<f64> = effects
+            .chain(encoder.coefficients(moments.count.recip(), &vec![0.0; width]))
+            .collect();
         let of_block = |rows: Range<usize>| {
             let mut design = encoder.encode(data, rows.clone().into());
             linalg::shift_columns(&mut design, centre.iter().map(|centre| -centre));
-            let mut orthonormal = linalg::product_with_room(view(&design), view(&basis.transform), 1);
-            let mut residuals: Vec<f64> =
-                target[rows.clone()].iter().map(|value| value - moments.mean[width]).collect();
+            let mut orthonormal =
+                linalg::product_with_room(view(&design), view(&basis.transform), 1);
+            let mut residuals: Vec<f64> = target[rows.clone()]
+                .iter()
+                .map(|value| value - moments.mean[width])
+                .collect();
             let mut slack = vec![1.0 - moments.count.recip(); rows.len()];
             for (j, values) in (0..width).map(|j| (j, column(&orthonormal, j))) {
-                add_scaled(&mut residuals, -dot(basis.direction(j), column(&moments.scatter, width)), values);
-                slack.iter_mut().zip(values).for_each(|(slack, value)| *slack -= value * value);
+                add_scaled(
+                    &mut residuals,
+                    -dot(basis.direction(j), column(&moments.scatter, width)),
+                    values,
+                );
+                slack
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(slack, value)| *slack -= value * value);
             }
             residuals
                 .iter_mut()
                 .zip(slack)
-                .for_each(|(residual, slack)| *residual /= if slack > 1e-9 { -slack } else { f64::NAN });
+                .for_each(|(residual, slack)| {
+                    *residual /= if slack > 1e-9 { -slack } else { f64::NAN }
+                });
             orthonormal.column_mut(width).fill(1.0);
-            linalg::columns_mut(&mut orthonormal)
-                .for_each(|values| values.iter_mut().zip(&residuals).for_each(|(value, residual)| *value *= residual));
+            linalg::columns_mut(&mut orthonormal).for_each(|values| {
+                values
+                    .iter_mut()
+                    .zip(&residuals)
+                    .for_each(|(value, residual)| *value *= residual)
+            });
             let mut moved = linalg::product(
                 view(&orthonormal),
                 linalg::view_of(&effects, coefficients.len(), width + 1).transpose(),
@@ -123,21 +194,36 @@ impl FromMoments for Nested {
             linalg::shift_columns(&mut moved, coefficients.iter().copied());
             moved
         };
-        Some(linalg::stack(crate::parallel::map_blocks(data.height(), 4 * crate::features::BLOCK, of_block)))
+        Some(linalg::stack(crate::parallel::map_blocks(
+            data.height(),
+            4 * crate::preprocess::BLOCK,
+            of_block,
+        )))
     }
 
     /// Leaving a row out divides its residual by 1 − leverage.
-    fn leave_one_out(&self, whole: &Summarised, rows: Range<usize>) -> Option<Matrix> {
+    fn leave_one_out(&self, whole: &TrainingStats, rows: Range<usize>) -> Option<Matrix> {
         let (moments, width) = (&whole.summary.0[0], whole.encoder.width());
         let target = &whole.data.target.numbers()?[rows.clone()];
         let mut design = whole.encoder.encode(&whole.data, rows.clone().into());
         linalg::shift_columns(&mut design, moments.mean.iter().map(|centre| -centre));
         let mut predictions = linalg::zeros(rows.len(), self.sizes.len());
-        let mut residuals: Vec<f64> = target.iter().map(|value| value - moments.mean[width]).collect();
+        let mut residuals: Vec<f64> = target
+            .iter()
+            .map(|value| value - moments.mean[width])
+            .collect();
         // A target that dwarfs the rest would leave its trace in the rounding errors.
         let dwarfs = |residual: &f64| residual * residual > 0.5 * moments.scatter[(width, width)];
-        let mut slack: Vec<f64> =
-            residuals.iter().map(|residual| if dwarfs(residual) { 0.0 } else { 1.0 - 1.0 / moments.count }).collect();
+        let mut slack: Vec<f64> = residuals
+            .iter()
+            .map(|residual| {
+                if dwarfs(residual) {
+                    0.0
+                } else {
+                    1.0 - 1.0 / moments.count
+                }
+            })
+            .collect();
         let least_slack = (self.basis.inflation * 1e-6).max(1e-4);
         vectorised(
             #[inline(always)]
@@ -151,16 +237,24 @@ impl FromMoments for Nested {
                             -dot(self.basis.direction(j), column(&moments.scatter, width)),
                             values,
                         );
-                        slack.iter_mut().zip(values).for_each(|(slack, value)| *slack -= value * value);
+                        slack
+                            .iter_mut()
+                            .zip(values)
+                            .for_each(|(slack, value)| *slack -= value * value);
                     }
                     for candidate in self.of_size(size) {
-                        for (((out, actual), residual), &slack) in linalg::column_mut(&mut predictions, candidate)
-                            .iter_mut()
-                            .zip(target)
-                            .zip(&residuals)
-                            .zip(&slack)
+                        for (((out, actual), residual), &slack) in
+                            linalg::column_mut(&mut predictions, candidate)
+                                .iter_mut()
+                                .zip(target)
+                                .zip(&residuals)
+                                .zip(&slack)
                         {
-                            *out = if slack > least_slack { actual - residual / slack } else { f64::NAN };
+                            *out = if slack > least_slack {
+                                actual - residual / slack
+                            } else {
+                                f64::NAN
+                            };
                         }
                     }
                 }

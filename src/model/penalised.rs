@@ -1,16 +1,17 @@
 //! Ridge and lasso regression, a whole path of λ at a time.
 
 use super::affine::{Affine, Details, Smoother};
-use super::conditioning::{Standardised, require_room, scale_factors};
-use super::fit::{Caveat, Fit, Fitter, Unfit};
+use super::conditioning::require_room;
+use super::fit::{Fit, FitFailure, FitWarning, Fitter};
 use super::lasso::ActiveSet;
 use super::logistic;
 use super::selection::associations;
-use super::summary::{FromMoments, Summarised, Summary, fit_with_shortcut};
+use super::sufficient_stats::{FromMoments, SufficientStats, TrainingStats, fit_with_shortcut};
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{Dataset, Encoder, Monomial, Powers};
 use crate::linalg::vector::mean;
 use crate::linalg::{self, Basis, Matrix, Spectrum, column, view, view_of};
+use crate::preprocess::{Encoder, Monomial, Powers, Standardised, scale_factors};
 use crate::rows::ascending;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,22 +28,45 @@ pub struct Penalised {
 }
 
 /// The default path: 100 values, even in logs.
-pub fn default_lambdas(penalty: Penalty, data: &Dataset, columns: &[Monomial], scale: bool) -> Vec<f64> {
+pub fn default_lambdas(
+    penalty: Penalty,
+    data: &Dataset,
+    columns: &[Monomial],
+    scale: bool,
+) -> Vec<f64> {
     let (largest, ratio) = match penalty {
         Penalty::Ridge => (1e3, 1e-8_f64),
         Penalty::Lasso => {
             let (count, found) = (data.height() as f64, associations(data, columns));
-            let pulls = found.iter().filter(|found| found.squares > 0.0).map(|found| {
-                found.largest_product / count * if scale { (count / found.squares).sqrt() } else { found.unit }
-            });
+            let pulls = found
+                .iter()
+                .filter(|found| found.squares > 0.0)
+                .map(|found| {
+                    found.largest_product / count
+                        * if scale {
+                            (count / found.squares).sqrt()
+                        } else {
+                            found.unit
+                        }
+                });
             let largest = pulls.fold(0.0, f64::max);
             (
-                if largest > 0.0 && largest.is_finite() { largest } else { 1.0 },
-                if columns.len() > data.height() { 1e-2 } else { 1e-4 },
+                if largest > 0.0 && largest.is_finite() {
+                    largest
+                } else {
+                    1.0
+                },
+                if columns.len() > data.height() {
+                    1e-2
+                } else {
+                    1e-4
+                },
             )
         }
     };
-    (0..100).map(|step| largest * ratio.powf(f64::from(step) / 99.0)).collect()
+    (0..100)
+        .map(|step| largest * ratio.powf(f64::from(step) / 99.0))
+        .collect()
 }
 
 /// A regression on centred and scaled columns Z.
@@ -63,17 +87,31 @@ impl Fitter for Penalised {
 
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
         require_room(training, columns.len(), training.target.classes().is_some())?;
-        let Some(target) = training.target.numbers() else { return logistic::fit_penalised(self, training, columns) };
+        let Some(target) = training.target.numbers() else {
+            return logistic::fit_penalised(self, training, columns);
+        };
         if columns.len() < training.height() {
             return Ok(fit_with_shortcut(
                 self.clone(),
-                Summarised::new(Encoder::learn(training, columns, Powers::Literal), training),
+                TrainingStats::new(Encoder::learn(training, columns, Powers::Literal), training),
             ));
         }
-        let Standardised { encoder, rows, centre, factors } = Standardised::new(training, columns, self.scale);
-        let with = |values: &[f64]| Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data);
+        let Standardised {
+            encoder,
+            rows,
+            centre,
+            factors,
+        } = Standardised::new(training, columns, self.scale);
+        let with = |values: &[f64]| {
+            Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data)
+        };
         let target_mean = mean(target);
-        let products = with(&target.iter().map(|value| value - target_mean).collect::<Vec<_>>());
+        let products = with(
+            &target
+                .iter()
+                .map(|value| value - target_mean)
+                .collect::<Vec<_>>(),
+        );
         let scaled = Scaled {
             encoder: &encoder,
             count: target.len() as f64,
@@ -90,9 +128,13 @@ impl Fitter for Penalised {
 }
 
 impl FromMoments for Penalised {
-    fn solve(&self, encoder: &Encoder, summary: &Summary) -> (Fit, f64) {
+    fn solve(&self, encoder: &Encoder, summary: &SufficientStats) -> (Fit, f64) {
         let (moments, width) = (&summary.0[0], encoder.width());
-        let factors = scale_factors(encoder, (0..width).map(|j| moments.scatter[(j, j)] / moments.count), self.scale);
+        let factors = scale_factors(
+            encoder,
+            (0..width).map(|j| moments.scatter[(j, j)] / moments.count),
+            self.scale,
+        );
         let scaled_column = |j: usize, factor: f64| {
             column(&moments.scatter, j)
                 .iter()
@@ -111,14 +153,33 @@ impl FromMoments for Penalised {
         let fit = match self.penalty {
             Penalty::Lasso => self.lasso(&scaled, &|j| scaled_column(j, factors[j])),
             Penalty::Ridge => {
-                let gram =
-                    Matrix::from_vec(width, width, (0..width).flat_map(|j| scaled_column(j, factors[j])).collect());
+                let gram = Matrix::from_vec(
+                    width,
+                    width,
+                    (0..width)
+                        .flat_map(|j| scaled_column(j, factors[j]))
+                        .collect(),
+                );
                 // In their own units, features may differ by more digits than ZᵀZ's eigenvalues resolve.
                 let root = || {
                     let basis = Basis::new(&gram, width);
-                    linalg::cross(view(&basis.transform.select_columns(&basis.kept().collect::<Vec<_>>())), view(&gram))
+                    linalg::cross(
+                        view(
+                            &basis
+                                .transform
+                                .select_columns(&basis.kept().collect::<Vec<_>>()),
+                        ),
+                        view(&gram),
+                    )
                 };
-                self.ridge(&scaled, if self.scale { Spectrum::of_gram(&gram) } else { Spectrum::of_rows(&root()) })
+                self.ridge(
+                    &scaled,
+                    if self.scale {
+                        Spectrum::of_gram(&gram)
+                    } else {
+                        Spectrum::of_rows(&root())
+                    },
+                )
             }
         };
         // A penalty damps the worst directions; this allows for the rest.
@@ -128,27 +189,48 @@ impl FromMoments for Penalised {
 
 impl Penalised {
     fn ridge(&self, scaled: &Scaled, spectrum: Option<Spectrum>) -> Fit {
-        let Some(Spectrum { vectors: mut directions, values }) = spectrum else {
-            return Fit::failed(Unfit::OutOfRange, self.settings());
+        let Some(Spectrum {
+            vectors: mut directions,
+            values,
+        }) = spectrum
+        else {
+            return Fit::failed(FitFailure::OutOfRange, self.settings());
         };
         for (direction, value) in linalg::columns_mut(&mut directions).zip(&values) {
-            direction.iter_mut().for_each(|weight| *weight /= value.sqrt());
+            direction
+                .iter_mut()
+                .for_each(|weight| *weight /= value.sqrt());
         }
-        let along = linalg::cross(view(&directions), view_of(&scaled.products, directions.nrows(), 1));
+        let along = linalg::cross(
+            view(&directions),
+            view_of(&scaled.products, directions.nrows(), 1),
+        );
         for direction in linalg::columns_mut(&mut directions) {
-            direction.iter_mut().zip(scaled.factors).for_each(|(weight, factor)| *weight *= factor);
+            direction
+                .iter_mut()
+                .zip(scaled.factors)
+                .for_each(|(weight, factor)| *weight *= factor);
         }
         let shrinkage = Matrix::from_fn(values.len(), self.settings(), |k, setting| {
             values[k] / (values[k] + scaled.count * self.lambdas[setting])
         });
-        let shrunk = Matrix::from_fn(values.len(), self.settings(), |k, setting| along[k] * shrinkage[(k, setting)]);
-        let mut rule = scaled.rule(linalg::product(view(&directions), view(&shrunk)));
-        rule.details
+        let shrunk = Matrix::from_fn(values.len(), self.settings(), |k, setting| {
+            along[k] * shrinkage[(k, setting)]
+        });
+        let mut predictor = scaled.predictor(linalg::product(view(&directions), view(&shrunk)));
+        predictor
+            .details
             .iter_mut()
             .zip(shrinkage.column_iter())
-            .for_each(|(details, shrinkage)| details.degrees_of_freedom = Some(1.0 + shrinkage.sum()));
-        rule.smoother = Some(Smoother { centre: scaled.centre.to_vec(), directions, shrinkage });
-        Fit::new(rule, self.settings())
+            .for_each(|(details, shrinkage)| {
+                details.degrees_of_freedom = Some(1.0 + shrinkage.sum())
+            });
+        predictor.smoother = Some(Smoother {
+            centre: scaled.centre.to_vec(),
+            directions,
+            shrinkage,
+        });
+        Fit::new(predictor, self.settings())
     }
 
     fn lasso(&self, scaled: &Scaled, products_with: &dyn Fn(usize) -> Vec<f64>) -> Fit {
@@ -158,31 +240,47 @@ impl Penalised {
         let mut settled = true;
         for setting in self.strongest_first() {
             settled &= solver.minimise(&scaled.products, |_| scaled.count * self.lambdas[setting]);
-            for (weight, (coefficient, factor)) in
-                linalg::column_mut(&mut weights, setting).iter_mut().zip(solver.coefficients.iter().zip(scaled.factors))
+            for (weight, (coefficient, factor)) in linalg::column_mut(&mut weights, setting)
+                .iter_mut()
+                .zip(solver.coefficients.iter().zip(scaled.factors))
             {
                 *weight = coefficient * factor;
             }
         }
         Fit {
-            caveats: Vec::from_iter((!settled).then_some(Caveat::NotConverged)),
-            ..Fit::new(scaled.rule(weights), self.settings())
+            warnings: Vec::from_iter((!settled).then_some(FitWarning::NotConverged)),
+            ..Fit::new(scaled.predictor(weights), self.settings())
         }
     }
 
     /// The order in which each fit is the best start for the next.
     pub fn strongest_first(&self) -> impl Iterator<Item = usize> {
-        ascending(&self.lambdas).into_iter().rev().map(|setting| setting as usize)
+        ascending(&self.lambdas)
+            .into_iter()
+            .rev()
+            .map(|setting| setting as usize)
     }
 }
 
 impl Scaled<'_> {
-    fn rule(&self, weights: Matrix) -> Affine {
-        let details =
-            vec![Details { terms: self.factors.len(), degrees_of_freedom: None, penalised: true }; weights.ncols()];
+    fn predictor(&self, weights: Matrix) -> Affine {
+        let details = vec![
+            Details {
+                terms: self.factors.len(),
+                degrees_of_freedom: None,
+                penalised: true
+            };
+            weights.ncols()
+        ];
         Affine {
             details,
-            ..Affine::through(self.encoder, self.centre, std::iter::repeat(self.target_mean), weights, 1)
+            ..Affine::through(
+                self.encoder,
+                self.centre,
+                std::iter::repeat(self.target_mean),
+                weights,
+                1,
+            )
         }
     }
 }

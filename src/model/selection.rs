@@ -3,22 +3,23 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::conditioning::{Standardised, require_room};
-use super::fit::{Fit, Fitter, Learner, Rule, Shortcut};
+use super::conditioning::require_room;
+use super::fit::{Fit, Fitter, Learner, Predictor, Shortcut};
 use super::logistic;
-use super::summary::{Summarised, Summary};
+use super::sufficient_stats::{SufficientStats, TrainingStats};
+use crate::data::{Dataset, Sample};
 use crate::error::Result;
-use crate::features::{Dataset, Encoder, Monomial, Powers, Sample};
 use crate::linalg::vector::{add_scaled, mean};
 use crate::linalg::{self, Matrix, column, view, view_of};
 use crate::parallel;
+use crate::preprocess::{Encoder, Monomial, Powers, Standardised};
 use crate::rows::Rows;
 
 /// Up to this many columns, all their cross-products are cheap enough to keep.
 const FEW_COLUMNS: usize = 400;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Order {
+pub enum FeatureSelector {
     Given,
     /// By correlation with the target; for classes, by F.
     Screen,
@@ -26,7 +27,7 @@ pub enum Order {
     Forward,
 }
 
-impl Order {
+impl FeatureSelector {
     /// The option that asks for it.
     pub fn name(self) -> &'static str {
         match self {
@@ -41,7 +42,7 @@ impl Order {
 #[derive(Clone)]
 pub struct Pipeline {
     pub columns: Arc<[Monomial]>,
-    pub order: Order,
+    pub order: FeatureSelector,
     pub sizes: Vec<usize>,
     pub fitter: Arc<dyn Fitter>,
 }
@@ -52,17 +53,20 @@ impl Learner for Pipeline {
     }
 
     fn fit(&self, training: &Dataset) -> Result<Fit> {
-        if self.order == Order::Given {
+        if self.order == FeatureSelector::Given {
             return self.fitter.fit_nested(training, &self.columns, &self.sizes);
         }
         let chosen = self.choose(training)?;
-        let mut fit = self.fitter.fit_nested(training, &self.columns_at(&chosen), &self.sizes)?;
-        fit.rule = Arc::new(Chosen(fit.rule));
-        let has_gaps =
-            Monomial::variables(&self.columns).into_iter().any(|variable| training.variables[variable].has_gaps);
+        let mut fit = self
+            .fitter
+            .fit_nested(training, &self.columns_at(&chosen), &self.sizes)?;
+        fit.predictor = Arc::new(Chosen(fit.predictor));
+        let has_missing = Monomial::variables(&self.columns)
+            .into_iter()
+            .any(|variable| training.variables[variable].has_missing);
         let from_moments = self.columns.len() <= FEW_COLUMNS
-            && !has_gaps
-            && (self.order == Order::Screen || training.target.numbers().is_some());
+            && !has_missing
+            && (self.order == FeatureSelector::Screen || training.target.numbers().is_some());
         let checked = |inner| {
             Arc::new(SameChoice {
                 pipeline: self.clone(),
@@ -80,11 +84,18 @@ impl Learner for Pipeline {
 impl Pipeline {
     /// The pipeline that has its columns chosen once from all of `data`.
     pub fn leaky(&self, data: &Dataset) -> Result<Self> {
-        Ok(Self { columns: self.columns_at(&self.choose(data)?).into(), order: Order::Given, ..self.clone() })
+        Ok(Self {
+            columns: self.columns_at(&self.choose(data)?).into(),
+            order: FeatureSelector::Given,
+            ..self.clone()
+        })
     }
 
     fn columns_at(&self, places: &[usize]) -> Vec<Monomial> {
-        places.iter().map(|&place| self.columns[place].clone()).collect()
+        places
+            .iter()
+            .map(|&place| self.columns[place].clone())
+            .collect()
     }
 
     fn most(&self) -> usize {
@@ -94,22 +105,35 @@ impl Pipeline {
     fn choose(&self, data: &Dataset) -> Result<Vec<usize>> {
         require_room(
             data,
-            if self.order == Order::Forward { self.columns.len() } else { self.most() },
-            self.order == Order::Forward,
+            if self.order == FeatureSelector::Forward {
+                self.columns.len()
+            } else {
+                self.most()
+            },
+            self.order == FeatureSelector::Forward,
         )?;
         Ok(match (self.order, data.target.numbers()) {
-            (Order::Given, _) => (0..self.most()).collect(),
-            (Order::Screen, _) => screen(&associations(data, &self.columns), self.most()),
-            (Order::Forward, None) => logistic::forward(data, &self.columns, self.most()),
-            (Order::Forward, Some(target)) => {
+            (FeatureSelector::Given, _) => (0..self.most()).collect(),
+            (FeatureSelector::Screen, _) => screen(&associations(data, &self.columns), self.most()),
+            (FeatureSelector::Forward, None) => logistic::forward(data, &self.columns, self.most()),
+            (FeatureSelector::Forward, Some(target)) => {
                 let rows = Standardised::new(data, &self.columns, true).rows;
-                let with =
-                    |values: &[f64]| Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data);
+                let with = |values: &[f64]| {
+                    Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data)
+                };
                 let centre = mean(target);
-                let squares = rows.column_iter().map(|column| column.norm_squared()).collect();
+                let squares = rows
+                    .column_iter()
+                    .map(|column| column.norm_squared())
+                    .collect();
                 forward(
                     squares,
-                    with(&target.iter().map(|value| value - centre).collect::<Vec<_>>()),
+                    with(
+                        &target
+                            .iter()
+                            .map(|value| value - centre)
+                            .collect::<Vec<_>>(),
+                    ),
                     |j| with(column(&rows, j)),
                     self.most(),
                 )
@@ -117,13 +141,16 @@ impl Pipeline {
         })
     }
 
-    fn choose_from_moments(&self, encoder: &Encoder, summary: &Summary) -> Vec<usize> {
+    fn choose_from_moments(&self, encoder: &Encoder, summary: &SufficientStats) -> Vec<usize> {
         let (scatter, width) = (&summary.0[0].scatter, self.columns.len());
         let products = |j: usize| column(scatter, j)[..width].to_vec();
         match self.order {
-            Order::Forward => {
-                forward((0..width).map(|j| scatter[(j, j)]).collect(), products(width), products, self.most())
-            }
+            FeatureSelector::Forward => forward(
+                (0..width).map(|j| scatter[(j, j)]).collect(),
+                products(width),
+                products,
+                self.most(),
+            ),
             _ => screen(&Association::all(encoder, summary), self.most()),
         }
     }
@@ -142,22 +169,42 @@ pub struct Association {
 }
 
 impl Association {
-    fn all(encoder: &Encoder, summary: &Summary) -> Vec<Self> {
+    fn all(encoder: &Encoder, summary: &SufficientStats) -> Vec<Self> {
         let (total, width) = (summary.total(), encoder.width());
         let of_column = |(j, unit): (usize, f64)| {
             let squares = total.scatter[(j, j)];
             let (largest_product, explained) = match &summary.0[..] {
-                [only] => (only.scatter[(j, width)].abs(), only.scatter[(j, width)].powi(2)),
-                classes => classes.iter().map(|class| (class.count, (class.mean[j] - total.mean[j]).abs())).fold(
-                    (0.0, 0.0),
-                    |(largest, between): (f64, f64), (count, gap)| {
-                        (largest.max(count * gap), between + count * gap * gap)
-                    },
+                [only] => (
+                    only.scatter[(j, width)].abs(),
+                    only.scatter[(j, width)].powi(2),
                 ),
+                classes => classes
+                    .iter()
+                    .map(|class| (class.count, (class.mean[j] - total.mean[j]).abs()))
+                    .fold(
+                        (0.0, 0.0),
+                        |(largest, between): (f64, f64), (count, gap)| {
+                            (largest.max(count * gap), between + count * gap * gap)
+                        },
+                    ),
             };
-            Self { squares, largest_product, unit, strength: if squares > 0.0 { explained / squares } else { -1.0 } }
+            Self {
+                squares,
+                largest_product,
+                unit,
+                strength: if squares > 0.0 {
+                    explained / squares
+                } else {
+                    -1.0
+                },
+            }
         };
-        encoder.units().into_iter().enumerate().map(of_column).collect()
+        encoder
+            .units()
+            .into_iter()
+            .enumerate()
+            .map(of_column)
+            .collect()
     }
 }
 
@@ -165,9 +212,15 @@ impl Association {
 pub fn associations(data: &Dataset, columns: &[Monomial]) -> Vec<Association> {
     let of_some = |some: Range<usize>| {
         let encoder = Encoder::learn(data, &columns[some], Powers::Literal);
-        Association::all(&encoder, &Summary::of(&encoder, data, data.all_rows()))
+        Association::all(
+            &encoder,
+            &SufficientStats::of(&encoder, data, data.all_rows()),
+        )
     };
-    parallel::map_blocks(columns.len(), 15, of_some).into_iter().flatten().collect()
+    parallel::map_blocks(columns.len(), 15, of_some)
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// Strengths that differ only by rounding tie, so that the earlier column wins whatever the order of the rows.
@@ -195,7 +248,13 @@ fn forward(
     // Each chosen direction's products with all columns.
     let mut directions: Vec<Vec<f64>> = Vec::new();
     while chosen.len() < count {
-        let gain = |j: usize| if squares[j] > floors[j] { with_target[j].powi(2) / squares[j] } else { -1.0 };
+        let gain = |j: usize| {
+            if squares[j] > floors[j] {
+                with_target[j].powi(2) / squares[j]
+            } else {
+                -1.0
+            }
+        };
         let place = (0..remaining.len())
             .rev()
             .max_by_key(|&place| coarse(gain(remaining[place])))
@@ -206,12 +265,17 @@ fn forward(
             continue;
         }
         let mut direction = products(best);
-        directions.iter().for_each(|earlier| add_scaled(&mut direction, -earlier[best], earlier));
+        directions
+            .iter()
+            .for_each(|earlier| add_scaled(&mut direction, -earlier[best], earlier));
         let length = squares[best].sqrt();
         direction.iter_mut().for_each(|product| *product /= length);
         let along = with_target[best] / length;
         add_scaled(&mut with_target, -along, &direction);
-        squares.iter_mut().zip(&direction).for_each(|(squares, product)| *squares -= product * product);
+        squares
+            .iter_mut()
+            .zip(&direction)
+            .for_each(|(squares, product)| *squares -= product * product);
         directions.push(direction);
     }
     chosen
@@ -219,9 +283,9 @@ fn forward(
 
 /// A rule on columns that the target helped to choose. It is no linear smoother, and counting its
 /// coefficients would understate its degrees of freedom.
-struct Chosen(Arc<dyn Rule>);
+struct Chosen(Arc<dyn Predictor>);
 
-impl Rule for Chosen {
+impl Predictor for Chosen {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         self.0.predict(data, rows)
     }
@@ -247,7 +311,7 @@ impl Rule for Chosen {
 struct SameChoice {
     pipeline: Pipeline,
     data: Dataset,
-    whole: OnceLock<Summarised>,
+    whole: OnceLock<TrainingStats>,
     chosen: Vec<usize>,
     inner: Arc<dyn Shortcut>,
 }
@@ -255,7 +319,10 @@ struct SameChoice {
 impl SameChoice {
     fn agreement(&self, samples: &[&Sample]) -> Vec<bool> {
         let whole = parallel::once(&self.whole, || {
-            Summarised::new(Encoder::learn(&self.data, &self.pipeline.columns, Powers::Literal), &self.data)
+            TrainingStats::new(
+                Encoder::learn(&self.data, &self.pipeline.columns, Powers::Literal),
+                &self.data,
+            )
         });
         whole.map_samples(samples, |summary| {
             summary.cancellation() < 1e3 && whole.varies_alike(summary) && {
@@ -263,9 +330,17 @@ impl SameChoice {
                 // Each size needs the same set, in whatever order.
                 let furthest = chosen
                     .iter()
-                    .map(|column| self.chosen.iter().position(|own| own == column).unwrap_or(usize::MAX))
+                    .map(|column| {
+                        self.chosen
+                            .iter()
+                            .position(|own| own == column)
+                            .unwrap_or(usize::MAX)
+                    })
                     .collect::<Vec<_>>();
-                self.pipeline.sizes.iter().all(|&size| furthest[..size].iter().all(|&place| place < size))
+                self.pipeline
+                    .sizes
+                    .iter()
+                    .all(|&size| furthest[..size].iter().all(|&place| place < size))
             }
         })
     }
@@ -274,17 +349,27 @@ impl SameChoice {
 impl Shortcut for SameChoice {
     fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
         let agrees = self.agreement(samples);
-        let served: Vec<&Sample> =
-            samples.iter().zip(&agrees).filter(|(_, agrees)| **agrees).map(|(sample, _)| *sample).collect();
+        let served: Vec<&Sample> = samples
+            .iter()
+            .zip(&agrees)
+            .filter(|(_, agrees)| **agrees)
+            .map(|(sample, _)| *sample)
+            .collect();
         let mut fits = self.inner.refit(&served).into_iter();
-        agrees.into_iter().map(|agrees| if agrees { fits.next().flatten() } else { None }).collect()
+        agrees
+            .into_iter()
+            .map(|agrees| if agrees { fits.next().flatten() } else { None })
+            .collect()
     }
 
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
         let mut predictions = self.inner.leave_one_out(rows.clone())?;
         let samples: Vec<Sample> = rows.map(|row| Sample::Without(vec![row as u32])).collect();
-        for (row, _) in
-            self.agreement(&samples.iter().collect::<Vec<_>>()).into_iter().enumerate().filter(|(_, agrees)| !agrees)
+        for (row, _) in self
+            .agreement(&samples.iter().collect::<Vec<_>>())
+            .into_iter()
+            .enumerate()
+            .filter(|(_, agrees)| !agrees)
         {
             predictions.row_mut(row).fill(f64::NAN);
         }

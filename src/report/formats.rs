@@ -18,8 +18,9 @@ fn write_rows(
     table.each_name(Audience::Overview, |_| width += 1);
     let size = (40_000 / width).max(1);
     for wave in parallel::blocks(table.height(), 8 * size * rayon::current_num_threads()) {
-        let texts =
-            parallel::map_blocks(wave.len(), size, |rows| format(wave.start + rows.start..wave.start + rows.end));
+        let texts = parallel::map_blocks(wave.len(), size, |rows| {
+            format(wave.start + rows.start..wave.start + rows.end)
+        });
         texts.iter().try_for_each(|text| out.write_all(text))?;
     }
     Ok(())
@@ -43,7 +44,10 @@ fn plain<T>(cell: &Cell, take: impl FnOnce(&str) -> T) -> Option<T> {
 fn acts_in_spreadsheet(text: &str) -> bool {
     let is_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
     text.starts_with(['\t', '\r'])
-        || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number()
+        || text
+            .trim_start()
+            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+            && !is_number()
 }
 
 pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
@@ -51,23 +55,34 @@ pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
     let field = |writer: &mut csv::Writer<Vec<u8>>, cell: Cell| {
         let written = match cell {
             // Spaces cannot show an empty cell.
-            Cell::Null | Cell::Verbatim("") if dialect.delimiter == b' ' => writer.write_field("NA"),
+            Cell::Null | Cell::Verbatim("") if dialect.delimiter == b' ' => {
+                writer.write_field("NA")
+            }
             Cell::Number(_) if dialect.decimal == DecimalMark::Comma => {
                 writer.write_field(plain(&cell, |text| text.replace('.', ",")).unwrap_or_default())
             }
-            Cell::Text(text) if acts_in_spreadsheet(text) || text.contains(char::is_control) => writer.write_field(
-                format!("{}{}", if acts_in_spreadsheet(text) { "'" } else { "" }, crate::diagnostics::printable(text)),
-            ),
+            Cell::Text(text) if acts_in_spreadsheet(text) || text.contains(char::is_control) => {
+                writer.write_field(format!(
+                    "{}{}",
+                    if acts_in_spreadsheet(text) { "'" } else { "" },
+                    crate::diagnostics::printable(text)
+                ))
+            }
             Cell::Text(text) | Cell::Verbatim(text) => writer.write_field(text),
-            _ => plain(&cell, |text| writer.write_field(text)).unwrap_or_else(|| writer.write_field("")),
+            _ => plain(&cell, |text| writer.write_field(text))
+                .unwrap_or_else(|| writer.write_field("")),
         };
         written.expect(IN_MEMORY);
     };
     let lines = |rows: &mut dyn Iterator<Item = Option<usize>>| {
-        let mut writer = csv::WriterBuilder::new().delimiter(dialect.delimiter).from_writer(Vec::new());
+        let mut writer = csv::WriterBuilder::new()
+            .delimiter(dialect.delimiter)
+            .from_writer(Vec::new());
         for row in rows {
             match row {
-                Some(row) => table.each_cell(row, Audience::Overview, |cell| field(&mut writer, cell)),
+                Some(row) => {
+                    table.each_cell(row, Audience::Overview, |cell| field(&mut writer, cell))
+                }
                 None => table.each_name(Audience::Overview, |cell| field(&mut writer, cell)),
             }
             writer.write_record(None::<&[u8]>).expect(IN_MEMORY);
@@ -79,9 +94,15 @@ pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
 }
 
 /// One object: `run`, then each table as an array with a row on each line.
-pub fn write_json(out: &mut dyn Write, run: &serde_json::Value, tables: &[&Table]) -> io::Result<()> {
+pub fn write_json(
+    out: &mut dyn Write,
+    run: &serde_json::Value,
+    tables: &[&Table],
+) -> io::Result<()> {
     let value = |text: &mut Vec<u8>, cell: Cell| match cell {
-        Cell::Text(string) | Cell::Verbatim(string) => serde_json::to_writer(text, string).expect(IN_MEMORY),
+        Cell::Text(string) | Cell::Verbatim(string) => {
+            serde_json::to_writer(text, string).expect(IN_MEMORY)
+        }
         _ => plain(&cell, |number| text.extend_from_slice(number.as_bytes()))
             .unwrap_or_else(|| text.extend_from_slice(b"null")),
     };
@@ -90,13 +111,19 @@ pub fn write_json(out: &mut dyn Write, run: &serde_json::Value, tables: &[&Table
         let mut keys: Vec<Vec<u8>> = Vec::new();
         let mut taken = foldhash::HashSet::default();
         table.each_name(Audience::Overview, |name| {
-            let (Cell::Text(name) | Cell::Verbatim(name)) = name else { unreachable!("a name is text") };
+            let (Cell::Text(name) | Cell::Verbatim(name)) = name else {
+                unreachable!("a name is text")
+            };
             // A file may repeat a name, and a reader of JSON would keep only one of its columns.
             let mut name = name.to_owned();
             while !taken.insert(name.clone()) {
                 name.push('_');
             }
-            let mut key = if keys.is_empty() { Vec::new() } else { b", ".to_vec() };
+            let mut key = if keys.is_empty() {
+                Vec::new()
+            } else {
+                b", ".to_vec()
+            };
             value(&mut key, Cell::Text(&name));
             keys.push([&key[..], b": "].concat());
         });
@@ -113,7 +140,11 @@ pub fn write_json(out: &mut dyn Write, run: &serde_json::Value, tables: &[&Table
             }
             text
         };
-        write!(out, ",\n  {}: [", serde_json::Value::from(table.name.as_str()))?;
+        write!(
+            out,
+            ",\n  {}: [",
+            serde_json::Value::from(table.name.as_str())
+        )?;
         write_rows(out, table, objects)?;
         write!(out, "\n  ]")?;
     }

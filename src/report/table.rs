@@ -84,16 +84,29 @@ impl Cells {
     }
 
     fn cell(&self, row: usize) -> Cell<'_> {
-        let number = |value: f64| if value.is_finite() { Cell::Number(value + 0.0) } else { Cell::Null };
+        let number = |value: f64| {
+            if value.is_finite() {
+                Cell::Number(value + 0.0)
+            } else {
+                Cell::Null
+            }
+        };
         let value = match self {
             Self::Values(values) => &values[row],
             Self::Runs(values, rows) => &values[row / rows],
             Self::Numbers(values) => return number(values[row]),
             Self::Ordinals(values) => {
-                return if values[row] == 0 { Cell::Null } else { Cell::Whole(values[row].into()) };
+                return if values[row] == 0 {
+                    Cell::Null
+                } else {
+                    Cell::Whole(values[row].into())
+                };
             }
             Self::Levels(factor) => {
-                return factor.levels.get(factor.codes[row] as usize).map_or(Cell::Null, |level| Cell::Text(level));
+                return factor
+                    .levels
+                    .get(factor.codes[row] as usize)
+                    .map_or(Cell::Null, |level| Cell::Text(level));
             }
         };
         match value {
@@ -142,7 +155,11 @@ impl Row {
 
     #[must_use]
     pub fn with_if(self, is_wanted: bool, name: &str, value: impl Into<Value>) -> Self {
-        if is_wanted { self.with(name, value) } else { self }
+        if is_wanted {
+            self.with(name, value)
+        } else {
+            self
+        }
     }
 }
 
@@ -159,11 +176,20 @@ pub struct Table {
 
 impl Table {
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), echo: None, columns: Vec::new(), marked: None, in_overview: true }
+        Self {
+            name: name.into(),
+            echo: None,
+            columns: Vec::new(),
+            marked: None,
+            in_overview: true,
+        }
     }
 
     pub fn echoing(name: &str, cells: Arc<RawRows>, rows: Vec<u32>) -> Self {
-        Self { echo: Some((cells, rows)), ..Self::new(name) }
+        Self {
+            echo: Some((cells, rows)),
+            ..Self::new(name)
+        }
     }
 
     /// All rows have the same columns.
@@ -176,7 +202,11 @@ impl Table {
         Self::new(name).with_rows(rows, |values| Cells::Runs(values, length))
     }
 
-    fn with_rows(self, rows: impl IntoIterator<Item = Row>, cells: impl Fn(Vec<Value>) -> Cells) -> Self {
+    fn with_rows(
+        self,
+        rows: impl IntoIterator<Item = Row>,
+        cells: impl Fn(Vec<Value>) -> Cells,
+    ) -> Self {
         let mut columns: Vec<(String, Vec<Value>, Audience)> = Vec::new();
         for row in rows {
             for (place, (name, value, audience)) in row.0.into_iter().enumerate() {
@@ -188,7 +218,9 @@ impl Table {
         }
         columns
             .into_iter()
-            .fold(self, |table, (name, values, audience)| table.with_column(&name, cells(values), audience))
+            .fold(self, |table, (name, values, audience)| {
+                table.with_column(&name, cells(values), audience)
+            })
     }
 
     /// Adds a column. A name that is taken gets underscores until it is not. A setting's column, which may be named by
@@ -207,11 +239,15 @@ impl Table {
         while is_taken(&free) {
             free.push('_');
         }
-        let name =
-            match self.columns.iter_mut().take(1000).find(|column| column.0 == name && column.2 == Audience::Setting) {
-                Some(setting) => std::mem::replace(&mut setting.0, free),
-                None => free,
-            };
+        let name = match self
+            .columns
+            .iter_mut()
+            .take(1000)
+            .find(|column| column.0 == name && column.2 == Audience::Setting)
+        {
+            Some(setting) => std::mem::replace(&mut setting.0, free),
+            None => free,
+        };
         self.columns.push((name, cells, audience));
         self
     }
@@ -227,7 +263,9 @@ impl Table {
 
     /// A table that passes on a file's cells keeps that file's marks, or its numbers would be misread.
     pub fn dialect(&self) -> Dialect {
-        self.echo.as_ref().map_or(Dialect::STANDARD, |(cells, _)| cells.dialect())
+        self.echo
+            .as_ref()
+            .map_or(Dialect::STANDARD, |(cells, _)| cells.dialect())
     }
 
     pub fn height(&self) -> usize {
@@ -244,7 +282,9 @@ impl Table {
 
     /// Calls `visit` with each name, of the columns other than those for `skipped`.
     pub fn each_name(&self, skipped: Audience, mut visit: impl FnMut(Cell)) {
-        self.echoed_names().iter().for_each(|name| visit(Cell::Verbatim(name)));
+        self.echoed_names()
+            .iter()
+            .for_each(|name| visit(Cell::Verbatim(name)));
         self.columns
             .iter()
             .filter(|column| column.2.shown_without(skipped))
@@ -253,7 +293,9 @@ impl Table {
 
     pub fn each_cell(&self, row: usize, skipped: Audience, mut visit: impl FnMut(Cell)) {
         if let Some((cells, rows)) = &self.echo {
-            cells.cells(rows[row] as usize).for_each(|cell| visit(Cell::Verbatim(&cell)));
+            cells
+                .cells(rows[row] as usize)
+                .for_each(|cell| visit(Cell::Verbatim(&cell)));
         }
         self.columns
             .iter()

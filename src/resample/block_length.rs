@@ -1,20 +1,24 @@
 //! The block length of Politis and White (2004), as corrected by Patton, Politis and White (2009).
 
-use super::draws::Runs;
-use crate::linalg::vector::{dot, mean_and_deviation, vectorised};
+use super::draws::BlockScheme;
+use crate::linalg::vector::{dot, mean_and_sd, vectorised};
 
 /// At least 1. Time is n times the lag at which the autocorrelations die out, which is √n at most.
-pub fn politis_white(series: &[f64], runs: Runs) -> f64 {
-    let (mean, deviation) = mean_and_deviation(series);
-    if deviation <= 0.0 || !deviation.is_finite() {
+pub fn politis_white(series: &[f64], runs: BlockScheme) -> f64 {
+    let (mean, sd) = mean_and_sd(series);
+    if sd <= 0.0 || !sd.is_finite() {
         return 1.0;
     }
-    let standard: Vec<f64> = series.iter().map(|value| (value - mean) / deviation).collect();
+    let standard: Vec<f64> = series.iter().map(|value| (value - mean) / sd).collect();
     let count = series.len() as f64;
     let product = |lag: usize| {
         vectorised(
             #[inline(always)]
-            || standard.get(lag..).map_or(0.0, |later| dot(later, &standard)),
+            || {
+                standard
+                    .get(lag..)
+                    .map_or(0.0, |later| dot(later, &standard))
+            },
         )
     };
     let quiet_run = (count.log10() as usize).max(5);
@@ -24,7 +28,11 @@ pub fn politis_white(series: &[f64], runs: Runs) -> f64 {
     let mut window = most;
     for lag in 0..most {
         products.push(product(lag));
-        if lag >= quiet_run && products[lag + 1 - quiet_run..].iter().all(|value| value.abs() < bound * products[0]) {
+        if lag >= quiet_run
+            && products[lag + 1 - quiet_run..]
+                .iter()
+                .all(|value| value.abs() < bound * products[0])
+        {
             window = (2 * (lag + 1 - quiet_run)).min(most);
             break;
         }
@@ -36,8 +44,18 @@ pub fn politis_white(series: &[f64], runs: Runs) -> f64 {
         slope += lag as f64 * weighted;
         long_run += weighted;
     }
-    let constant = if runs == Runs::Stationary { 2.0 } else { 4.0 / 3.0 };
+    let constant = if runs == BlockScheme::Stationary {
+        2.0
+    } else {
+        4.0 / 3.0
+    };
     let length = (2.0 * (slope / long_run).powi(2) / constant * count).cbrt();
-    let length = length.min((3.0 * count.sqrt()).min(count / 3.0).ceil()).max(1.0);
-    if runs == Runs::Stationary { length } else { length.ceil() }
+    let length = length
+        .min((3.0 * count.sqrt()).min(count / 3.0).ceil())
+        .max(1.0);
+    if runs == BlockScheme::Stationary {
+        length
+    } else {
+        length.ceil()
+    }
 }

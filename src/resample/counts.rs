@@ -66,7 +66,9 @@ impl Multinomial {
 
     /// Fills in Poisson counts, and returns their total.
     fn poisson(&self, counts: &mut [Count], stream: &mut Stream) -> usize {
-        let mut generators = Generators(std::array::from_fn(|_| std::array::from_fn(|_| stream.next_u64())));
+        let mut generators = Generators(std::array::from_fn(|_| {
+            std::array::from_fn(|_| stream.next_u64())
+        }));
         vectorised(
             #[inline(always)]
             || {
@@ -75,20 +77,26 @@ impl Multinomial {
                 for run in counts.chunks_mut(32 * STEP) {
                     generators.fill(&mut words[..run.len().div_ceil(STEP)]);
                     let (mut sum, mut most) = (0u16, 0);
-                    for (count, &bits) in
-                        run.iter_mut().zip(pulp::bytemuck::cast_slice::<u64, u16>(words.as_flattened()))
+                    for (count, &bits) in run
+                        .iter_mut()
+                        .zip(pulp::bytemuck::cast_slice::<u64, u16>(words.as_flattened()))
                     {
                         *count = self
                             .bounds
                             .iter()
                             .zip(1..)
-                            .fold(0, |count, (&bound, next)| if bits >= bound { next } else { count });
+                            .fold(
+                                0,
+                                |count, (&bound, next)| if bits >= bound { next } else { count },
+                            );
                         (sum, most) = (sum + *count, most.max(*count));
                     }
                     if usize::from(most) == COMMON {
                         for count in run
                             .chunks_mut(STEP)
-                            .filter(|step| step.iter().fold(0, |most, &count| count.max(most)) == most)
+                            .filter(|step| {
+                                step.iter().fold(0, |most, &count| count.max(most)) == most
+                            })
                             .flatten()
                             .filter(|count| **count == most)
                         {
@@ -123,7 +131,10 @@ impl Generators {
         let [mut a, mut b, mut c, mut d] = self.0;
         for word in words {
             for lane in 0..LANES {
-                word[lane] = a[lane].wrapping_add(d[lane]).rotate_left(23).wrapping_add(a[lane]);
+                word[lane] = a[lane]
+                    .wrapping_add(d[lane])
+                    .rotate_left(23)
+                    .wrapping_add(a[lane]);
                 let shifted = b[lane] << 17;
                 c[lane] ^= a[lane];
                 d[lane] ^= b[lane];
@@ -152,13 +163,24 @@ mod tests {
             let mut seen = [0.0; 30];
             for draw in 0..draws {
                 multinomial.draw(&mut counts, &mut stream(1, Purpose::Replicate, draw));
-                assert_eq!(counts.iter().map(|&count| usize::from(count)).sum::<usize>(), units);
-                counts.iter().for_each(|&count| seen[usize::from(count)] += 1.0);
+                assert_eq!(
+                    counts
+                        .iter()
+                        .map(|&count| usize::from(count))
+                        .sum::<usize>(),
+                    units
+                );
+                counts
+                    .iter()
+                    .for_each(|&count| seen[usize::from(count)] += 1.0);
             }
             let binomial = Binomial::new(1.0 / units as f64, units as u64).unwrap();
             for (count, seen) in seen.into_iter().enumerate() {
                 let due = binomial.pmf(count as u64) * (draws * units) as f64;
-                assert!((seen - due).abs() < 5.0 * due.sqrt() + 2.0, "{units} units, count {count}: {seen} for {due}");
+                assert!(
+                    (seen - due).abs() < 5.0 * due.sqrt() + 2.0,
+                    "{units} units, count {count}: {seen} for {due}"
+                );
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::random::Stream;
 use crate::rows::{Count, Shared};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Runs {
+pub enum BlockScheme {
     /// Of one length, within the series (Künsch 1989).
     Block,
     /// Of one length, wrapping around its end (Politis and Romano 1992).
@@ -21,13 +21,21 @@ pub enum Runs {
 pub struct Resampler {
     pub units: Units,
     /// The kind and the mean length of runs, if neighbouring units are drawn together.
-    pub runs: Option<(Runs, f64)>,
+    pub runs: Option<(BlockScheme, f64)>,
     by_stratum: Vec<Multinomial>,
 }
 
 impl Resampler {
-    pub fn new(units: Units, runs: Option<(Runs, f64)>) -> Self {
-        Self { by_stratum: units.strata.iter().map(|stratum| Multinomial::new(stratum.len())).collect(), units, runs }
+    pub fn new(units: Units, runs: Option<(BlockScheme, f64)>) -> Self {
+        Self {
+            by_stratum: units
+                .strata
+                .iter()
+                .map(|stratum| Multinomial::new(stratum.len()))
+                .collect(),
+            units,
+            runs,
+        }
     }
 
     /// Each row's count.
@@ -46,7 +54,10 @@ impl Resampler {
                 for (multinomial, stratum) in several.iter().zip(&self.units.strata) {
                     own.resize(stratum.len(), 0);
                     multinomial.draw(&mut own, stream);
-                    stratum.iter().zip(&own).for_each(|(&unit, &count)| counts[unit as usize] = count);
+                    stratum
+                        .iter()
+                        .zip(&own)
+                        .for_each(|(&unit, &count)| counts[unit as usize] = count);
                 }
             }
         }
@@ -55,16 +66,24 @@ impl Resampler {
 }
 
 /// Runs are added until the resample is as long as the series; the last is cut.
-fn draw_runs(runs: Runs, length: f64, counts: &mut [Count], stream: &mut Stream) {
+fn draw_runs(runs: BlockScheme, length: f64, counts: &mut [Count], stream: &mut Stream) {
     let units = counts.len();
-    let starts = if runs == Runs::Block { units - length as usize + 1 } else { units } as u32;
+    let starts = if runs == BlockScheme::Block {
+        units - length as usize + 1
+    } else {
+        units
+    } as u32;
     let decay = -(-length.recip()).ln_1p().recip();
     // Each run marks where it begins and ends, and one running sum then counts them all.
-    let mut mark = |at: usize, step: i16| counts.get_mut(at).map(|count| *count = count.wrapping_add_signed(step));
+    let mut mark = |at: usize, step: i16| {
+        counts
+            .get_mut(at)
+            .map(|count| *count = count.wrapping_add_signed(step))
+    };
     let mut left = units;
     while left > 0 {
         let start = stream.random_range(0..starts) as usize;
-        let drawn = if runs == Runs::Stationary {
+        let drawn = if runs == BlockScheme::Stationary {
             1 + (stream.sample::<f64, _>(Exp1) * decay) as u32 as usize
         } else {
             length as usize

@@ -7,6 +7,6 @@ mod plan;
 mod units;
 
 pub use block_length::politis_white;
-pub use draws::{Resampler, Runs};
-pub use plan::{Design, Plan, Split, hold_out, parts};
+pub use draws::{BlockScheme, Resampler};
+pub use plan::{CvScheme, Plan, Split, hold_out, parts};
 pub use units::Units;

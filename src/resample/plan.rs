@@ -5,14 +5,14 @@ use std::sync::Arc;
 use rand::RngExt;
 
 use super::units::Units;
+use crate::data::{Keys, Sample};
 use crate::diagnostics::{counted, quoted};
 use crate::error::{Error, Result};
-use crate::features::{Keys, Sample};
 use crate::random::{Purpose, Stream, stream};
 use crate::rows::{Factor, members};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Design {
+pub enum CvScheme {
     Folds {
         folds: usize,
         repeats: usize,
@@ -45,7 +45,10 @@ pub struct Split {
 
 impl Split {
     pub fn without(test: Vec<u32>) -> Self {
-        Self { training: Sample::Without(test), test: None }
+        Self {
+            training: Sample::Without(test),
+            test: None,
+        }
     }
 
     /// In ascending order.
@@ -57,13 +60,17 @@ impl Split {
     }
 
     pub fn training_size(&self, rows: usize) -> usize {
-        if let Sample::Rows(training) = &self.training { training.len() } else { rows - self.test().len() }
+        if let Sample::Rows(training) = &self.training {
+            training.len()
+        } else {
+            rows - self.test().len()
+        }
     }
 }
 
 /// A design that suits its rows. Each of its rounds, or repeats, is made when it is needed.
 pub struct Plan {
-    pub design: Design,
+    pub design: CvScheme,
     pub units: Units,
     pub seed: u64,
     /// The folds, where the data give them.
@@ -71,57 +78,73 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(design: Design, keys: &Keys, rows: usize, seed: u64) -> Result<Self> {
+    pub fn new(design: CvScheme, keys: &Keys, rows: usize, seed: u64) -> Result<Self> {
         let units = Units::new(keys, rows);
         let available = counted(units.count, noun(keys));
         let given = match design {
             _ if units.count < 2 => {
-                return Err(Error::data(format!("{available} cannot be split"), "give at least two"));
+                return Err(Error::data(
+                    format!("{available} cannot be split"),
+                    "give at least two",
+                ));
             }
-            Design::Folds { folds, .. } if folds > units.count => {
+            CvScheme::Folds { folds, .. } if folds > units.count => {
                 return Err(Error::data(
                     format!("{folds} folds cannot be made from {available}"),
                     format!("pass -k {} or fewer", units.count),
                 ));
             }
-            Design::Holdout { share, .. } => share_of(share, &units, keys, "--holdout").map(|_| None)?,
-            Design::Forward { folds, share, gap, .. } => {
-                let size =
-                    share.map_or(Ok(units.count / (folds + 1)), |share| share_of(share, &units, keys, "--holdout"))?;
+            CvScheme::Holdout { share, .. } => {
+                share_of(share, &units, keys, "--holdout").map(|_| None)?
+            }
+            CvScheme::Forward {
+                folds, share, gap, ..
+            } => {
+                let size = share.map_or(Ok(units.count / (folds + 1)), |share| {
+                    share_of(share, &units, keys, "--holdout")
+                })?;
                 if size == 0 || units.count <= gap.saturating_add(folds * size) {
                     return Err(Error::data(
-                        format!("{available} are too few for {} and a gap of {gap}", counted(folds, "fold")),
+                        format!(
+                            "{available} are too few for {} and a gap of {gap}",
+                            counted(folds, "fold")
+                        ),
                         "lower -k or --gap",
                     ));
                 }
                 None
             }
-            Design::Given => Some(checked_folds(keys)?),
-            Design::LeaveOneOut => keys.groups.clone(),
-            Design::Folds { .. } | Design::Bootstrap { .. } => None,
+            CvScheme::Given => Some(checked_folds(keys)?),
+            CvScheme::LeaveOneOut => keys.groups.clone(),
+            CvScheme::Folds { .. } | CvScheme::Bootstrap { .. } => None,
         };
-        Ok(Self { design, units, seed, given })
+        Ok(Self {
+            design,
+            units,
+            seed,
+            given,
+        })
     }
 
-    pub fn rounds(&self) -> usize {
+    pub fn repeats(&self) -> usize {
         match self.design {
-            Design::Folds { repeats, .. } | Design::Holdout { repeats, .. } => repeats,
+            CvScheme::Folds { repeats, .. } | CvScheme::Holdout { repeats, .. } => repeats,
             _ => 1,
         }
     }
 
-    pub fn splits_in_round(&self) -> usize {
+    pub fn splits_per_repeat(&self) -> usize {
         match (self.design, &self.given) {
             (_, Some(given)) => given.levels.len(),
-            (Design::Folds { folds, .. } | Design::Forward { folds, .. }, _) => folds,
-            (Design::Bootstrap { replicates }, _) => replicates,
-            (Design::Holdout { .. }, _) => 1,
-            (Design::LeaveOneOut | Design::Given, _) => self.units.count,
+            (CvScheme::Folds { folds, .. } | CvScheme::Forward { folds, .. }, _) => folds,
+            (CvScheme::Bootstrap { replicates }, _) => replicates,
+            (CvScheme::Holdout { .. }, _) => 1,
+            (CvScheme::LeaveOneOut | CvScheme::Given, _) => self.units.count,
         }
     }
 
     pub fn leaves_out_single_rows(&self) -> bool {
-        self.design == Design::LeaveOneOut && self.given.is_none()
+        self.design == CvScheme::LeaveOneOut && self.given.is_none()
     }
 
     /// The folds' own names, where the data give them.
@@ -130,12 +153,17 @@ impl Plan {
     }
 
     /// Each row's fold, for K folds and given ones.
-    pub fn folds(&self, round: usize) -> Option<Factor> {
-        let Design::Folds { folds, .. } = self.design else { return self.given.clone() };
+    pub fn folds(&self, repeat: usize) -> Option<Factor> {
+        let CvScheme::Folds { folds, .. } = self.design else {
+            return self.given.clone();
+        };
         let mut of_unit = vec![0; self.units.count];
         // Dealing on from one stratum to the next evens out the folds, and each stratum among them.
-        for (&unit, fold) in
-            self.units.shuffled(&mut stream(self.seed, Purpose::Folds, round)).iter().zip((0..folds as u32).cycle())
+        for (&unit, fold) in self
+            .units
+            .shuffled(&mut stream(self.seed, Purpose::Folds, repeat))
+            .iter()
+            .zip((0..folds as u32).cycle())
         {
             of_unit[unit as usize] = fold;
         }
@@ -146,16 +174,25 @@ impl Plan {
     }
 
     /// The splits of any design but the bootstrap.
-    pub fn round(&self, round: usize) -> Vec<Split> {
-        if let Some(folds) = self.folds(round) {
+    pub fn repeat(&self, repeat: usize) -> Vec<Split> {
+        if let Some(folds) = self.folds(repeat) {
             return folds.members().into_iter().map(Split::without).collect();
         }
         let count = self.units.count;
         match self.design {
-            Design::Holdout { share, .. } => {
-                vec![Split::without(random_share(&self.units, share, &mut stream(self.seed, Purpose::Folds, round)))]
+            CvScheme::Holdout { share, .. } => {
+                vec![Split::without(random_share(
+                    &self.units,
+                    share,
+                    &mut stream(self.seed, Purpose::Folds, repeat),
+                ))]
             }
-            Design::Forward { folds, share, gap, window } => {
+            CvScheme::Forward {
+                folds,
+                share,
+                gap,
+                window,
+            } => {
                 let size = share.map_or(count / (folds + 1), |share| units_in(share, count));
                 let split = |fold: usize| {
                     let start = count - (folds - fold) * size;
@@ -170,7 +207,9 @@ impl Plan {
                 };
                 (0..folds).map(split).collect()
             }
-            _ => (0..count as u32).map(|row| Split::without(vec![row])).collect(),
+            _ => (0..count as u32)
+                .map(|row| Split::without(vec![row]))
+                .collect(),
         }
     }
 }
@@ -194,7 +233,10 @@ fn share_of(share: f64, units: &Units, keys: &Keys, option: &str) -> Result<usiz
         Ok(size)
     } else {
         Err(Error::data(
-            format!("{option} {share} of {} leaves none to learn from", counted(units.count, noun(keys))),
+            format!(
+                "{option} {share} of {} leaves none to learn from",
+                counted(units.count, noun(keys))
+            ),
             "hold out less",
         ))
     }
@@ -202,7 +244,9 @@ fn share_of(share: f64, units: &Units, keys: &Keys, option: &str) -> Result<usiz
 
 fn rows_in(units: &Units, times: std::ops::Range<usize>) -> Vec<u32> {
     let of_row = units.of_row.as_deref().unwrap_or(&[]);
-    (0..of_row.len() as u32).filter(|&row| times.contains(&(of_row[row as usize] as usize))).collect()
+    (0..of_row.len() as u32)
+        .filter(|&row| times.contains(&(of_row[row as usize] as usize)))
+        .collect()
 }
 
 fn checked_folds(keys: &Keys) -> Result<Factor> {
@@ -210,10 +254,16 @@ fn checked_folds(keys: &Keys) -> Result<Factor> {
         .folds
         .clone()
         .filter(|folds| folds.levels.len() > 1)
-        .ok_or_else(|| Error::data("the --fold-column has only one fold", "give it two values at least"))?;
+        .ok_or_else(|| {
+            Error::data(
+                "the --fold-column has only one fold",
+                "give it two values at least",
+            )
+        })?;
     if let Some(groups) = &keys.groups {
         let mut fold_of = vec![None; groups.levels.len()];
-        let is_split = |&(&group, &fold): &(&u32, &u32)| *fold_of[group as usize].get_or_insert(fold) != fold;
+        let is_split =
+            |&(&group, &fold): &(&u32, &u32)| *fold_of[group as usize].get_or_insert(fold) != fold;
         if let Some((&group, _)) = groups.codes.iter().zip(folds.codes.iter()).find(is_split) {
             return Err(Error::data(
                 format!(
@@ -244,7 +294,12 @@ fn take_evenly(order: &mut Vec<u32>, size: usize, stream: &mut Stream, mut mark:
 
 fn random_share(units: &Units, share: f64, stream: &mut Stream) -> Vec<u32> {
     let mut side = vec![1; units.count];
-    take_evenly(&mut units.shuffled(stream), units_in(share, units.count), stream, |unit| side[unit as usize] = 0);
+    take_evenly(
+        &mut units.shuffled(stream),
+        units_in(share, units.count),
+        stream,
+        |unit| side[unit as usize] = 0,
+    );
     members(&units.spread(side), 1).remove(0)
 }
 
@@ -261,14 +316,22 @@ pub fn hold_out(share: f64, keys: &Keys, rows: usize, seed: u64) -> Result<Vec<u
 /// Each row's part, for shares that add up to 1. With times, the parts follow one another.
 pub fn parts(shares: &[f64], keys: &Keys, rows: usize, seed: u64) -> Result<Vec<u32>> {
     let (units, mut stream) = (Units::new(keys, rows), stream(seed, Purpose::Part, 0));
-    let mut left = if keys.times.is_some() { (0..units.count as u32).collect() } else { units.shuffled(&mut stream) };
+    let mut left = if keys.times.is_some() {
+        (0..units.count as u32).collect()
+    } else {
+        units.shuffled(&mut stream)
+    };
     let (mut of_unit, mut so_far) = (vec![0; units.count], 0.0);
     for (part, share) in (0..).zip(shares) {
         so_far += share;
-        let size = ((so_far * units.count as f64).round() as usize).min(units.count) - (units.count - left.len());
+        let size = ((so_far * units.count as f64).round() as usize).min(units.count)
+            - (units.count - left.len());
         if size == 0 {
             return Err(Error::data(
-                format!("a share of {share} of {} is empty", counted(units.count, noun(keys))),
+                format!(
+                    "a share of {share} of {} is empty",
+                    counted(units.count, noun(keys))
+                ),
                 "give --parts larger shares",
             ));
         }

@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use crate::features::Keys;
+use crate::data::Keys;
 use crate::random::Stream;
 use crate::rows::{Shared, dense_ranks, members};
 
@@ -30,14 +30,23 @@ impl Units {
                 let codes = match &of_row {
                     Some(of_row) => members(of_row, count)
                         .iter()
-                        .map(|rows| commonest(rows.iter().map(|&row| codes[row as usize]).collect()))
+                        .map(|rows| {
+                            commonest(rows.iter().map(|&row| codes[row as usize]).collect())
+                        })
                         .collect(),
                     None => codes,
                 };
-                members(&codes, strata).into_iter().filter(|units| !units.is_empty()).collect()
+                members(&codes, strata)
+                    .into_iter()
+                    .filter(|units| !units.is_empty())
+                    .collect()
             }
         };
-        Self { count, of_row, strata }
+        Self {
+            count,
+            of_row,
+            strata,
+        }
     }
 
     /// All units, stratum by stratum, each in random order.
@@ -53,7 +62,9 @@ impl Units {
 
     /// The sum of each unit's rows' values.
     pub fn sum(&self, by_row: &[f64]) -> Vec<f64> {
-        let Some(of_row) = &self.of_row else { return by_row.to_vec() };
+        let Some(of_row) = &self.of_row else {
+            return by_row.to_vec();
+        };
         let mut sums = vec![0.0; self.count];
         for (&unit, value) in of_row.iter().zip(by_row) {
             sums[unit as usize] += value;
@@ -86,5 +97,8 @@ fn by_first_appearance(codes: &[u32]) -> (Vec<u32>, usize) {
 
 fn commonest(mut codes: Vec<u32>) -> u32 {
     codes.sort_unstable();
-    codes.chunk_by(|a, b| a == b).max_by_key(|run| run.len()).map_or(0, |run| run[0])
+    codes
+        .chunk_by(|a, b| a == b)
+        .max_by_key(|run| run.len())
+        .map_or(0, |run| run[0])
 }

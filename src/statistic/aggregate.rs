@@ -21,12 +21,16 @@ const FUNCTIONS: [(&str, usize, Kind); 17] = [
     ("mean", 1, Kind::Moment(Moment::Mean)),
     ("sum", 1, Kind::Moment(Moment::Sum)),
     ("var", 1, Kind::Moment(Moment::Variance)),
-    ("sd", 1, Kind::Moment(Moment::Deviation)),
+    ("sd", 1, Kind::Moment(Moment::Sd)),
     ("median", 1, Kind::Positional(Positional::Quantile(0.5))),
     ("quantile", 1, Kind::Positional(Positional::Quantile(0.5))),
     ("iqr", 1, Kind::Positional(Positional::Iqr)),
     ("mad", 1, Kind::Positional(Positional::Mad)),
-    ("trimmed_mean", 1, Kind::Positional(Positional::Trimmed(0.0))),
+    (
+        "trimmed_mean",
+        1,
+        Kind::Positional(Positional::Trimmed(0.0)),
+    ),
     ("min", 1, Kind::Positional(Positional::Quantile(0.0))),
     ("max", 1, Kind::Positional(Positional::Quantile(1.0))),
     ("cov", 2, Kind::Moment(Moment::Covariance)),
@@ -47,7 +51,12 @@ impl Aggregate {
     pub fn parse(name: &str, arguments: &[Expr]) -> Result<Self> {
         let Some(&(_, columns, kind)) = FUNCTIONS.iter().find(|function| function.0 == name) else {
             let names = FUNCTIONS.map(|function| function.0);
-            let near = nearest(name, names.into_iter().chain(Function::NAMED.map(|(name, _)| name)));
+            let near = nearest(
+                name,
+                names
+                    .into_iter()
+                    .chain(Function::NAMED.map(|(name, _)| name)),
+            );
             return Err(Error::usage(
                 format!("there is no function {}", quoted(name)),
                 near.map_or_else(
@@ -58,37 +67,54 @@ impl Aggregate {
         };
         let wanted = columns + usize::from(["quantile", "trimmed_mean"].contains(&name));
         if arguments.len() != wanted {
-            let example = if wanted > columns { "x, 0.1".into() } else { ["x", "y"][..columns].join(", ") };
+            let example = if wanted > columns {
+                "x, 0.1".into()
+            } else {
+                ["x", "y"][..columns].join(", ")
+            };
             return Err(Error::usage(
-                format!("{name}() takes {}, not {}", counted(wanted, "argument"), arguments.len()),
+                format!(
+                    "{name}() takes {}, not {}",
+                    counted(wanted, "argument"),
+                    arguments.len()
+                ),
                 format!("write it as {name}({example})"),
             ));
         }
         let share = |is_valid: fn(&f64) -> bool, range: &str| {
             arguments[1].constant().filter(is_valid).ok_or_else(|| {
                 Error::usage(
-                    format!("{name}() cannot take the share {}", quoted(&arguments[1].to_string())),
+                    format!(
+                        "{name}() cannot take the share {}",
+                        quoted(&arguments[1].to_string())
+                    ),
                     format!("give a number {range}"),
                 )
             })
         };
         let kind = match name {
-            "quantile" => {
-                Kind::Positional(Positional::Quantile(share(|share| (0.0..=1.0).contains(share), "from 0 to 1")?))
-            }
-            "trimmed_mean" => {
-                Kind::Positional(Positional::Trimmed(share(|share| (0.0..0.5).contains(share), "from 0 to below 0.5")?))
-            }
+            "quantile" => Kind::Positional(Positional::Quantile(share(
+                |share| (0.0..=1.0).contains(share),
+                "from 0 to 1",
+            )?)),
+            "trimmed_mean" => Kind::Positional(Positional::Trimmed(share(
+                |share| (0.0..0.5).contains(share),
+                "from 0 to below 0.5",
+            )?)),
             _ => kind,
         };
-        Ok(Self { kind, arguments: arguments[..columns].to_vec() })
+        Ok(Self {
+            kind,
+            arguments: arguments[..columns].to_vec(),
+        })
     }
 
     /// Whether an argument holds a statistic, and so changes from one resample to the next.
     pub fn is_nested(&self) -> bool {
         let mut is_nested = false;
         self.arguments.iter().for_each(|argument| {
-            argument.walk(&mut |expr| is_nested |= matches!(expr, Expr::Call(name, _) if name != "I"))
+            argument
+                .walk(&mut |expr| is_nested |= matches!(expr, Expr::Call(name, _) if name != "I"))
         });
         is_nested
     }
@@ -101,7 +127,13 @@ impl Kind {
             Self::Count => rows as f64,
             Self::Groups => groups as f64,
             Self::Moment(moment) => moment.of(&columns[0], &columns[columns.len() - 1]),
-            _ if rows == 0 || columns.iter().any(|column| column.iter().any(|value| value.is_nan())) => f64::NAN,
+            _ if rows == 0
+                || columns
+                    .iter()
+                    .any(|column| column.iter().any(|value| value.is_nan())) =>
+            {
+                f64::NAN
+            }
             Self::Positional(positional) => positional.of(&sorted(&columns[0])[..]),
             Self::Spearman => Moment::Correlation.of(&ranks(&columns[0]), &ranks(&columns[1])),
         }

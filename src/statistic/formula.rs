@@ -1,9 +1,9 @@
 //! A statistic: arithmetic on aggregates.
 
 use super::aggregate::{Aggregate, Kind};
+use super::columns::StatisticColumns;
 use super::moments::Moment;
 use super::order::Positional;
-use super::sheet::Sheet;
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Function, Operator, parse, split_name};
@@ -29,11 +29,21 @@ pub struct Statistic {
 impl Statistic {
     pub fn parse(text: &str, names: &Names) -> Result<Self> {
         let (name, body) = split_name(text).unwrap_or((text.trim(), text));
-        Self::new(name.into(), if names.contains(body) { Expr::Name(body.trim().into()) } else { parse(body, names)? })
+        Self::new(
+            name.into(),
+            if names.contains(body) {
+                Expr::Name(body.trim().into())
+            } else {
+                parse(body, names)?
+            },
+        )
     }
 
     pub fn mean_of(column: &str) -> Result<Self> {
-        Self::new(format!("mean({column})"), Expr::Call("mean".into(), vec![Expr::Name(column.into())]))
+        Self::new(
+            format!("mean({column})"),
+            Expr::Call("mean".into(), vec![Expr::Name(column.into())]),
+        )
     }
 
     fn new(name: String, expr: Expr) -> Result<Self> {
@@ -45,13 +55,21 @@ impl Statistic {
                 "write one such as mean(x)",
             ));
         }
-        Ok(Self { name, expr, aggregates, root })
+        Ok(Self {
+            name,
+            expr,
+            aggregates,
+            root,
+        })
     }
 
     /// The definition. An undefined value is NaN or infinite.
-    pub fn of(&self, sheet: &Sheet) -> Result<f64> {
-        let values: Vec<f64> =
-            self.aggregates.iter().map(|aggregate| sheet.aggregate(aggregate)).collect::<Result<_>>()?;
+    pub fn of(&self, sheet: &StatisticColumns) -> Result<f64> {
+        let values: Vec<f64> = self
+            .aggregates
+            .iter()
+            .map(|aggregate| sheet.aggregate(aggregate))
+            .collect::<Result<_>>()?;
         Ok(self.combine(|index| values[index]))
     }
 
@@ -61,7 +79,9 @@ impl Statistic {
                 Node::Number(number) => *number,
                 Node::Aggregate(index) => aggregate(*index),
                 Node::Unary(function, inner) => function.apply(value(inner, aggregate)),
-                Node::Binary(operator, left, right) => operator.apply(value(left, aggregate), value(right, aggregate)),
+                Node::Binary(operator, left, right) => {
+                    operator.apply(value(left, aggregate), value(right, aggregate))
+                }
             }
         }
         value(&self.root, &aggregate)
@@ -69,7 +89,10 @@ impl Statistic {
 
     /// The per-row expressions that are the same in every resample.
     pub fn arguments(&self) -> impl Iterator<Item = &Expr> {
-        self.aggregates.iter().filter(|aggregate| !aggregate.is_nested()).flat_map(|aggregate| &aggregate.arguments)
+        self.aggregates
+            .iter()
+            .filter(|aggregate| !aggregate.is_nested())
+            .flat_map(|aggregate| &aggregate.arguments)
     }
 
     pub(super) fn is_lone(&self) -> bool {
@@ -79,11 +102,12 @@ impl Statistic {
     /// The argument and the share, if it is one quantile and nothing else.
     pub fn lone_quantile(&self) -> Option<(&Expr, f64)> {
         match &self.aggregates[..] {
-            [only @ Aggregate { kind: Kind::Positional(Positional::Quantile(share)), arguments }]
-                if self.is_lone() && !only.is_nested() =>
-            {
-                Some((&arguments[0], *share))
-            }
+            [
+                only @ Aggregate {
+                    kind: Kind::Positional(Positional::Quantile(share)),
+                    arguments,
+                },
+            ] if self.is_lone() && !only.is_nested() => Some((&arguments[0], *share)),
             _ => None,
         }
     }
@@ -95,12 +119,16 @@ impl Statistic {
     /// Whether it is arithmetic on sums, counts and moments alone.
     pub fn is_of_moments(&self) -> bool {
         let is_simple = |kind: Kind| matches!(kind, Kind::Moment(_) | Kind::Count | Kind::Groups);
-        self.aggregates.iter().all(|aggregate| !aggregate.is_nested() && is_simple(aggregate.kind))
+        self.aggregates
+            .iter()
+            .all(|aggregate| !aggregate.is_nested() && is_simple(aggregate.kind))
     }
 
     /// Whether it has a function of two columns, such as a correlation.
     pub fn is_bivariate(&self) -> bool {
-        self.aggregates.iter().any(|aggregate| aggregate.arguments.len() > 1)
+        self.aggregates
+            .iter()
+            .any(|aggregate| aggregate.arguments.len() > 1)
     }
 
     /// The expressions whose means or sums it takes, if it uses nothing else but counts.
@@ -123,7 +151,9 @@ impl Statistic {
         let arguments = self.summed_arguments().unwrap_or_default();
         self.combine(|index| {
             let aggregate = &self.aggregates[index];
-            let position = arguments.iter().position(|&argument| aggregate.arguments.first() == Some(argument));
+            let position = arguments
+                .iter()
+                .position(|&argument| aggregate.arguments.first() == Some(argument));
             match (aggregate.kind, position) {
                 (Kind::Moment(Moment::Mean), Some(position)) => means[position],
                 (_, Some(position)) => means[position] * rows,
@@ -141,7 +171,9 @@ impl Statistic {
                 Expr::Binary(operator, left, right) => {
                     match operator {
                         Operator::Divide => denominators.push(right),
-                        Operator::Power if right.constant().is_some_and(|power| power < 0.0) => denominators.push(left),
+                        Operator::Power if right.constant().is_some_and(|power| power < 0.0) => {
+                            denominators.push(left)
+                        }
                         _ => {}
                     }
                     collect(left, denominators);
@@ -152,13 +184,17 @@ impl Statistic {
         }
         let mut denominators = Vec::new();
         collect(&self.expr, &mut denominators);
-        let statistics = denominators.into_iter().filter_map(|expr| Self::new(expr.to_string(), expr.clone()).ok());
-        statistics.filter(|statistic| !statistic.expr.names().is_empty()).collect()
+        let statistics = denominators
+            .into_iter()
+            .filter_map(|expr| Self::new(expr.to_string(), expr.clone()).ok());
+        statistics
+            .filter(|statistic| !statistic.expr.names().is_empty())
+            .collect()
     }
 
     /// Whether it could be any amount lower, and any amount higher, than on some rows of a sheet. That is so if it has
     /// a quantile whose true value lies beyond all those rows with a chance above `tail`.
-    pub fn open_ends(&self, sheet: &Sheet, rows: Rows, tail: f64) -> Result<[bool; 2]> {
+    pub fn open_ends(&self, sheet: &StatisticColumns, rows: Rows, tail: f64) -> Result<[bool; 2]> {
         let mut moves = Vec::new();
         for (index, aggregate) in self.aggregates.iter().enumerate() {
             if let Kind::Positional(Positional::Quantile(share)) = aggregate.kind {
@@ -172,9 +208,19 @@ impl Statistic {
             return Ok(open);
         }
         let sheet = sheet.take(rows, rows.len());
-        let values: Vec<f64> = self.aggregates.iter().map(|one| sheet.aggregate(one)).collect::<Result<_>>()?;
+        let values: Vec<f64> = self
+            .aggregates
+            .iter()
+            .map(|one| sheet.aggregate(one))
+            .collect::<Result<_>>()?;
         for (moved, direction) in moves {
-            let step = direction * 1e-6 * if values[moved] == 0.0 { 1.0 } else { values[moved].abs() };
+            let step = direction
+                * 1e-6
+                * if values[moved] == 0.0 {
+                    1.0
+                } else {
+                    values[moved].abs()
+                };
             let change = self.combine(|index| values[index] + step * f64::from(index == moved))
                 - self.combine(|index| values[index]);
             open = [open[0] || change < 0.0, open[1] || change > 0.0];
@@ -183,13 +229,16 @@ impl Statistic {
     }
 
     /// The values that a spread, a correlation or a share can have; for the rest, all.
-    pub fn range(&self, sheet: &Sheet) -> Result<(f64, f64)> {
+    pub fn range(&self, sheet: &StatisticColumns) -> Result<(f64, f64)> {
         let Aggregate { kind, arguments } = &self.aggregates[0];
         Ok(match Some(kind).filter(|_| self.is_lone()) {
-            Some(Kind::Moment(Moment::Variance | Moment::Deviation)) => (0.0, f64::INFINITY),
+            Some(Kind::Moment(Moment::Variance | Moment::Sd)) => (0.0, f64::INFINITY),
             Some(Kind::Moment(Moment::Correlation) | Kind::Spearman) => (-1.0, 1.0),
             Some(Kind::Moment(Moment::Mean))
-                if sheet.values(&arguments[0])?.iter().all(|&value| value == 0.0 || value == 1.0) =>
+                if sheet
+                    .values(&arguments[0])?
+                    .iter()
+                    .all(|&value| value == 0.0 || value == 1.0) =>
             {
                 (0.0, 1.0)
             }
@@ -200,14 +249,20 @@ impl Statistic {
     /// Whether it takes a quantile, for which the jackknife's standard error is unsound.
     pub fn has_quantile(&self) -> bool {
         self.aggregates.iter().any(|aggregate| {
-            matches!(aggregate.kind, Kind::Positional(Positional::Quantile(_) | Positional::Iqr | Positional::Mad))
+            matches!(
+                aggregate.kind,
+                Kind::Positional(Positional::Quantile(_) | Positional::Iqr | Positional::Mad)
+            )
         })
     }
 
     /// Whether it takes a minimum or a maximum.
     pub fn has_extreme(&self) -> bool {
-        let is_extreme = |kind: Kind| matches!(kind, Kind::Positional(Positional::Quantile(0.0 | 1.0)));
-        self.aggregates.iter().any(|aggregate| is_extreme(aggregate.kind))
+        let is_extreme =
+            |kind: Kind| matches!(kind, Kind::Positional(Positional::Quantile(0.0 | 1.0)));
+        self.aggregates
+            .iter()
+            .any(|aggregate| is_extreme(aggregate.kind))
     }
 }
 
@@ -221,9 +276,11 @@ fn compile(expr: &Expr, aggregates: &mut Vec<Aggregate>) -> Result<Node> {
             ));
         }
         Expr::Unary(function, inner) => Node::Unary(*function, compile(inner, aggregates)?.into()),
-        Expr::Binary(operator, left, right) => {
-            Node::Binary(*operator, compile(left, aggregates)?.into(), compile(right, aggregates)?.into())
-        }
+        Expr::Binary(operator, left, right) => Node::Binary(
+            *operator,
+            compile(left, aggregates)?.into(),
+            compile(right, aggregates)?.into(),
+        ),
         Expr::Call(name, arguments) => {
             let aggregate = Aggregate::parse(name, arguments)?;
             Node::Aggregate(place_of(aggregates, aggregate))
@@ -233,8 +290,11 @@ fn compile(expr: &Expr, aggregates: &mut Vec<Aggregate>) -> Result<Node> {
 
 /// Where `item` stands in `items`, to which it is added if it is new.
 pub(super) fn place_of<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
-    items.iter().position(|other| *other == item).unwrap_or_else(|| {
-        items.push(item);
-        items.len() - 1
-    })
+    items
+        .iter()
+        .position(|other| *other == item)
+        .unwrap_or_else(|| {
+            items.push(item);
+            items.len() - 1
+        })
 }

@@ -1,14 +1,14 @@
 //! The statistics of `--stat`. [`Statistic::of`] is their plain definition, and [`Weighted`] the shortcut to resamples.
 
 mod aggregate;
+mod columns;
 mod formula;
 mod moments;
 mod order;
-mod sheet;
 mod weighted;
 
+pub use columns::StatisticColumns;
 pub use formula::Statistic;
 pub use moments::correlation;
 pub use order::draw_quantile;
-pub use sheet::Sheet;
 pub use weighted::Weighted;

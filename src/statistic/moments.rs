@@ -7,7 +7,7 @@ pub enum Moment {
     Mean,
     Sum,
     Variance,
-    Deviation,
+    Sd,
     Covariance,
     Correlation,
     Portfolio,
@@ -27,8 +27,14 @@ impl Gauge {
         let (least, greatest) = extremes(values);
         let some = || values.iter().step_by(values.len() / 64 + 1);
         let centre = some().map(|value| value / some().len() as f64).sum::<f64>();
-        let origin = some().copied().min_by(|a, b| (a - centre).abs().total_cmp(&(b - centre).abs())).unwrap_or(0.0);
-        Self { origin, scale: normaliser((greatest - least).min(f64::MAX)) }
+        let origin = some()
+            .copied()
+            .min_by(|a, b| (a - centre).abs().total_cmp(&(b - centre).abs()))
+            .unwrap_or(0.0);
+        Self {
+            origin,
+            scale: normaliser((greatest - least).min(f64::MAX)),
+        }
     }
 
     #[inline(always)]
@@ -45,7 +51,7 @@ impl Moment {
     pub fn terms(self) -> usize {
         match self {
             Self::Mean | Self::Sum => 1,
-            Self::Variance | Self::Deviation => 2,
+            Self::Variance | Self::Sd => 2,
             Self::Covariance | Self::Correlation | Self::Portfolio => 5,
         }
     }
@@ -57,10 +63,19 @@ impl Moment {
             || {
                 let (count, gauges) = (x.len() as f64, [Gauge::of(x), Gauge::of(y)]);
                 if self.terms() == 1 {
-                    return self.finish(count, sum_of(x, |value| gauges[0].read(value)), [0.0; 3], gauges);
+                    return self.finish(
+                        count,
+                        sum_of(x, |value| gauges[0].read(value)),
+                        [0.0; 3],
+                        gauges,
+                    );
                 }
-                let [x, y] = [(x, gauges[0]), (y, gauges[1])]
-                    .map(|(values, gauge)| values.iter().map(|&value| gauge.read(value)).collect::<Vec<_>>());
+                let [x, y] = [(x, gauges[0]), (y, gauges[1])].map(|(values, gauge)| {
+                    values
+                        .iter()
+                        .map(|&value| gauge.read(value))
+                        .collect::<Vec<_>>()
+                });
                 let (x_mean, y_mean) = (mean(&x), mean(&y));
                 let centred = [
                     sum_of(&x, |x| (x - x_mean).powi(2)),
@@ -80,23 +95,31 @@ impl Moment {
         }
         let share = count.recip();
         let centred = [xx - x * x * share, yy - y * y * share, xy - x * y * share];
-        if centred[0] < 1e-5 * xx || centred[1] < 1e-5 * yy { f64::NAN } else { self.finish(count, x, centred, gauges) }
+        if centred[0] < 1e-5 * xx || centred[1] < 1e-5 * yy {
+            f64::NAN
+        } else {
+            self.finish(count, x, centred, gauges)
+        }
     }
 
     #[inline(always)]
     fn finish(self, count: f64, sum: f64, [xx, yy, xy]: [f64; 3], [x, y]: [Gauge; 2]) -> f64 {
-        let freedom = if count > 1.0 { count - 1.0 } else { f64::NAN };
+        let df = if count > 1.0 { count - 1.0 } else { f64::NAN };
         match self {
             Self::Mean => restored(x.origin, sum / count / x.scale),
             Self::Sum => restored(x.origin * count, sum / x.scale),
-            Self::Variance => xx / freedom / x.scale / x.scale,
-            Self::Deviation => (xx / freedom).sqrt() / x.scale,
-            Self::Covariance => xy / freedom / x.scale / y.scale,
+            Self::Variance => xx / df / x.scale / x.scale,
+            Self::Sd => (xx / df).sqrt() / x.scale,
+            Self::Covariance => xy / df / x.scale / y.scale,
             Self::Correlation if xx * yy > 0.0 => (xy / (xx * yy).sqrt()).clamp(-1.0, 1.0),
             Self::Correlation => f64::NAN,
             Self::Portfolio => {
                 let (xx, yy) = (xx * (y.scale / x.scale), yy * (x.scale / y.scale));
-                if xx + yy - 2.0 * xy > 1e-13 * (xx + yy) { (yy - xy) / (xx + yy - 2.0 * xy) } else { f64::NAN }
+                if xx + yy - 2.0 * xy > 1e-13 * (xx + yy) {
+                    (yy - xy) / (xx + yy - 2.0 * xy)
+                } else {
+                    f64::NAN
+                }
             }
         }
     }
@@ -110,5 +133,9 @@ pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
 /// A sum that cancels to rounding errors is 0, so that dividing by it is undefined rather than huge.
 #[inline(always)]
 fn restored(origin: f64, offset: f64) -> f64 {
-    if (origin + offset).abs() < 16.0 * f64::EPSILON * origin.abs() { 0.0 } else { origin + offset }
+    if (origin + offset).abs() < 16.0 * f64::EPSILON * origin.abs() {
+        0.0
+    } else {
+        origin + offset
+    }
 }

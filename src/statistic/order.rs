@@ -36,7 +36,11 @@ fn quantile(size: usize, share: f64, mut at: impl FnMut(usize) -> f64) -> f64 {
     let rank = position as usize;
     let (low, beyond) = (at(rank), position - rank as f64);
     let high = if beyond > 0.0 { at(rank + 1) } else { low };
-    if high == low { low } else { (1.0 - beyond) * low + beyond * high }
+    if high == low {
+        low
+    } else {
+        (1.0 - beyond) * low + beyond * high
+    }
 }
 
 impl Positional {
@@ -70,7 +74,8 @@ fn distance_from(values: &(impl Ranked + ?Sized), centre: f64, rank: usize) -> f
 pub fn ranks(values: &[f64]) -> Vec<f64> {
     let (mut ranks, mut below) = (vec![0.0; values.len()], 0.0);
     for tie in ascending(values).chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
-        tie.iter().for_each(|&row| ranks[row as usize] = below + (tie.len() + 1) as f64 / 2.0);
+        tie.iter()
+            .for_each(|&row| ranks[row as usize] = below + (tie.len() + 1) as f64 / 2.0);
         below += tie.len() as f64;
     }
     ranks
@@ -81,8 +86,12 @@ pub fn draw_quantile(sorted: &[f64], share: f64, stream: &mut Stream) -> f64 {
     let size = sorted.len();
     let (mut passed, mut uniform) = (0, 0.0);
     quantile(size, share, |rank| {
-        let beta = Beta::new((rank + 1 - passed) as f64, (size - rank) as f64).expect("both shapes are at least 1");
-        (passed, uniform) = (rank + 1, uniform + (1.0 - uniform) * stream.sample::<f64, _>(beta));
+        let beta = Beta::new((rank + 1 - passed) as f64, (size - rank) as f64)
+            .expect("both shapes are at least 1");
+        (passed, uniform) = (
+            rank + 1,
+            uniform + (1.0 - uniform) * stream.sample::<f64, _>(beta),
+        );
         sorted[((uniform * size as f64) as usize).min(size - 1)]
     })
 }
@@ -117,9 +126,16 @@ impl<'a> Counted<'a> {
         let mut before = Vec::with_capacity(counts.len() / Self::RUN + 2);
         before.push(0);
         for run in counts.chunks(Self::RUN) {
-            before.push(before[before.len() - 1] + run.iter().map(|&count| u32::from(count)).sum::<u32>() as usize);
+            before.push(
+                before[before.len() - 1]
+                    + run.iter().map(|&count| u32::from(count)).sum::<u32>() as usize,
+            );
         }
-        Self { values, counts, before }
+        Self {
+            values,
+            counts,
+            before,
+        }
     }
 
     /// The place of the value of this rank, and how many of its copies come earlier.
@@ -145,9 +161,11 @@ impl Ranked for Counted<'_> {
 
     #[inline(always)]
     fn sum(&self, ranks: Range<usize>, origin: f64) -> f64 {
-        let ((first, skipped), (last, earlier)) = (self.find(ranks.start), self.find(ranks.end - 1));
+        let ((first, skipped), (last, earlier)) =
+            (self.find(ranks.start), self.find(ranks.end - 1));
         let between = counted_sum(&self.values[first..last], &self.counts[first..last], origin);
-        between - skipped as f64 * (self.values[first] - origin) + (earlier + 1) as f64 * (self.values[last] - origin)
+        between - skipped as f64 * (self.values[first] - origin)
+            + (earlier + 1) as f64 * (self.values[last] - origin)
     }
 }
 
@@ -165,10 +183,18 @@ impl<'a> AllButOne<'a> {
         if with_sums {
             let middle = values.len() / 2;
             running.resize(values.len() + 1, 0.0);
-            (middle..values.len()).for_each(|rank| running[rank + 1] = running[rank] + (values[rank] - values[middle]));
-            (0..middle).rev().for_each(|rank| running[rank] = running[rank + 1] - (values[rank] - values[middle]));
+            (middle..values.len()).for_each(|rank| {
+                running[rank + 1] = running[rank] + (values[rank] - values[middle])
+            });
+            (0..middle).rev().for_each(|rank| {
+                running[rank] = running[rank + 1] - (values[rank] - values[middle])
+            });
         }
-        Self { values, running, skipped: 0 }
+        Self {
+            values,
+            running,
+            skipped: 0,
+        }
     }
 }
 
@@ -184,9 +210,15 @@ impl Ranked for AllButOne<'_> {
 
     fn sum(&self, ranks: Range<usize>, origin: f64) -> f64 {
         let middle = self.values[self.values.len() / 2];
-        let (start, end) =
-            (ranks.start + usize::from(ranks.start >= self.skipped), ranks.end + usize::from(ranks.end > self.skipped));
-        let skipped = if (start..end).contains(&self.skipped) { self.values[self.skipped] - middle } else { 0.0 };
+        let (start, end) = (
+            ranks.start + usize::from(ranks.start >= self.skipped),
+            ranks.end + usize::from(ranks.end > self.skipped),
+        );
+        let skipped = if (start..end).contains(&self.skipped) {
+            self.values[self.skipped] - middle
+        } else {
+            0.0
+        };
         self.running[end] - self.running[start] - skipped + (middle - origin) * ranks.len() as f64
     }
 }

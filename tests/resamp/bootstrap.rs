@@ -1,12 +1,12 @@
 //! The bootstrap's shortcuts against its definitions, and its intervals against closed forms.
 
 use rand::RngExt;
+use resamp::data::Keys;
 use resamp::expr::NamedColumns;
-use resamp::features::Keys;
 use resamp::input::Names;
-use resamp::resample::{Resampler, Runs, Units, politis_white};
+use resamp::resample::{BlockScheme, Resampler, Units, politis_white};
 use resamp::rows::{Count, Factor, Rows, expand, total};
-use resamp::statistic::{Sheet, Statistic, Weighted};
+use resamp::statistic::{Statistic, StatisticColumns, Weighted};
 
 use crate::support::{FIXTURES, assert_close, fails, normal, numbers, stream, succeeds, table};
 
@@ -18,24 +18,42 @@ fn counts_and_downdates_give_the_plain_statistic() {
     let (names, stream) = (Names::new(vec!["x".into(), "y".into()]), &mut stream(1));
     for case in 0..40 {
         let rows = stream.random_range(4..if case < 38 { 40 } else { 700 });
-        let mut x: Vec<f64> = (0..rows).map(|_| 1e4 + (3.0 * normal(stream)).round()).collect();
+        let mut x: Vec<f64> = (0..rows)
+            .map(|_| 1e4 + (3.0 * normal(stream)).round())
+            .collect();
         x[0] *= if case % 5 == 0 { 1e3 } else { 1.0 };
         let y: Vec<f64> = (0..rows).map(|_| normal(stream)).collect();
         let groups = (case % 2 == 1).then(|| Factor {
             codes: (0..rows as u32).map(|row| row / 3).collect(),
             levels: vec![String::new(); rows].into(),
         });
-        let resampler = Resampler::new(Units::new(&Keys { groups, ..Keys::default() }, rows), None);
+        let resampler = Resampler::new(
+            Units::new(
+                &Keys {
+                    groups,
+                    ..Keys::default()
+                },
+                rows,
+            ),
+            None,
+        );
         for text in STATISTICS.split_whitespace() {
             let statistic = Statistic::parse(text, &names).unwrap();
-            let sheet = Sheet::read(
+            let sheet = StatisticColumns::read(
                 [&statistic],
-                &mut NamedColumns { names: &names, values: vec![x.clone().into(), y.clone().into()], height: rows },
+                &mut NamedColumns {
+                    names: &names,
+                    values: vec![x.clone().into(), y.clone().into()],
+                    height: rows,
+                },
             )
             .unwrap();
             let plainly = |counts: &[Count]| {
                 statistic
-                    .of(&sheet.take(Rows::List(&expand(&resampler.units.spread(counts.to_vec()))), total(counts)))
+                    .of(&sheet.take(
+                        Rows::List(&expand(&resampler.units.spread(counts.to_vec()))),
+                        total(counts),
+                    ))
                     .unwrap()
             };
             let weighted = Weighted::new(
@@ -45,7 +63,12 @@ fn counts_and_downdates_give_the_plain_statistic() {
             )
             .unwrap();
             let counts = resampler.draw(stream);
-            assert_close(&weighted.values(&[&counts])[0], &[plainly(&counts)], 1e-8, text);
+            assert_close(
+                &weighted.values(&[&counts])[0],
+                &[plainly(&counts)],
+                1e-8,
+                text,
+            );
             for (unit, &value) in weighted
                 .downdates()
                 .then(|| weighted.without_each(&counts))
@@ -55,7 +78,12 @@ fn counts_and_downdates_give_the_plain_statistic() {
             {
                 let mut reduced = counts.clone();
                 reduced[unit] -= 1;
-                assert_close(&[value], &[plainly(&reduced)], 1e-8, &format!("{text} without unit {unit}"));
+                assert_close(
+                    &[value],
+                    &[plainly(&reduced)],
+                    1e-8,
+                    &format!("{text} without unit {unit}"),
+                );
             }
         }
     }
@@ -67,15 +95,22 @@ fn a_lone_quantile_has_the_distribution_of_plain_resamples() {
     for statistic in ["median(y)", "quantile(y,0.83)"] {
         let [direct, plain] = ["", "--stat mean(y)"].map(|other| {
             resamp::rows::sorted(&numbers(
-                &table(&format!("bootstrap forty.csv --stat q={statistic} {other} -B 40000"), "replicates", ""),
+                &table(
+                    &format!("bootstrap forty.csv --stat q={statistic} {other} -B 40000"),
+                    "replicates",
+                    "",
+                ),
                 "q",
             ))
         });
         let gap = |value: &f64| {
-            direct.partition_point(|own| own <= value).abs_diff(plain.partition_point(|own| own <= value))
+            direct
+                .partition_point(|own| own <= value)
+                .abs_diff(plain.partition_point(|own| own <= value))
         };
         assert!(
-            direct != plain && (direct.iter().map(gap).max().unwrap() as f64) < 2.7 * (2.0 * 40000_f64).sqrt(),
+            direct != plain
+                && (direct.iter().map(gap).max().unwrap() as f64) < 2.7 * (2.0 * 40000_f64).sqrt(),
             "{statistic}"
         );
     }
@@ -86,7 +121,11 @@ fn a_lone_quantile_has_the_distribution_of_plain_resamples() {
 fn robust_statistics_are_those_of_r() {
     assert_close(
         &numbers(
-            &table("bootstrap skewed.csv --stat mad(x) --stat iqr(x) --stat trimmed_mean(x,0.1)", "summary", ""),
+            &table(
+                "bootstrap skewed.csv --stat mad(x) --stat iqr(x) --stat trimmed_mean(x,0.1)",
+                "summary",
+                "",
+            ),
             "estimate",
         ),
         &[1.25783784, 2.1831, 2.04717142857143],
@@ -99,9 +138,13 @@ fn robust_statistics_are_those_of_r() {
 #[test]
 fn the_block_length_is_that_of_arch() {
     let text = std::fs::read_to_string(format!("{FIXTURES}/series.csv")).unwrap();
-    let series: Vec<f64> = text.lines().skip(1).map(|line| line.split(',').nth(1).unwrap().parse().unwrap()).collect();
+    let series: Vec<f64> = text
+        .lines()
+        .skip(1)
+        .map(|line| line.split(',').nth(1).unwrap().parse().unwrap())
+        .collect();
     assert_close(
-        &[Runs::Stationary, Runs::Circular].map(|runs| politis_white(&series, runs)),
+        &[BlockScheme::Stationary, BlockScheme::Circular].map(|runs| politis_white(&series, runs)),
         &[31.417082003322516, 36.0],
         1e-9,
         "lengths",
@@ -116,7 +159,10 @@ fn the_order_interval_is_binomial() {
         "summary",
         (1..=20).fold("x\n".to_owned(), |text, value| format!("{text}{value}\n")),
     );
-    assert!(summary[0]["interval"] == "order" && summary[0]["lower"] == 6 && summary[0]["upper"] == 15, "{summary:?}");
+    assert!(
+        summary[0]["interval"] == "order" && summary[0]["lower"] == 6 && summary[0]["upper"] == 15,
+        "{summary:?}"
+    );
 }
 
 /// From R: t.test(y ~ arm) on trial.csv, and the paired t.test on visits.csv.
@@ -142,30 +188,55 @@ fn t_intervals_of_differences_are_those_of_r() {
 
 #[test]
 fn each_statistic_loses_only_its_own_rows() {
-    let summary =
-        table("bootstrap --stat mean(a) --stat mean(b) --stat mean(a+b)", "summary", "a,b\n1,NA\n2,4\n,6\n6,8\n");
-    assert_eq!((numbers(&summary, "n"), numbers(&summary, "estimate")), (vec![3.0, 3.0, 2.0], vec![3.0, 6.0, 10.0]));
+    let summary = table(
+        "bootstrap --stat mean(a) --stat mean(b) --stat mean(a+b)",
+        "summary",
+        "a,b\n1,NA\n2,4\n,6\n6,8\n",
+    );
+    assert_eq!(
+        (numbers(&summary, "n"), numbers(&summary, "estimate")),
+        (vec![3.0, 3.0, 2.0], vec![3.0, 6.0, 10.0])
+    );
 }
 
 /// A resample of three rows is constant one time in nine.
 #[test]
 fn failed_replicates_are_counted_and_too_few_rows_are_named() {
     let (line, data) = ("bootstrap --stat cor(x,y)", "x,y\n1,2\n2,1\n4,5\n");
-    assert_close(&numbers(&table(line, "summary", data), "failed"), &[9999.0 / 9.0], 0.12, "failed");
+    assert_close(
+        &numbers(&table(line, "summary", data), "failed"),
+        &[9999.0 / 9.0],
+        0.12,
+        "failed",
+    );
     let said = succeeds(line, data).err;
-    assert!(said.contains("replicates failed") && said.contains("too few rows"), "{said}");
+    assert!(
+        said.contains("replicates failed") && said.contains("too few rows"),
+        "{said}"
+    );
 }
 
 #[test]
 fn too_few_replicates_are_never_cut_off_silently() {
-    fails("bootstrap skewed.csv -B 99 --level 0.99", "", 2, &["-B 99", "-B 199"]);
-    assert!(succeeds("bootstrap skewed.csv -B 39 --interval bca", "").err.contains("raise -B"));
+    fails(
+        "bootstrap skewed.csv -B 99 --level 0.99",
+        "",
+        2,
+        &["-B 99", "-B 199"],
+    );
+    assert!(
+        succeeds("bootstrap skewed.csv -B 39 --interval bca", "")
+            .err
+            .contains("raise -B")
+    );
 }
 
 #[test]
 fn every_interval_works_under_every_scheme_that_suits_it() {
-    let (plain, runs) =
-        ("normal,basic,percentile,bca,expanded,z,t,studentized", "normal,basic,percentile,bca,expanded,z,t");
+    let (plain, runs) = (
+        "normal,basic,percentile,bca,expanded,z,t,studentized",
+        "normal,basic,percentile,bca,expanded,z,t",
+    );
     let subjects = [
         "--stat mean(y) --stat spearman(x,y)",
         "-y y -x x",
@@ -187,15 +258,22 @@ fn every_interval_works_under_every_scheme_that_suits_it() {
         ];
         for (scheme, intervals) in &schemes[..if subject.starts_with("-y y ") { 9 } else { 7 }] {
             let summary = table(
-                &format!("bootstrap sites.csv {subject} --scheme {scheme} --interval {intervals} -B 199"),
+                &format!(
+                    "bootstrap sites.csv {subject} --scheme {scheme} --interval {intervals} -B 199"
+                ),
                 "summary",
                 "",
             );
             let surrounds = |row: &serde_json::Value| {
-                row["lower"].as_f64().is_some_and(|lower| Some(lower) < row["estimate"].as_f64())
+                row["lower"]
+                    .as_f64()
+                    .is_some_and(|lower| Some(lower) < row["estimate"].as_f64())
                     && row["estimate"].as_f64() < row["upper"].as_f64()
             };
-            assert!(summary.iter().all(surrounds), "{subject} {scheme}: {summary:?}");
+            assert!(
+                summary.iter().all(surrounds),
+                "{subject} {scheme}: {summary:?}"
+            );
         }
     }
 }
@@ -210,7 +288,10 @@ fn wild_replicates_do_not_collapse_an_interval() {
             "x\n0.7\n-1.6\n-0.2\n-1.2\n-0.1\n3.4\n3.7\n0.8\n0\n2\n",
         );
         assert!(
-            numbers(&summary, "lower").iter().zip(numbers(&summary, "upper")).all(|(lower, upper)| upper - lower > 3.0),
+            numbers(&summary, "lower")
+                .iter()
+                .zip(numbers(&summary, "upper"))
+                .all(|(lower, upper)| upper - lower > 3.0),
             "{summary:?}"
         );
     }

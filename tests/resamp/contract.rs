@@ -2,11 +2,11 @@
 
 use clap::ValueEnum;
 use rand::seq::SliceRandom;
+use resamp::data::{Dataset, Missing, Problem, Request, Sample};
 use resamp::diagnostics::Diagnostics;
 use resamp::engine::predict;
-use resamp::features::{Dataset, Missing, Problem, Request, Sample};
 use resamp::input::{ReadOptions, Source};
-use resamp::model::{Learner, Menu, ModelKind, Order};
+use resamp::model::{FeatureSelector, Learner, ModelKind, SearchSpace};
 use resamp::resample::{Resampler, Units};
 use resamp::rows::{Count, Rows};
 
@@ -15,36 +15,62 @@ use crate::support::{Record, assert_close, csv, mixed, numbers, stream, table};
 const TOLERANCE: f64 = 1e-8;
 
 /// Every model that suits the target, in several pipelines.
-fn menus(problem: &Problem) -> Vec<Menu> {
+fn spaces(problem: &Problem) -> Vec<SearchSpace> {
     let has_classes = problem.data.target.classes().is_some();
     let suits = |model: &&ModelKind| {
-        model.only_task().is_none_or(|task| (task == resamp::features::Task::Classification) == has_classes)
+        model
+            .only_task()
+            .is_none_or(|task| (task == resamp::data::Task::Classification) == has_classes)
     };
-    let mut menus = Vec::new();
+    let mut spaces = Vec::new();
     for &model in ModelKind::value_variants().iter().filter(suits) {
-        let base = Menu {
+        let base = SearchSpace {
             models: vec![model],
             feature_sets: problem.feature_sets.clone(),
             lambdas: Some(vec![0.3, 0.01]),
             neighbors: vec![1, 4],
             spans: vec![0.4, 1.0],
-            ..Menu::default()
+            ..SearchSpace::default()
         };
         if model == ModelKind::Loess {
             let one = vec![problem.feature_sets[0][..1].to_vec()];
-            menus.extend([
-                Menu { feature_sets: one.clone(), degrees: Some(vec![0, 1, 2]), ..base.clone() },
-                Menu { feature_sets: one, robust: true, ..base },
+            spaces.extend([
+                SearchSpace {
+                    feature_sets: one.clone(),
+                    degrees: Some(vec![0, 1, 2]),
+                    ..base.clone()
+                },
+                SearchSpace {
+                    feature_sets: one,
+                    robust: true,
+                    ..base
+                },
             ]);
             continue;
         }
-        menus.extend(
-            [Order::Screen, Order::Forward, Order::Given]
-                .map(|order| Menu { subset: Some((order, vec![1, 2])), ..base.clone() }),
+        spaces.extend(
+            [
+                FeatureSelector::Screen,
+                FeatureSelector::Forward,
+                FeatureSelector::Given,
+            ]
+            .map(|order| SearchSpace {
+                subset: Some((order, vec![1, 2])),
+                ..base.clone()
+            }),
         );
-        menus.extend([Menu { degrees: Some(vec![0, 1, 3]), ..base.clone() }, Menu { unscaled: true, ..base }]);
+        spaces.extend([
+            SearchSpace {
+                degrees: Some(vec![0, 1, 3]),
+                ..base.clone()
+            },
+            SearchSpace {
+                unscaled: true,
+                ..base
+            },
+        ]);
     }
-    menus
+    spaces
 }
 
 fn samples(data: &Dataset) -> Vec<Vec<Sample>> {
@@ -56,21 +82,34 @@ fn samples(data: &Dataset) -> Vec<Vec<Sample>> {
         Sample::Target(data.target.take(Rows::List(&shuffled)))
     };
     vec![
-        (0..3).map(|fold| Sample::Without((fold..rows).step_by(3).collect())).collect(),
-        vec![Sample::Without(vec![0]), Sample::Rows((0..rows * 2 / 3).collect())],
-        (0..8).map(|_| Sample::Counts(resampler.draw_rows(stream))).collect(),
+        (0..3)
+            .map(|fold| Sample::Without((fold..rows).step_by(3).collect()))
+            .collect(),
+        vec![
+            Sample::Without(vec![0]),
+            Sample::Rows((0..rows * 2 / 3).collect()),
+        ],
+        (0..8)
+            .map(|_| Sample::Counts(resampler.draw_rows(stream)))
+            .collect(),
         vec![retargeted(1), retargeted(2)],
     ]
 }
 
 /// Returns how many fits the shortcut gave.
 fn check_shortcut(learner: &dyn Learner, data: &Dataset, context: &str) -> usize {
-    let Some(shortcut) = learner.fit(data).unwrap().shortcut else { return 0 };
-    let plainly =
-        |sample: &Sample, rows: Rows| predict(&learner.fit(&data.sample(sample)).unwrap(), data, rows).unwrap();
+    let Some(shortcut) = learner.fit(data).unwrap().shortcut else {
+        return 0;
+    };
+    let plainly = |sample: &Sample, rows: Rows| {
+        predict(&learner.fit(&data.sample(sample)).unwrap(), data, rows).unwrap()
+    };
     let mut served = 0;
     for batch in samples(data) {
-        for (sample, fit) in batch.iter().zip(shortcut.refit(&batch.iter().collect::<Vec<_>>())) {
+        for (sample, fit) in batch
+            .iter()
+            .zip(shortcut.refit(&batch.iter().collect::<Vec<_>>()))
+        {
             let Some(fit) = fit else { continue };
             assert_close(
                 predict(&fit, data, data.all_rows()).unwrap().as_slice(),
@@ -81,11 +120,26 @@ fn check_shortcut(learner: &dyn Learner, data: &Dataset, context: &str) -> usize
             served += 1;
         }
     }
-    let mut counts: Vec<Count> = (0..data.height()).map(|row| (row % 3) as Count + Count::from(row < 9)).collect();
-    if let Some(all) = (learner.candidates() == 1).then(|| shortcut.coefficients_without_each(&counts)).flatten() {
+    let mut counts: Vec<Count> = (0..data.height())
+        .map(|row| (row % 3) as Count + Count::from(row < 9))
+        .collect();
+    if let Some(all) = (learner.candidates() == 1)
+        .then(|| shortcut.coefficients_without_each(&counts))
+        .flatten()
+    {
         counts[4] -= 1;
-        let plain = learner.fit(&data.sample(&Sample::Counts(counts.into()))).unwrap().rule.coefficients(0).unwrap();
-        assert_close(all.row(4).transpose().as_slice(), &plain, TOLERANCE, &format!("{context}, coefficients"));
+        let plain = learner
+            .fit(&data.sample(&Sample::Counts(counts.into())))
+            .unwrap()
+            .predictor
+            .coefficients(0)
+            .unwrap();
+        assert_close(
+            all.row(4).transpose().as_slice(),
+            &plain,
+            TOLERANCE,
+            &format!("{context}, coefficients"),
+        );
     }
     if let Some(all) = shortcut.leave_one_out(0..data.height()) {
         for row in (0..data.height())
@@ -108,9 +162,18 @@ fn check_shortcut(learner: &dyn Learner, data: &Dataset, context: &str) -> usize
 #[test]
 fn every_shortcut_equals_the_plain_refit() {
     let mut awkward = mixed(60, 2);
-    awkward[0] = Record { x: [6.0, 500.0, 0.0], level: "once", y: 40.0, ..awkward[0].clone() };
+    awkward[0] = Record {
+        x: [6.0, 500.0, 0.0],
+        level: "once",
+        y: 40.0,
+        ..awkward[0].clone()
+    };
     let mut served = std::collections::BTreeMap::new();
-    for (name, records) in [("small", mixed(90, 1)), ("awkward", awkward), ("several blocks", mixed(3300, 3))] {
+    for (name, records) in [
+        ("small", mixed(90, 1)),
+        ("awkward", awkward),
+        ("several blocks", mixed(3300, 3)),
+    ] {
         for target in ["y", "two", "three"] {
             let request = Request {
                 target: target.into(),
@@ -118,14 +181,21 @@ fn every_shortcut_equals_the_plain_refit() {
                 missing: Missing::Drop,
                 ..Request::default()
             };
-            let source =
-                Source::from_bytes(csv(&records).into(), &ReadOptions::default(), &mut Diagnostics::default()).unwrap();
+            let source = Source::from_bytes(
+                csv(&records).into(),
+                &ReadOptions::default(),
+                &mut Diagnostics::default(),
+            )
+            .unwrap();
             let problem = Problem::prepare(source, &request, &mut Diagnostics::default()).unwrap();
-            for menu in menus(&problem) {
-                let lineup = menu.lineup(&problem.data).unwrap();
-                let context =
-                    format!("{name}, {target}, {}, unscaled: {}", lineup.candidates[0].label(), menu.unscaled);
-                *served.entry(menu.models[0].to_string()).or_insert(0) += lineup
+            for space in spaces(&problem) {
+                let lineup = space.lineup(&problem.data).unwrap();
+                let context = format!(
+                    "{name}, {target}, {}, unscaled: {}",
+                    lineup.candidates[0].label(),
+                    space.unscaled
+                );
+                *served.entry(space.models[0].to_string()).or_insert(0) += lineup
                     .learners
                     .iter()
                     .map(|learner| check_shortcut(&**learner, &problem.data, &context))
@@ -133,7 +203,10 @@ fn every_shortcut_equals_the_plain_refit() {
             }
         }
     }
-    assert!(served.len() == 8 && served.values().all(|&count| count > 30), "{served:?}");
+    assert!(
+        served.len() == 8 && served.values().all(|&count| count > 30),
+        "{served:?}"
+    );
 }
 
 const MODELS: [&str; 17] = [
@@ -169,14 +242,22 @@ const SPLITS: [&str; 7] = [
 /// Each held-out row's line, fold and prediction.
 fn predictions(line: &str, records: &[Record]) -> Vec<[f64; 3]> {
     let rows = table(line, "predictions", csv(records));
-    let predicted = ["p_up", "p_top"].into_iter().find(|name| rows[0].get(name).is_some()).unwrap_or("predicted");
-    rows.iter().map(|row| ["line", "fold", predicted].map(|name| row[name].as_f64().unwrap())).collect()
+    let predicted = ["p_up", "p_top"]
+        .into_iter()
+        .find(|name| rows[0].get(name).is_some())
+        .unwrap_or("predicted");
+    rows.iter()
+        .map(|row| ["line", "fold", predicted].map(|name| row[name].as_f64().unwrap()))
+        .collect()
 }
 
 #[test]
 fn nothing_is_learned_from_held_out_rows() {
     let records = mixed(48, 7);
-    for line in SPLITS.iter().flat_map(|split| MODELS.map(|model| format!("{split} {model}"))) {
+    for line in SPLITS
+        .iter()
+        .flat_map(|split| MODELS.map(|model| format!("{split} {model}")))
+    {
         let before = predictions(&line, &records);
         let [changed, fold, _] = before[before.len() - 1];
         let own = &records[changed as usize - 2];
@@ -186,7 +267,11 @@ fn nothing_is_learned_from_held_out_rows() {
             three: if own.three == "top" { "low" } else { "top" },
             ..own.clone()
         };
-        let new_features = Record { x: [300.0, -2e3, 40.0], level: "unseen", ..own.clone() };
+        let new_features = Record {
+            x: [300.0, -2e3, 40.0],
+            level: "unseen",
+            ..own.clone()
+        };
         for (record, spares_own) in [(new_target, true), (new_features, false)] {
             let mut records = records.clone();
             records[changed as usize - 2] = record;
@@ -197,7 +282,12 @@ fn nothing_is_learned_from_held_out_rows() {
                     .copied()
                     .collect::<Vec<_>>()
             };
-            assert_close(&of_fold(&predictions(&line, &records)), &of_fold(&before), TOLERANCE, &line);
+            assert_close(
+                &of_fold(&predictions(&line, &records)),
+                &of_fold(&before),
+                TOLERANCE,
+                &line,
+            );
         }
     }
 }
@@ -210,14 +300,24 @@ fn row_order_and_names_change_no_score() {
     lines.shuffle(&mut stream(1));
     let renamed = format!(
         "{header}\n{}\n",
-        lines.join("\n").replace(",a,", ",z,").replace("down", "zero").replace("low", "worst")
+        lines
+            .join("\n")
+            .replace(",a,", ",z,")
+            .replace("down", "zero")
+            .replace("low", "worst")
     );
     for model in MODELS.iter().filter(|model| {
-        !model.contains("--screen") && !model.contains("level --forward") && !model.contains("--interactions")
+        !model.contains("--screen")
+            && !model.contains("level --forward")
+            && !model.contains("--interactions")
     }) {
         let line = format!(
             "cv --fold-column fold {model} --metric {}",
-            if model.starts_with("-y y") { "mse" } else { "error,brier" }
+            if model.starts_with("-y y") {
+                "mse"
+            } else {
+                "error,brier"
+            }
         );
         assert_close(
             &numbers(&table(&line, "folds", &renamed), "value"),

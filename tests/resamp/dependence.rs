@@ -5,16 +5,35 @@ use std::collections::HashMap;
 use crate::support::{fails, file, normal, numbers, stream, succeeds, table};
 
 fn panel(units: usize, header: &str) -> String {
-    file(header, units * 5, |row| format!("u{},{},{}", row / 5, row % 5, (row as f64).sin()))
+    file(header, units * 5, |row| {
+        format!("u{},{},{}", row / 5, row % 5, (row as f64).sin())
+    })
 }
 
 #[test]
 fn only_a_decision_about_the_rows_settles_their_dependence() {
     let data = panel(10, "subject,dose,y");
-    for options in ["--exclude subject", "--strata subject", "--where \"subject != 'u1'\"", "-x dose", ""] {
-        fails(&format!("cv -y y {options}"), &data, 1, &["--group 'subject'"]);
+    for options in [
+        "--exclude subject",
+        "--strata subject",
+        "--where \"subject != 'u1'\"",
+        "-x dose",
+        "",
+    ] {
+        fails(
+            &format!("cv -y y {options}"),
+            &data,
+            1,
+            &["--group 'subject'"],
+        );
     }
-    for options in ["--group subject", "--independent", "-x subject,dose", "-x factor(subject)", "--fold-column dose"] {
+    for options in [
+        "--group subject",
+        "--independent",
+        "-x subject,dose",
+        "-x factor(subject)",
+        "--fold-column dose",
+    ] {
         succeeds(&format!("cv -y y {options}"), &data);
     }
     succeeds("bootstrap --stat mean(y) --by subject -B 99", &data);
@@ -23,7 +42,12 @@ fn only_a_decision_about_the_rows_settles_their_dependence() {
 #[test]
 fn a_panel_is_known_by_its_shape() {
     for options in ["", "-x year", "-x factor(year)"] {
-        fails(&format!("cv -y y {options}"), panel(300, "country,year,y"), 1, &["--group 'country'"]);
+        fails(
+            &format!("cv -y y {options}"),
+            panel(300, "country,year,y"),
+            1,
+            &["--group 'country'"],
+        );
     }
     succeeds("cv -y y -x country,year", panel(30, "country,year,y"));
     succeeds("cv -y y", panel(7, "country,year,y"));
@@ -32,7 +56,9 @@ fn a_panel_is_known_by_its_shape() {
 #[test]
 fn numbered_times_are_a_series_unless_they_are_the_response() {
     let rising = file("week,y", 20, |row| format!("{row},{}", (row as f64).sin()));
-    let falling = file("Year,y", 20, |row| format!("{},{}", 2020 - row, (row as f64).sin()));
+    let falling = file("Year,y", 20, |row| {
+        format!("{},{}", 2020 - row, (row as f64).sin())
+    });
     fails("cv -y y", &rising, 1, &["--time 'week'"]);
     fails("bootstrap --stat mean(y)", &falling, 1, &["--time 'Year'"]);
     succeeds("bootstrap --stat median(week)", &rising);
@@ -42,20 +68,44 @@ fn numbered_times_are_a_series_unless_they_are_the_response() {
 fn copies_stay_in_one_fold_and_chance_repeats_do_not() {
     let copies = file("a,b,y", 90, |row| {
         let original = row.min(60 + row % 5) as f64;
-        format!("{},{},{}", original.sin(), (3.0 * original).cos(), u8::from(row >= 60))
+        format!(
+            "{},{},{}",
+            original.sin(),
+            (3.0 * original).cos(),
+            u8::from(row >= 60)
+        )
     });
     let mut folds = HashMap::new();
     for row in table("split -y y", "rows", &copies) {
-        assert_eq!(folds.entry(row["a"].to_string()).or_insert_with(|| row["fold"].clone()), &row["fold"]);
+        assert_eq!(
+            folds
+                .entry(row["a"].to_string())
+                .or_insert_with(|| row["fold"].clone()),
+            &row["fold"]
+        );
     }
-    assert!(succeeds("cv -y y", &copies).err.contains("25 of the 90 rows are exact copies"));
+    assert!(
+        succeeds("cv -y y", &copies)
+            .err
+            .contains("25 of the 90 rows are exact copies")
+    );
     let stream = &mut stream(1);
     let by_city = file("north,east,size,y", 900, |row| {
         let city = (row % 30) as f64;
-        format!("{},{},{},{}", city.sin(), city.cos(), city.sqrt(), u8::from(normal(stream) > 1.8))
+        format!(
+            "{},{},{},{}",
+            city.sin(),
+            city.cos(),
+            city.sqrt(),
+            u8::from(normal(stream) > 1.8)
+        )
     });
     assert!(!succeeds("cv -y y", by_city).err.contains("copies"));
-    assert!(!succeeds("cv iris.csv -y species", "").err.contains("copies"));
+    assert!(
+        !succeeds("cv iris.csv -y species", "")
+            .err
+            .contains("copies")
+    );
 }
 
 #[test]
@@ -72,7 +122,11 @@ fn a_target_that_features_reproduce_is_reported() {
 
 #[test]
 fn the_textbook_data_raise_no_alarm() {
-    for line in ["cv auto.csv -y mpg", "cv hitters.csv -y Salary", "cv iris.csv -y petal_width"] {
+    for line in [
+        "cv auto.csv -y mpg",
+        "cv hitters.csv -y Salary",
+        "cv iris.csv -y petal_width",
+    ] {
         assert!(numbers(&table(line, "summary", ""), "upper")[0].is_finite());
         assert!(!succeeds(line, "").err.contains("warning"), "{line}");
     }

@@ -6,7 +6,10 @@ const RUN: &str = r#"resamp cv "$FIXTURES/forty.csv" -y y"#;
 
 /// In the script, `RUN` stands for a small validation.
 fn in_scratch(script: &str) -> Outcome {
-    shell(&script.replace("RUN", RUN), tempfile::tempdir().unwrap().path())
+    shell(
+        &script.replace("RUN", RUN),
+        tempfile::tempdir().unwrap().path(),
+    )
 }
 
 #[test]
@@ -17,7 +20,10 @@ fn a_descriptor_is_written_where_it_stands() {
         { RUN -o link; echo later >&3; } 3>> log
         cut -d, -f1 log",
     );
-    assert_eq!(outcome.out, "earlier\ncandidate\nlinear degree=1\ncandidate\nlinear degree=1\nlater\n", "{outcome:?}");
+    assert_eq!(
+        outcome.out, "earlier\ncandidate\nlinear degree=1\ncandidate\nlinear degree=1\nlater\n",
+        "{outcome:?}"
+    );
 }
 
 #[test]
@@ -32,12 +38,22 @@ fn a_link_is_never_replaced() {
 
 #[test]
 fn a_bad_destination_is_found_before_the_work() {
-    for output in ["-o folder", "-o /dev/fd/9", "-o /dev/fd/0", "--out-dir file", "--out-dir file/below", "--plot loop"]
-    {
-        let script =
-            format!("mkdir folder; touch file; ln -s loop loop; RUN {output} --command 'touch ran' < file || ls");
+    for output in [
+        "-o folder",
+        "-o /dev/fd/9",
+        "-o /dev/fd/0",
+        "--out-dir file",
+        "--out-dir file/below",
+        "--plot loop",
+    ] {
+        let script = format!(
+            "mkdir folder; touch file; ln -s loop loop; RUN {output} --command 'touch ran' < file || ls"
+        );
         let outcome = in_scratch(&script);
-        assert!(outcome.err.contains("cannot write") && outcome.out == "file\nfolder\nloop\n", "{output}: {outcome:?}");
+        assert!(
+            outcome.err.contains("cannot write") && outcome.out == "file\nfolder\nloop\n",
+            "{output}: {outcome:?}"
+        );
     }
 }
 
@@ -47,14 +63,21 @@ fn a_broken_plot_pipe_is_an_error_and_loses_no_file() {
         "mkfifo pipe; exec 4<> pipe 3> pipe 4<&-
         RUN --plot /dev/fd/3 -o out.csv || echo failed; test -s out.csv",
     );
-    assert!(outcome.code == Some(0) && outcome.out == "failed\n" && outcome.err.contains("/dev/fd/3"), "{outcome:?}");
+    assert!(
+        outcome.code == Some(0) && outcome.out == "failed\n" && outcome.err.contains("/dev/fd/3"),
+        "{outcome:?}"
+    );
 }
 
 #[test]
 fn the_script_of_a_program_is_never_replaced() {
     for command in ["sh p/m.sh", "sh ~/p/m.sh", "cd p && sh m.sh"] {
-        let outcome =
-            in_scratch(&format!("mkdir p; echo kept > p/m.sh; RUN --command '{command}' -o p/m.sh || cat p/m.sh"));
-        assert!(outcome.out == "kept\n" && outcome.err.contains("would replace an input"), "{outcome:?}");
+        let outcome = in_scratch(&format!(
+            "mkdir p; echo kept > p/m.sh; RUN --command '{command}' -o p/m.sh || cat p/m.sh"
+        ));
+        assert!(
+            outcome.out == "kept\n" && outcome.err.contains("would replace an input"),
+            "{outcome:?}"
+        );
     }
 }

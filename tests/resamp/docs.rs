@@ -11,7 +11,8 @@ use crate::support::{FIXTURES, succeeds};
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn shell(script: &str, folder: &Path) -> String {
-    let outcome = crate::support::shell(&script.replace("cargo run --release --", "resamp"), folder);
+    let outcome =
+        crate::support::shell(&script.replace("cargo run --release --", "resamp"), folder);
     assert_eq!(outcome.code, Some(0), "{script}: {}", outcome.err);
     outcome.out
 }
@@ -21,18 +22,26 @@ fn run_blocks(page: &Path) -> usize {
     let folder = tempfile::tempdir().unwrap();
     std::os::unix::fs::symlink(FIXTURES, folder.path().join("fixtures")).unwrap();
     let mut ran = 0;
-    for (kind, block) in
-        fs::read_to_string(page).unwrap().split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+    for (kind, block) in fs::read_to_string(page)
+        .unwrap()
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.split_once('\n'))
     {
         match kind {
             "sh" => drop(shell(block, folder.path())),
             "console" => {
-                for (command, shown) in
-                    format!("\n{block}").split("\n$ ").filter_map(|example| example.split_once('\n'))
+                for (command, shown) in format!("\n{block}")
+                    .split("\n$ ")
+                    .filter_map(|example| example.split_once('\n'))
                 {
                     // The manual shows what a terminal would.
-                    let format =
-                        if command.contains('|') || command.contains("--format") { "" } else { " --format table" };
+                    let format = if command.contains('|') || command.contains("--format") {
+                        ""
+                    } else {
+                        " --format table"
+                    };
                     assert_eq!(
                         shell(&format!("{command}{format}"), folder.path()).trim_end(),
                         shown.trim_end(),
@@ -77,8 +86,19 @@ fn every_help_has_examples_that_run() {
         "man",
     ] {
         let help = succeeds(&format!("{verb} --help"), "").out;
-        let examples = help.split_once("Examples:\n").unwrap().1.split("\n\n").next().unwrap();
-        assert!(examples.lines().all(|line| line.starts_with(&format!("  resamp {verb}"))), "{examples}");
+        let examples = help
+            .split_once("Examples:\n")
+            .unwrap()
+            .1
+            .split("\n\n")
+            .next()
+            .unwrap();
+        assert!(
+            examples
+                .lines()
+                .all(|line| line.starts_with(&format!("  resamp {verb}"))),
+            "{examples}"
+        );
         shell(examples, folder.path());
     }
 }
@@ -94,5 +114,8 @@ fn the_man_pages_are_current() {
             .map(|entry| (entry.file_name(), fs::read(entry.path()).unwrap()))
             .collect::<std::collections::BTreeMap<_, _>>()
     };
-    assert!(pages(folder.path()) == pages(&Path::new(ROOT).join("man")), "run: cargo run --release -- man man");
+    assert!(
+        pages(folder.path()) == pages(&Path::new(ROOT).join("man")),
+        "run: cargo run --release -- man man"
+    );
 }

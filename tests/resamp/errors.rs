@@ -33,15 +33,23 @@ fn usage_errors_exit_with_2() {
         ("select auto.csv -y mpg -m knn --criterion aic", "aic"),
         ("bootstrap auto.csv --stat meen(mpg)", "mean()"),
         ("bootstrap auto.csv --stat mpg", "mean(x)"),
-        ("bootstrap auto.csv --stat mean(mpg) --interval order", "quantile"),
+        (
+            "bootstrap auto.csv --stat mean(mpg) --interval order",
+            "quantile",
+        ),
         ("bootstrap auto.csv -y mpg -m knn", "no coefficients"),
         ("bootstrap auto.csv -y mpg -m lasso", "--lambda"),
-        ("bootstrap auto.csv --block-length 5", "--block-length has no effect"),
+        (
+            "bootstrap auto.csv --block-length 5",
+            "--block-length has no effect",
+        ),
         ("biasvar auto.csv --truth weight", "--sigma"),
         ("simulate -n 5 --draw x=normel(0,1)", "normal()"),
         ("split auto.csv --parts a=0.5,b=0.4", "add up to 1"),
     ];
-    cases.into_iter().for_each(|(line, word)| fails(line, "", 2, &[word]));
+    cases
+        .into_iter()
+        .for_each(|(line, word)| fails(line, "", 2, &[word]));
 }
 
 #[test]
@@ -56,12 +64,22 @@ fn data_errors_exit_with_1() {
         ("cv -y log(y)", "x,y\n1,2\n2,0\n", "line 3"),
         ("cv -y y --where x>9", "x,y\n1,2\n2,0\n", "--where"),
         ("cv -y y", "x y\na b\nc d\n", "-d space"),
-        ("cv iris.csv -y sepal_width --where species==setosa", "", "in quotes"),
+        (
+            "cv iris.csv -y sepal_width --where species==setosa",
+            "",
+            "in quotes",
+        ),
         ("cv auto.csv -y mpg -m loess", "", "1 to 4"),
         ("cv auto.csv -y mpg --screen 50", "", "--screen 50"),
-        ("bootstrap trial.csv --by arm --baseline placebo", "", "'control'"),
+        (
+            "bootstrap trial.csv --by arm --baseline placebo",
+            "",
+            "'control'",
+        ),
         ("bootstrap --stat cor(x,y)", "x,y\n1,2\n1,3\n", "undefined"),
         ("simulate -n 5 --draw x=normal(0,-1)", "", "s at least 0"),
     ];
-    cases.into_iter().for_each(|(line, input, word)| fails(line, input, 1, &[word]));
+    cases
+        .into_iter()
+        .for_each(|(line, input, word)| fails(line, input, 1, &[word]));
 }

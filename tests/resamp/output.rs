@@ -23,8 +23,8 @@ fn threads_change_no_byte() {
         "simulate -n 70000 --draw x=normal(0,1)",
     ];
     for line in lines {
-        let [one, two, seven] =
-            [1, 2, 7].map(|threads| succeeds(&format!("{line} --format json -j {threads}"), &data).out);
+        let [one, two, seven] = [1, 2, 7]
+            .map(|threads| succeeds(&format!("{line} --format json -j {threads}"), &data).out);
         assert!(one == two && one == seven, "{line}");
     }
 }
@@ -37,9 +37,19 @@ fn a_closed_pipe_ends_the_run_quietly() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "x");
+    assert_eq!(
+        BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap(),
+        "x"
+    );
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert!(
+        output.status.success() && output.stderr.is_empty(),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -52,14 +62,30 @@ fn users_text_stays_text() {
         .collect();
     assert_eq!(groups, ["group", "\\u{1b}[31m", "-3", "'=1+1"]);
     let shown = succeeds("bootstrap --stat mean(x) --by g --format table", data);
-    assert!(shown.out.contains("[31m") && !shown.out.contains('\u{1b}') && !shown.err.contains('\u{1b}'));
+    assert!(
+        shown.out.contains("[31m")
+            && !shown.out.contains('\u{1b}')
+            && !shown.err.contains('\u{1b}')
+    );
 }
 
 #[test]
 fn json_describes_the_run() {
-    let report: serde_json::Value =
-        serde_json::from_str(&succeeds("cv -y two -x a,gaps --seed 4 --format json", csv(&mixed(70, 1))).out).unwrap();
-    assert!(report.as_object().unwrap().keys().eq(["run", "summary", "folds", "confusion"]));
+    let report: serde_json::Value = serde_json::from_str(
+        &succeeds(
+            "cv -y two -x a,gaps --seed 4 --format json",
+            csv(&mixed(70, 1)),
+        )
+        .out,
+    )
+    .unwrap();
+    assert!(
+        report
+            .as_object()
+            .unwrap()
+            .keys()
+            .eq(["run", "summary", "folds", "confusion"])
+    );
     let run = &report["run"];
     assert!(
         run["schema"] == 1
@@ -73,7 +99,10 @@ fn json_describes_the_run() {
         run["rows_read"] == 70
             && run["rows_used"] == 60
             && run["features"][1] == "gaps"
-            && run["warnings"][0].as_str().unwrap().contains("10 in 'gaps'"),
+            && run["warnings"][0]
+                .as_str()
+                .unwrap()
+                .contains("10 in 'gaps'"),
         "{run}"
     );
 }
@@ -81,8 +110,16 @@ fn json_describes_the_run() {
 #[test]
 fn quiet_drops_notes_but_not_warnings() {
     let data = "id,x,y\n1,1,2.5\n2,2,\n3,4,4\n4,5,7\n";
-    assert!(succeeds("loocv -y y", data).err.starts_with("note: left out 'id'"));
-    assert!(succeeds("loocv -y y -q", data).err.starts_with("warning: dropped 1"));
+    assert!(
+        succeeds("loocv -y y", data)
+            .err
+            .starts_with("note: left out 'id'")
+    );
+    assert!(
+        succeeds("loocv -y y -q", data)
+            .err
+            .starts_with("warning: dropped 1")
+    );
 }
 
 #[test]
@@ -92,12 +129,32 @@ fn files_go_by_their_extension_and_never_replace_an_input() {
     let data = csv(&mixed(30, 1));
     fs::write(path("summary.csv"), &data).unwrap();
     let line = format!("cv '{}' -y y -x a --independent", path("summary.csv"));
-    assert_eq!(succeeds(&format!("{line} -o '{}'", path("out.json")), "").out, "");
-    assert!(fs::read_to_string(path("out.json")).unwrap().starts_with("{\n  \"run\""));
+    assert_eq!(
+        succeeds(&format!("{line} -o '{}'", path("out.json")), "").out,
+        ""
+    );
+    assert!(
+        fs::read_to_string(path("out.json"))
+            .unwrap()
+            .starts_with("{\n  \"run\"")
+    );
     succeeds(&format!("{line} --out-dir '{}'", path("new")), "");
-    assert_eq!(fs::read_to_string(path("new/summary.csv")).unwrap(), succeeds(&line, "").out);
-    fails(&format!("{line} -o '{}'", path("new/../summary.csv")), "", 2, &["would replace an input"]);
-    fails(&format!("{line} --out-dir '{}'", path("")), "", 2, &["would replace an input"]);
+    assert_eq!(
+        fs::read_to_string(path("new/summary.csv")).unwrap(),
+        succeeds(&line, "").out
+    );
+    fails(
+        &format!("{line} -o '{}'", path("new/../summary.csv")),
+        "",
+        2,
+        &["would replace an input"],
+    );
+    fails(
+        &format!("{line} --out-dir '{}'", path("")),
+        "",
+        2,
+        &["would replace an input"],
+    );
     assert_eq!(fs::read_to_string(path("summary.csv")).unwrap(), data);
 }
 
@@ -111,9 +168,16 @@ fn a_failed_or_killed_write_leaves_the_earlier_file_whole() {
         let script = format!(
             "{trap} ulimit -c 0; ulimit -f 8; exec '{BINARY}' simulate -n 50000 --draw 'x=normal(0,1)' -o out.csv"
         );
-        let output = Command::new("sh").args(["-c", &script]).current_dir(&folder).output().unwrap();
+        let output = Command::new("sh")
+            .args(["-c", &script])
+            .current_dir(&folder)
+            .output()
+            .unwrap();
         assert!(!output.status.success());
-        assert_eq!(fs::read_to_string(folder.path().join("out.csv")).unwrap(), "earlier");
+        assert_eq!(
+            fs::read_to_string(folder.path().join("out.csv")).unwrap(),
+            "earlier"
+        );
         if !trap.is_empty() {
             assert!(
                 String::from_utf8_lossy(&output.stderr).contains("free some space")
@@ -121,5 +185,10 @@ fn a_failed_or_killed_write_leaves_the_earlier_file_whole() {
             );
         }
     }
-    fails("cv auto.csv -y mpg -o auto.csv/out.csv", "", 1, &["cannot write"]);
+    fails(
+        "cv auto.csv -y mpg -o auto.csv/out.csv",
+        "",
+        1,
+        &["cannot write"],
+    );
 }

@@ -29,25 +29,46 @@ fn a_program_scores_as_the_built_in_model_under_every_split() {
         } else {
             "estimate"
         };
-        let [own, built_in] = [format!("--command '{MEAN}'"), "--degree 0".into()]
-            .map(|model| numbers(&table(&format!("{line} -y y -x a {model}"), "summary", &data), column));
+        let [own, built_in] = [format!("--command '{MEAN}'"), "--degree 0".into()].map(|model| {
+            numbers(
+                &table(&format!("{line} -y y -x a {model}"), "summary", &data),
+                column,
+            )
+        });
         assert_close(&own, &built_in, 1e-12, line);
     }
-    let selected =
-        table(&format!("select -y y -x a -k 3 --nested --param shift=-9,0,9 --command '{MEAN}'"), "selected", &data);
+    let selected = table(
+        &format!("select -y y -x a -k 3 --nested --param shift=-9,0,9 --command '{MEAN}'"),
+        "selected",
+        &data,
+    );
     assert_eq!(selected[0]["shift"], 0);
-    assert_close(&numbers(&selected, "nested"), &numbers(&selected, "estimate"), 1e-12, "nested");
+    assert_close(
+        &numbers(&selected, "nested"),
+        &numbers(&selected, "estimate"),
+        1e-12,
+        "nested",
+    );
 }
 
 #[test]
 fn a_program_may_print_labels_or_probabilities() {
     let score = |command: &str| {
         numbers(
-            &table(&format!("cv iris.csv -y species -k 2 --metric error,brier --command '{command}'"), "summary", ""),
+            &table(
+                &format!("cv iris.csv -y species -k 2 --metric error,brier --command '{command}'"),
+                "summary",
+                "",
+            ),
             "estimate",
         )
     };
-    assert_close(&score(r#"sed "1d;s/.*/Setosa/" "$RESAMP_TEST""#), &[2.0 / 3.0, 4.0 / 3.0], 1e-12, "labels");
+    assert_close(
+        &score(r#"sed "1d;s/.*/Setosa/" "$RESAMP_TEST""#),
+        &[2.0 / 3.0, 4.0 / 3.0],
+        1e-12,
+        "labels",
+    );
     assert_close(
         &score(r#"sed "1s/.*/virginica,setosa/;1!s/.*/0.5,0.5/" "$RESAMP_TEST""#),
         &[2.0 / 3.0, 5.0 / 6.0],
@@ -65,16 +86,37 @@ fn a_failure_names_its_fold_its_candidate_and_its_last_words() {
         1,
         &["fold 1", "depth=3", "3)", "no memory"],
     );
-    fails(&format!("{line} 'echo 1'"), "", 1, &["fold 1", "1 line for 20 test rows"]);
-    fails(&format!("{line} 'sed \"1d;s/.*/nan/\" $RESAMP_TEST'"), "", 1, &["'nan'"]);
-    fails(&format!("{line} 'echo started >&2; sleep 200' --timeout 0.5"), "", 1, &["fold 1", "--timeout"]);
+    fails(
+        &format!("{line} 'echo 1'"),
+        "",
+        1,
+        &["fold 1", "1 line for 20 test rows"],
+    );
+    fails(
+        &format!("{line} 'sed \"1d;s/.*/nan/\" $RESAMP_TEST'"),
+        "",
+        1,
+        &["'nan'"],
+    );
+    fails(
+        &format!("{line} 'echo started >&2; sleep 200' --timeout 0.5"),
+        "",
+        1,
+        &["fold 1", "--timeout"],
+    );
 }
 
 #[test]
 fn a_work_dir_reuses_what_is_finished_and_nothing_stale() {
     let folder = tempfile::tempdir().unwrap();
     let (script, log) = (folder.path().join("fit.sh"), folder.path().join("log"));
-    let write_script = |extra: &str| fs::write(&script, format!("echo >> '{}'\n{MEAN}{extra}", log.display())).unwrap();
+    let write_script = |extra: &str| {
+        fs::write(
+            &script,
+            format!("echo >> '{}'\n{MEAN}{extra}", log.display()),
+        )
+        .unwrap()
+    };
     let runs_after = |options: &str, data: &str| {
         let out = succeeds(
             &format!(
@@ -104,7 +146,11 @@ fn a_work_dir_reuses_what_is_finished_and_nothing_stale() {
 fn a_change_that_no_hash_sees_is_caught_by_running_one_fit_again() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("data.csv"), "x,y\n1,0\n2,0\n3,0\n").unwrap();
-    fs::write(folder.path().join("m.sh"), r#". ~/imported; sed "1d;s/.*/$GUESS/" "$RESAMP_TEST""#).unwrap();
+    fs::write(
+        folder.path().join("m.sh"),
+        r#". ~/imported; sed "1d;s/.*/$GUESS/" "$RESAMP_TEST""#,
+    )
+    .unwrap();
     let errors = |guess: u8, values: &str| {
         let script = format!(
             "echo GUESS={guess} > imported
@@ -116,7 +162,12 @@ fn a_change_that_no_hash_sees_is_caught_by_running_one_fit_again() {
     assert_eq!(errors(1, "1,2").0, "estimate 1 1 ");
     assert!(errors(1, "1,2").1.contains("reused 5 of 6 fits"));
     let (changed, said) = errors(2, "1");
-    assert!(changed == "estimate 2 " && said.contains("reused 0 of 3") && said.contains("--trust-work-dir"), "{said}");
+    assert!(
+        changed == "estimate 2 "
+            && said.contains("reused 0 of 3")
+            && said.contains("--trust-work-dir"),
+        "{said}"
+    );
     // The folder now holds fits of both scripts, and a fresh one must not vouch for the stale ones.
     assert_eq!(errors(2, "1,2").0, "estimate 2 2 ");
 }
@@ -128,24 +179,41 @@ fn a_work_dir_of_the_first_release_is_reused() {
         resamp cv data.csv -y y -k 3 --command 'sh fit.sh' --work-dir work > /dev/null
         cat calls; ls work"#;
     let outcome = shell(script, folder.path());
-    assert!(outcome.out.lines().count() == 1 + 3 && outcome.err.contains("reused 2 of 3 fits"), "{outcome:?}");
+    assert!(
+        outcome.out.lines().count() == 1 + 3 && outcome.err.contains("reused 2 of 3 fits"),
+        "{outcome:?}"
+    );
 }
 
 #[test]
 fn a_parameter_never_takes_over_a_column() {
-    let summary = table(&format!("cv forty.csv -y y -k 2 --param metric=cosine --command '{MEAN}'"), "summary", "");
-    assert!(summary[0]["metric"] == "mse" && summary[0]["metric_"] == "cosine", "{summary:?}");
+    let summary = table(
+        &format!("cv forty.csv -y y -k 2 --param metric=cosine --command '{MEAN}'"),
+        "summary",
+        "",
+    );
+    assert!(
+        summary[0]["metric"] == "mse" && summary[0]["metric_"] == "cosine",
+        "{summary:?}"
+    );
 }
 
 #[test]
 fn a_program_sees_the_cells_as_typed_and_no_test_target() {
     let folder = tempfile::tempdir().unwrap();
     let seen = folder.path().join("seen");
-    let command =
-        format!(r#"(echo "$RESAMP_TARGET"; cat "$RESAMP_TRAIN" "$RESAMP_TEST") > {}; echo 0"#, seen.display());
+    let command = format!(
+        r#"(echo "$RESAMP_TARGET"; cat "$RESAMP_TRAIN" "$RESAMP_TEST") > {}; echo 0"#,
+        seen.display()
+    );
     succeeds(
-        &format!("cv -y '$(y)' --task regression --time t --holdout 0.3 --missing impute --command '{command}'"),
+        &format!(
+            "cv -y '$(y)' --task regression --time t --holdout 0.3 --missing impute --command '{command}'"
+        ),
         "t,x,g,$(y)\n1,1.50,=a,1\n2,$2.5,=a,2.0\n3,,b,4\n",
     );
-    assert_eq!(fs::read_to_string(seen).unwrap(), "$(y)\nx,g,$(y)\n1.50,=a,1\n2.5,=a,2.0\nx,g\n2,b\n");
+    assert_eq!(
+        fs::read_to_string(seen).unwrap(),
+        "$(y)\nx,g,$(y)\n1.50,=a,1\n2.5,=a,2.0\nx,g\n2,b\n"
+    );
 }

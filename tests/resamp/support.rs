@@ -21,20 +21,35 @@ pub struct Outcome {
 /// Runs a command line among the fixtures, with `input` as standard input.
 pub fn run(line: &str, input: impl AsRef<[u8]>) -> Outcome {
     let mut command = assert_cmd::Command::new(BINARY);
-    command.current_dir(FIXTURES).args(shlex::split(line).unwrap()).write_stdin(input.as_ref());
+    command
+        .current_dir(FIXTURES)
+        .args(shlex::split(line).unwrap())
+        .write_stdin(input.as_ref());
     finish(command)
 }
 
 /// Runs a shell script in a folder, with `resamp` on the path and that folder as the home.
 pub fn shell(script: &str, folder: &Path) -> Outcome {
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        Path::new(BINARY).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     let mut command = assert_cmd::Command::new("sh");
-    command.args(["-ec", script]).env("PATH", path).env("HOME", folder).env("FIXTURES", FIXTURES).current_dir(folder);
+    command
+        .args(["-ec", script])
+        .env("PATH", path)
+        .env("HOME", folder)
+        .env("FIXTURES", FIXTURES)
+        .current_dir(folder);
     finish(command)
 }
 
 fn finish(mut command: assert_cmd::Command) -> Outcome {
-    let output = command.timeout(std::time::Duration::from_secs(120)).output().unwrap();
+    let output = command
+        .timeout(std::time::Duration::from_secs(120))
+        .output()
+        .unwrap();
     Outcome {
         code: output.status.code(),
         out: String::from_utf8(output.stdout).unwrap(),
@@ -52,9 +67,16 @@ pub fn succeeds(line: &str, input: impl AsRef<[u8]>) -> Outcome {
 /// The run must fail with this code, print no result, and end with one line that has a remedy and all the `words`.
 #[track_caller]
 pub fn fails(line: &str, input: impl AsRef<[u8]>, code: i32, words: &[&str]) {
-    let Outcome { code: found, out, err } = run(line, input);
+    let Outcome {
+        code: found,
+        out,
+        err,
+    } = run(line, input);
     assert_eq!((found, out.as_str()), (Some(code), ""), "{line}: {err}");
-    let lines: Vec<&str> = err.lines().filter(|line| !line.starts_with("warning: ")).collect();
+    let lines: Vec<&str> = err
+        .lines()
+        .filter(|line| !line.starts_with("warning: "))
+        .collect();
     assert!(
         matches!(lines[..], [only] if only.starts_with("error: ") && only.contains("; ") && words.iter().all(|word| only.contains(word))),
         "{line}: {err}"
@@ -65,14 +87,20 @@ pub fn fails(line: &str, input: impl AsRef<[u8]>, code: i32, words: &[&str]) {
 #[track_caller]
 pub fn table(line: &str, name: &str, input: impl AsRef<[u8]>) -> Vec<Value> {
     let mut report: Value =
-        serde_json::from_str(&succeeds(&format!("{line} --format json --table {name}"), input).out).unwrap();
+        serde_json::from_str(&succeeds(&format!("{line} --format json --table {name}"), input).out)
+            .unwrap();
     serde_json::from_value(report[name].take()).unwrap()
 }
 
 /// A column's numbers, with NaN for null.
 pub fn numbers(rows: &[Value], column: &str) -> Vec<f64> {
     rows.iter()
-        .map(|row| row.get(column).unwrap_or_else(|| panic!("no {column} in {row}")).as_f64().unwrap_or(f64::NAN))
+        .map(|row| {
+            row.get(column)
+                .unwrap_or_else(|| panic!("no {column} in {row}"))
+                .as_f64()
+                .unwrap_or(f64::NAN)
+        })
         .collect()
 }
 
@@ -80,9 +108,12 @@ pub fn numbers(rows: &[Value], column: &str) -> Vec<f64> {
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64, context: &str) {
     assert_eq!(found.len(), expected.len(), "{context}");
     for (place, (found, expected)) in found.iter().zip(expected).enumerate() {
-        let is_close =
-            (found - expected).abs() <= tolerance * (1.0 + expected.abs()) || found.is_nan() && expected.is_nan();
-        assert!(is_close, "{context}: value {place} is {found}, not {expected}");
+        let is_close = (found - expected).abs() <= tolerance * (1.0 + expected.abs())
+            || found.is_nan() && expected.is_nan();
+        assert!(
+            is_close,
+            "{context}: value {place} is {found}, not {expected}"
+        );
     }
 }
 
@@ -96,7 +127,9 @@ pub fn normal(stream: &mut Stream) -> f64 {
 
 /// A CSV file of this header and `rows` lines.
 pub fn file(header: &str, rows: usize, line: impl FnMut(usize) -> String) -> String {
-    (0..rows).map(line).fold(format!("{header}\n"), |text, line| text + &line + "\n")
+    (0..rows)
+        .map(line)
+        .fold(format!("{header}\n"), |text, line| text + &line + "\n")
 }
 
 /// One row of [`mixed`].
@@ -113,7 +146,11 @@ pub struct Record {
 pub fn mixed(rows: usize, seed: u64) -> Vec<Record> {
     let stream = &mut stream(seed);
     let record = |_| {
-        let x = [normal(stream), 50.0 + 10.0 * normal(stream), (2.0 * normal(stream)).round()];
+        let x = [
+            normal(stream),
+            50.0 + 10.0 * normal(stream),
+            (2.0 * normal(stream)).round(),
+        ];
         let level = stream.random_range(0..3);
         let signal = x[0].sin() + 0.05 * (x[1] - 50.0) + 0.3 * level as f64;
         let [y, two, three] = [0.5, 1.5, 1.5].map(|noise| signal + noise * normal(stream));
@@ -131,10 +168,30 @@ pub fn mixed(rows: usize, seed: u64) -> Vec<Record> {
 /// With `gaps`, a column that lacks every seventh cell, and keys for every kind of split.
 pub fn csv(records: &[Record]) -> String {
     let mut text = String::from("a,b,tied,gaps,level,y,two,three,fold,site,day\n");
-    for (row, Record { x: [a, b, tied], level, y, two, three }) in records.iter().enumerate() {
-        let gaps = if row % 7 == 3 { String::new() } else { (a * b).cos().to_string() };
-        writeln!(text, "{a},{b},{tied},{gaps},{level},{y},{two},{three},{},s{},{}", row % 4, row % 11, row * 37 % 30)
-            .unwrap();
+    for (
+        row,
+        Record {
+            x: [a, b, tied],
+            level,
+            y,
+            two,
+            three,
+        },
+    ) in records.iter().enumerate()
+    {
+        let gaps = if row % 7 == 3 {
+            String::new()
+        } else {
+            (a * b).cos().to_string()
+        };
+        writeln!(
+            text,
+            "{a},{b},{tied},{gaps},{level},{y},{two},{three},{},s{},{}",
+            row % 4,
+            row % 11,
+            row * 37 % 30
+        )
+        .unwrap();
     }
     text
 }

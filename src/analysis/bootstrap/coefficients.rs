@@ -5,17 +5,17 @@ use std::sync::Arc;
 use rand::RngExt;
 
 use super::estimator::{Estimator, Simulator};
-use super::outcome::{Nature, UNBOUNDED};
-use super::subject::{Output, Subject};
+use super::outcome::{StatisticKind, UNBOUNDED};
+use super::target::{BootstrapTarget, Output};
 use super::{Scheme, Settings};
 use crate::analysis::noise::Noise;
+use crate::data::{Dataset, Sample, Target, Values};
 use crate::diagnostics::{Diagnostics, counted, listed, quoted};
 use crate::engine::{Refitter, predict};
 use crate::error::{Error, Result};
-use crate::features::{Dataset, Sample, Target, Values};
 use crate::linalg::Matrix;
 use crate::linalg::vector::{dot, mean};
-use crate::model::{Caveat, Fit, Learner, Lineup, ModelKind};
+use crate::model::{Candidates, Fit, FitWarning, Learner, ModelKind};
 use crate::random::Stream;
 use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared, expand, members, total};
@@ -28,13 +28,21 @@ pub struct Coefficients {
 
 impl Coefficients {
     /// The lineup has one candidate, of a model with coefficients.
-    pub fn new(lineup: &Lineup, data: &Dataset, diagnostics: &mut Diagnostics) -> Result<Self> {
+    pub fn new(lineup: &Candidates, data: &Dataset, diagnostics: &mut Diagnostics) -> Result<Self> {
         let refitter = Refitter::new(&lineup.learners[0], data)?;
-        crate::analysis::report_unfit(&lineup.candidates, &refitter.unfit(), diagnostics)?;
+        crate::analysis::report_failures(&lineup.candidates, &refitter.failures(), diagnostics)?;
         require_determined(refitter.whole(), data)?;
         refitter.warn(diagnostics);
-        let nature = if lineup.candidates[0].model == ModelKind::Lasso { Nature::Sparse } else { Nature::Other };
-        let names = refitter.whole().coefficients(0, data).into_iter().map(|(name, _)| name);
+        let kind = if lineup.candidates[0].model == ModelKind::Lasso {
+            StatisticKind::Sparse
+        } else {
+            StatisticKind::Other
+        };
+        let names = refitter
+            .whole()
+            .coefficients(0, data)
+            .into_iter()
+            .map(|(name, _)| name);
         Ok(Self {
             learner: refitter.learner.clone(),
             data: data.clone(),
@@ -43,7 +51,7 @@ impl Coefficients {
                 .map(|(place, name)| Output {
                     name,
                     place,
-                    nature,
+                    kind,
                     range: UNBOUNDED,
                     quantile: None,
                     events: None,
@@ -71,17 +79,34 @@ fn rare_levels(data: &Dataset, most: usize) -> Vec<String> {
     let (classes, outputs) = (data.target.classes(), data.target.outputs());
     let mut rare = Vec::new();
     for variable in data.variables.iter() {
-        let Values::Levels(factor) = &variable.values else { continue };
-        for (level, rows) in factor.levels.iter().zip(factor.members()).filter(|(_, rows)| !rows.is_empty()) {
+        let Values::Levels(factor) = &variable.values else {
+            continue;
+        };
+        for (level, rows) in factor
+            .levels
+            .iter()
+            .zip(factor.members())
+            .filter(|(_, rows)| !rows.is_empty())
+        {
             let mut counts = vec![0; outputs];
             for &row in &rows {
                 counts[classes.map_or(0, |classes| classes.codes[row as usize] as usize)] += 1;
             }
-            let (class, count) = counts.into_iter().enumerate().min_by_key(|&(_, count)| count).unwrap_or_default();
+            let (class, count) = counts
+                .into_iter()
+                .enumerate()
+                .min_by_key(|&(_, count)| count)
+                .unwrap_or_default();
             if count <= most {
-                let of_class = classes.map(|classes| format!(", {count} of class {}", quoted(&classes.levels[class])));
+                let of_class = classes.map(|classes| {
+                    format!(", {count} of class {}", quoted(&classes.levels[class]))
+                });
                 let name = quoted(&format!("{}={level}", variable.name));
-                rare.push(format!("{name} ({}{})", counted(rows.len(), "row"), of_class.unwrap_or_default()));
+                rare.push(format!(
+                    "{name} ({}{})",
+                    counted(rows.len(), "row"),
+                    of_class.unwrap_or_default()
+                ));
             }
         }
     }
@@ -90,16 +115,25 @@ fn rare_levels(data: &Dataset, most: usize) -> Vec<String> {
 
 fn require_determined(fit: &Fit, data: &Dataset) -> Result<()> {
     let refusal = |reason: &str, remedy: &str| {
-        Err(Error::data(format!("the coefficients are not determined, since {reason}"), remedy))
+        Err(Error::data(
+            format!("the coefficients are not determined, since {reason}"),
+            remedy,
+        ))
     };
-    if fit.caveats.contains(&Caveat::MinimumNorm) {
-        return refusal("there are no more distinct rows than features", "use fewer features, or -m ridge");
+    if fit.warnings.contains(&FitWarning::MinimumNorm) {
+        return refusal(
+            "there are no more distinct rows than features",
+            "use fewer features, or -m ridge",
+        );
     }
-    if !fit.caveats.contains(&Caveat::Separated) {
+    if !fit.warnings.contains(&FitWarning::Separated) {
         return Ok(());
     }
     match &rare_levels(data, 0)[..] {
-        [] => refusal("the classes are separated", "use fewer features, or -m ridge"),
+        [] => refusal(
+            "the classes are separated",
+            "use fewer features, or -m ridge",
+        ),
         levels => refusal(
             &format!("the classes are separated by {}", listed(levels)),
             "merge such levels with others, leave their rows out with --where, or use -m ridge",
@@ -107,7 +141,7 @@ fn require_determined(fit: &Fit, data: &Dataset) -> Result<()> {
     }
 }
 
-impl Subject for Coefficients {
+impl BootstrapTarget for Coefficients {
     fn outputs(&self) -> &[Output] {
         &self.outputs
     }
@@ -129,25 +163,41 @@ impl Subject for Coefficients {
 
     fn estimator(&self, rows: Rows, units: &Units) -> Result<Box<dyn Estimator>> {
         if rows.is_empty() {
-            return Err(Error::data("a group has no rows", "leave it out with --where"));
+            return Err(Error::data(
+                "a group has no rows",
+                "leave it out with --where",
+            ));
         }
-        Ok(Box::new(Model { unit_of_row: units.of_row.clone(), ..self.model(rows)? }))
+        Ok(Box::new(Model {
+            unit_of_row: units.of_row.clone(),
+            ..self.model(rows)?
+        }))
     }
 
     fn simulator(&self, rows: Rows, settings: &Settings) -> Result<Box<dyn Simulator>> {
-        Ok(Box::new(NewTargets::new(self.model(rows)?, settings.scheme)?))
+        Ok(Box::new(NewTargets::new(
+            self.model(rows)?,
+            settings.scheme,
+        )?))
     }
 
     /// The residuals, alone and times each feature.
     fn series(&self, rows: Rows) -> Result<Vec<Vec<f64>>> {
         let model = self.model(rows)?;
         let (data, residuals) = (&model.refitter.data, model.residuals()?.1);
-        let weighted = data.variables.iter().filter_map(|variable| match &variable.values {
-            Values::Numbers(values) => Some(mean(values)).map(|centre| {
-                values.iter().zip(&residuals).map(|(value, residual)| (value - centre) * residual).collect()
-            }),
-            Values::Levels(_) => None,
-        });
+        let weighted = data
+            .variables
+            .iter()
+            .filter_map(|variable| match &variable.values {
+                Values::Numbers(values) => Some(mean(values)).map(|centre| {
+                    values
+                        .iter()
+                        .zip(&residuals)
+                        .map(|(value, residual)| (value - centre) * residual)
+                        .collect()
+                }),
+                Values::Levels(_) => None,
+            });
         Ok(weighted.chain([residuals.clone()]).collect())
     }
 }
@@ -161,18 +211,25 @@ struct Model {
 impl Model {
     /// A fit that lost rank or met separated classes, where the whole one did not, estimates something else.
     fn coefficients_of(&self, samples: &[Sample]) -> Result<Vec<Vec<f64>>> {
-        let known = &self.refitter.whole().caveats;
-        let read =
-            |fit: &Fit| fit.rule.coefficients(0).filter(|_| fit.caveats.iter().all(|caveat| known.contains(caveat)));
-        self.refitter.map(&samples.iter().collect::<Vec<_>>(), |_, fit| {
-            Ok(read(fit).unwrap_or_else(|| vec![f64::NAN; self.width]))
-        })
+        let known = &self.refitter.whole().warnings;
+        let read = |fit: &Fit| {
+            fit.predictor
+                .coefficients(0)
+                .filter(|_| fit.warnings.iter().all(|warning| known.contains(warning)))
+        };
+        self.refitter
+            .map(&samples.iter().collect::<Vec<_>>(), |_, fit| {
+                Ok(read(fit).unwrap_or_else(|| vec![f64::NAN; self.width]))
+            })
     }
 
     /// The fitted outputs, and the last one's residuals.
     fn residuals(&self) -> Result<(Matrix, Vec<f64>)> {
         let data = &self.refitter.data;
-        let (fitted, last) = (predict(self.refitter.whole(), data, data.all_rows())?, data.target.outputs() - 1);
+        let (fitted, last) = (
+            predict(self.refitter.whole(), data, data.all_rows())?,
+            data.target.outputs() - 1,
+        );
         let residuals = data
             .target
             .output(last, data.all_rows())
@@ -184,16 +241,23 @@ impl Model {
     }
 
     fn by_row(&self, counts: &Shared<Count>) -> Shared<Count> {
-        self.unit_of_row.as_ref().map_or_else(|| counts.clone(), |units| Rows::List(units).gather(counts).into())
+        self.unit_of_row.as_ref().map_or_else(
+            || counts.clone(),
+            |units| Rows::List(units).gather(counts).into(),
+        )
     }
 }
 
 impl Estimator for Model {
     fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>> {
         match resamples {
-            [only] if only.iter().all(|&count| count == 1) => {
-                Ok(vec![self.refitter.whole().rule.coefficients(0).unwrap_or_else(|| vec![f64::NAN; self.width])])
-            }
+            [only] if only.iter().all(|&count| count == 1) => Ok(vec![
+                self.refitter
+                    .whole()
+                    .predictor
+                    .coefficients(0)
+                    .unwrap_or_else(|| vec![f64::NAN; self.width]),
+            ]),
             _ => {
                 // A paired group may be missing from a resample altogether.
                 let is_drawn = |counts: &[Count]| counts.iter().any(|&count| count > 0);
@@ -206,7 +270,10 @@ impl Estimator for Model {
                 Ok(resamples
                     .iter()
                     .map(|counts| {
-                        is_drawn(counts).then(|| found.next()).flatten().unwrap_or_else(|| vec![f64::NAN; self.width])
+                        is_drawn(counts)
+                            .then(|| found.next())
+                            .flatten()
+                            .unwrap_or_else(|| vec![f64::NAN; self.width])
                     })
                     .collect())
             }
@@ -218,32 +285,56 @@ impl Estimator for Model {
     }
 
     fn without_each(&self, counts: &[Count]) -> Option<Vec<Vec<f64>>> {
-        let shortcut =
-            self.refitter.whole().shortcut.as_ref().filter(|_| self.unit_of_row.is_none() && total(counts) > 1)?;
-        Some(shortcut.coefficients_without_each(counts)?.as_slice().chunks(counts.len()).map(<[f64]>::to_vec).collect())
+        let shortcut = self
+            .refitter
+            .whole()
+            .shortcut
+            .as_ref()
+            .filter(|_| self.unit_of_row.is_none() && total(counts) > 1)?;
+        Some(
+            shortcut
+                .coefficients_without_each(counts)?
+                .as_slice()
+                .chunks(counts.len())
+                .map(<[f64]>::to_vec)
+                .collect(),
+        )
     }
 
     /// The resample is built once, so that each deletion costs only the rows that it deletes.
     fn without(&self, counts: &[Count], deletions: &[Vec<u32>]) -> Result<Vec<Vec<f64>>> {
         let units = expand(counts);
-        let rows_of_unit = self.unit_of_row.as_ref().map(|units| members(units, counts.len()));
+        let rows_of_unit = self
+            .unit_of_row
+            .as_ref()
+            .map(|units| members(units, counts.len()));
         let (mut rows, mut copies) = (Vec::new(), vec![Vec::new(); counts.len()]);
         for unit in units {
             let start = rows.len() as u32;
-            rows.extend_from_slice(rows_of_unit.as_ref().map_or(&[unit], |rows| &rows[unit as usize]));
+            rows.extend_from_slice(
+                rows_of_unit
+                    .as_ref()
+                    .map_or(&[unit], |rows| &rows[unit as usize]),
+            );
             copies[unit as usize].push(start..rows.len() as u32);
         }
         let resample = Model {
-            refitter: Refitter::new(&self.refitter.learner, &self.refitter.data.take(Rows::List(&rows)))?,
+            refitter: Refitter::new(
+                &self.refitter.learner,
+                &self.refitter.data.take(Rows::List(&rows)),
+            )?,
             width: self.width,
             unit_of_row: None,
         };
         let sample = |deletion: &Vec<u32>| {
             let mut units = deletion.clone();
             units.sort_unstable();
-            let deleted = units
-                .chunk_by(|a, b| a == b)
-                .flat_map(|same| copies[same[0] as usize][..same.len()].iter().cloned().flatten());
+            let deleted = units.chunk_by(|a, b| a == b).flat_map(|same| {
+                copies[same[0] as usize][..same.len()]
+                    .iter()
+                    .cloned()
+                    .flatten()
+            });
             Sample::Without(deleted.collect())
         };
         if total(counts) < 2 {
@@ -272,25 +363,48 @@ enum Errors {
 
 impl NewTargets {
     fn new(model: Model, scheme: Scheme) -> Result<Self> {
-        let (data, rule) = (&model.refitter.data, &model.refitter.whole().rule);
+        let (data, rule) = (&model.refitter.data, &model.refitter.whole().predictor);
         let (fitted, mut residuals) = model.residuals()?;
         if let Some(classes) = data.target.classes() {
-            return Ok(Self { errors: Errors::Modelled(Noise::Classes(classes.levels.clone())), model, fitted });
+            return Ok(Self {
+                errors: Errors::Modelled(Noise::Classes(classes.levels.clone())),
+                model,
+                fitted,
+            });
         }
         // The lasso spends about one degree of freedom on each coefficient that is not zero (Zou et al. 2007).
         let spent = rule
             .degrees_of_freedom(0)
-            .or_else(|| Some(rule.coefficients(0)?.iter().filter(|&&value| value != 0.0).count() as f64))
+            .or_else(|| {
+                Some(
+                    rule.coefficients(0)?
+                        .iter()
+                        .filter(|&&value| value != 0.0)
+                        .count() as f64,
+                )
+            })
             .unwrap_or(1.0);
         let rows = data.height() as f64;
         if spent >= rows {
-            return Err(Error::data("the fit leaves no residuals to learn the noise from", "use fewer features"));
+            return Err(Error::data(
+                "the fit leaves no residuals to learn the noise from",
+                "use fewer features",
+            ));
         }
         let sigma = (dot(&residuals, &residuals) / (rows - spent)).sqrt();
-        let leverages = rule.leverages(0, data).unwrap_or_else(|| vec![spent / rows; data.height()]);
-        residuals.iter_mut().zip(leverages).for_each(|(residual, leverage)| {
-            *residual = if leverage < 1.0 - 1e-9 { *residual / (1.0 - leverage).sqrt() } else { 0.0 }
-        });
+        let leverages = rule
+            .leverages(0, data)
+            .unwrap_or_else(|| vec![spent / rows; data.height()]);
+        residuals
+            .iter_mut()
+            .zip(leverages)
+            .for_each(|(residual, leverage)| {
+                *residual = if leverage < 1.0 - 1e-9 {
+                    *residual / (1.0 - leverage).sqrt()
+                } else {
+                    0.0
+                }
+            });
         let errors = match scheme {
             Scheme::Residual => Errors::Redrawn(
                 Some(mean(&residuals))
@@ -301,7 +415,11 @@ impl NewTargets {
             Scheme::Wild => Errors::Signed(residuals),
             _ => Errors::Modelled(Noise::Normal { sigma }),
         };
-        Ok(Self { model, fitted, errors })
+        Ok(Self {
+            model,
+            fitted,
+            errors,
+        })
     }
 
     fn draw(&self, stream: &mut Stream) -> Sample {
@@ -309,13 +427,18 @@ impl NewTargets {
         Sample::Target(match &self.errors {
             Errors::Modelled(noise) => noise.around(&self.fitted, stream),
             Errors::Redrawn(errors) => Target::Numbers(
-                fitted.map(|fitted| fitted + errors[stream.random_range(0..errors.len() as u32) as usize]).collect(),
+                fitted
+                    .map(|fitted| {
+                        fitted + errors[stream.random_range(0..errors.len() as u32) as usize]
+                    })
+                    .collect(),
             ),
             Errors::Signed(errors) => Target::Numbers(
                 fitted
                     .zip(errors)
                     .map(|(fitted, error)| {
-                        fitted + f64::from_bits(error.to_bits() ^ (stream.random::<u64>() & 1 << 63))
+                        fitted
+                            + f64::from_bits(error.to_bits() ^ (stream.random::<u64>() & 1 << 63))
                     })
                     .collect(),
             ),
@@ -325,7 +448,12 @@ impl NewTargets {
 
 impl Simulator for NewTargets {
     fn values(&self, streams: &mut [Stream]) -> Result<Vec<Vec<f64>>> {
-        self.model.coefficients_of(&streams.iter_mut().map(|stream| self.draw(stream)).collect::<Vec<_>>())
+        self.model.coefficients_of(
+            &streams
+                .iter_mut()
+                .map(|stream| self.draw(stream))
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn estimator(&self, stream: &mut Stream) -> Result<Box<dyn Estimator>> {

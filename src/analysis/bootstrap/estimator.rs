@@ -25,7 +25,8 @@ pub trait Estimator: Send + Sync {
             counts.into()
         };
         let batches: Vec<&[Vec<u32>]> = deletions.chunks(self.batch()).collect();
-        let of_batch = |index: usize| self.values(&batches[index].iter().map(reduced).collect::<Vec<_>>());
+        let of_batch =
+            |index: usize| self.values(&batches[index].iter().map(reduced).collect::<Vec<_>>());
         Ok(crate::parallel::try_map(batches.len(), of_batch)?.concat())
     }
 }
@@ -50,16 +51,28 @@ impl Contrast {
     pub const BOTH: [Self; 2] = [Self::Difference, Self::Ratio];
 
     pub fn name(self) -> &'static str {
-        if self == Self::Difference { "difference" } else { "ratio" }
+        if self == Self::Difference {
+            "difference"
+        } else {
+            "ratio"
+        }
     }
 
     pub fn of(self, own: f64, baseline: f64) -> f64 {
-        if self == Self::Difference { own - baseline } else { own / baseline }
+        if self == Self::Difference {
+            own - baseline
+        } else {
+            own / baseline
+        }
     }
 
     /// Its derivatives by the group's value and by the baseline's.
     pub fn slopes(self, own: f64, baseline: f64) -> [f64; 2] {
-        if self == Self::Difference { [1.0, -1.0] } else { [1.0 / baseline, -own / baseline / baseline] }
+        if self == Self::Difference {
+            [1.0, -1.0]
+        } else {
+            [1.0 / baseline, -own / baseline / baseline]
+        }
     }
 }
 
@@ -75,15 +88,21 @@ impl Estimator for Paired {
     fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>> {
         let mut all = vec![Vec::new(); resamples.len()];
         for (estimator, units) in &self.parts {
-            let own: Vec<Shared<Count>> =
-                resamples.iter().map(|counts| Rows::List(units).gather(counts).into()).collect();
-            all.iter_mut().zip(estimator.values(&own)?).for_each(|(all, own)| all.extend(own));
+            let own: Vec<Shared<Count>> = resamples
+                .iter()
+                .map(|counts| Rows::List(units).gather(counts).into())
+                .collect();
+            all.iter_mut()
+                .zip(estimator.values(&own)?)
+                .for_each(|(all, own)| all.extend(own));
         }
         for values in &mut all {
             let contrasts: Vec<f64> = self
                 .contrasted
                 .iter()
-                .flat_map(|&(own, baseline)| Contrast::BOTH.map(|contrast| contrast.of(values[own], values[baseline])))
+                .flat_map(|&(own, baseline)| {
+                    Contrast::BOTH.map(|contrast| contrast.of(values[own], values[baseline]))
+                })
                 .collect();
             values.extend(contrasts);
         }
@@ -98,18 +117,31 @@ impl Estimator for Paired {
         let mut all: Vec<Vec<f64>> = Vec::new();
         for (estimator, units) in &self.parts {
             let own: Shared<Count> = Rows::List(units).gather(counts).into();
-            for (values, whole) in
-                estimator.without_each(&own)?.into_iter().zip(estimator.values(&[own]).ok()?.remove(0))
+            for (values, whole) in estimator
+                .without_each(&own)?
+                .into_iter()
+                .zip(estimator.values(&[own]).ok()?.remove(0))
             {
                 let mut spread = vec![whole; counts.len()];
-                units.iter().zip(values).for_each(|(&unit, value)| spread[unit as usize] = value);
+                units
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&unit, value)| spread[unit as usize] = value);
                 all.push(spread);
             }
         }
-        for (&(own, baseline), contrast) in
-            self.contrasted.iter().flat_map(|pair| Contrast::BOTH.map(|contrast| (pair, contrast)))
+        for (&(own, baseline), contrast) in self
+            .contrasted
+            .iter()
+            .flat_map(|pair| Contrast::BOTH.map(|contrast| (pair, contrast)))
         {
-            all.push(all[own].iter().zip(&all[baseline]).map(|(&own, &baseline)| contrast.of(own, baseline)).collect());
+            all.push(
+                all[own]
+                    .iter()
+                    .zip(&all[baseline])
+                    .map(|(&own, &baseline)| contrast.of(own, baseline))
+                    .collect(),
+            );
         }
         Some(all)
     }

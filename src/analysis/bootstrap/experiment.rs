@@ -33,13 +33,26 @@ struct Replicate {
 
 impl Experiment {
     /// Fills in the numbers of `outcomes`, one for each output. Returns whether a jackknife was approximate.
-    pub fn run(&self, outcomes: &mut [Outcome], settings: &Settings, context: Context) -> Result<bool> {
+    pub fn run(
+        &self,
+        outcomes: &mut [Outcome],
+        settings: &Settings,
+        context: Context,
+    ) -> Result<bool> {
         let ones: Shared<Count> = vec![1; self.resampler.units.count].into();
         let mut is_approximate = self.estimate(outcomes, settings, &ones, context.seed)?;
         let count = settings.replicates;
         let with_errors = methods(outcomes, settings).any(Method::is_studentized);
-        let streams = |batch: Range<usize>| batch.map(|replicate| stream(context.seed, Purpose::Replicate, replicate));
-        if let [Outcome { quantile: Some(quantile), replicates, .. }] = outcomes
+        let streams = |batch: Range<usize>| {
+            batch.map(|replicate| stream(context.seed, Purpose::Replicate, replicate))
+        };
+        if let [
+            Outcome {
+                quantile: Some(quantile),
+                replicates,
+                ..
+            },
+        ] = outcomes
             && quantile.has_plain_resamples
             && self.simulator.is_none()
             && !with_errors
@@ -64,9 +77,20 @@ impl Experiment {
             Ok(replicates)
         };
         let keep = |batch: Vec<Replicate>| {
-            for Replicate { values, errors, is_approximate: approximate } in batch {
-                outcomes.iter_mut().zip(values).for_each(|(outcome, value)| outcome.replicates.push(value));
-                outcomes.iter_mut().zip(errors).for_each(|(outcome, error)| outcome.errors.push(error));
+            for Replicate {
+                values,
+                errors,
+                is_approximate: approximate,
+            } in batch
+            {
+                outcomes
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(outcome, value)| outcome.replicates.push(value));
+                outcomes
+                    .iter_mut()
+                    .zip(errors)
+                    .for_each(|(outcome, error)| outcome.errors.push(error));
                 is_approximate |= approximate;
             }
         };
@@ -75,65 +99,127 @@ impl Experiment {
     }
 
     /// Fills in what needs no resample: the estimates, and the jackknife if a method uses it.
-    fn estimate(&self, outcomes: &mut [Outcome], settings: &Settings, ones: &Shared<Count>, seed: u64) -> Result<bool> {
+    fn estimate(
+        &self,
+        outcomes: &mut [Outcome],
+        settings: &Settings,
+        ones: &Shared<Count>,
+        seed: u64,
+    ) -> Result<bool> {
         let estimates = self.estimator.values(std::slice::from_ref(ones))?.remove(0);
         for (outcome, estimate) in outcomes.iter_mut().zip(estimates) {
             outcome.estimate = estimate;
         }
-        let deletions = methods(outcomes, settings).map(Method::deletions).max().unwrap_or(0);
+        let deletions = methods(outcomes, settings)
+            .map(Method::deletions)
+            .max()
+            .unwrap_or(0);
         if deletions == 0 {
             return Ok(false);
         }
         if self.resampler.runs.is_some() && settings.methods.contains(&Method::Auto) {
-            for (outcome, error) in outcomes.iter_mut().zip(long_run(&*self.estimator, ones, deletions)?) {
+            for (outcome, error) in
+                outcomes
+                    .iter_mut()
+                    .zip(long_run(&*self.estimator, ones, deletions)?)
+            {
                 outcome.long_run = error;
             }
         }
         let mut random = stream(seed, Purpose::Jackknife, 0);
-        let (jackknives, is_approximate) = jackknife(&*self.estimator, &self.resampler, ones, deletions, &mut random)?;
+        let (jackknives, is_approximate) = jackknife(
+            &*self.estimator,
+            &self.resampler,
+            ones,
+            deletions,
+            &mut random,
+        )?;
         for (outcome, jackknife) in outcomes.iter_mut().zip(jackknives) {
             outcome.jackknife = jackknife;
         }
         Ok(is_approximate)
     }
 
-    fn replicates(&self, mut streams: Vec<Stream>, with_errors: bool, ones: &[Count]) -> Result<Vec<Replicate>> {
+    fn replicates(
+        &self,
+        mut streams: Vec<Stream>,
+        with_errors: bool,
+        ones: &[Count],
+    ) -> Result<Vec<Replicate>> {
         let mut drawn = Vec::new();
         let values = match &self.simulator {
             Some(simulator) => simulator.values(&mut streams.clone())?,
             None => {
-                drawn = streams.iter_mut().map(|stream| self.resampler.draw(stream).into()).collect();
+                drawn = streams
+                    .iter_mut()
+                    .map(|stream| self.resampler.draw(stream).into())
+                    .collect();
                 self.estimator.values(&drawn)?
             }
         };
         let with_errors = |(index, (values, stream)): (usize, (Vec<f64>, &mut Stream))| {
             if !with_errors {
-                return Ok(Replicate { values, errors: Vec::new(), is_approximate: false });
+                return Ok(Replicate {
+                    values,
+                    errors: Vec::new(),
+                    is_approximate: false,
+                });
             }
             let (found, is_approximate) = match &self.simulator {
                 _ if values.iter().all(|value| !value.is_finite()) => {
-                    return Ok(Replicate { errors: values.clone(), values, is_approximate: false });
+                    return Ok(Replicate {
+                        errors: values.clone(),
+                        values,
+                        is_approximate: false,
+                    });
                 }
-                Some(simulator) => {
-                    jackknife(&*simulator.estimator(stream)?, &self.resampler, ones, INNER_DELETIONS, stream)?
-                }
-                None => jackknife(&*self.estimator, &self.resampler, &drawn[index], INNER_DELETIONS, stream)?,
+                Some(simulator) => jackknife(
+                    &*simulator.estimator(stream)?,
+                    &self.resampler,
+                    ones,
+                    INNER_DELETIONS,
+                    stream,
+                )?,
+                None => jackknife(
+                    &*self.estimator,
+                    &self.resampler,
+                    &drawn[index],
+                    INNER_DELETIONS,
+                    stream,
+                )?,
             };
-            Ok(Replicate { values, errors: found.iter().map(|found| found.se).collect(), is_approximate })
+            Ok(Replicate {
+                values,
+                errors: found.iter().map(|found| found.se).collect(),
+                is_approximate,
+            })
         };
-        values.into_iter().zip(&mut streams).enumerate().map(with_errors).collect()
+        values
+            .into_iter()
+            .zip(&mut streams)
+            .enumerate()
+            .map(with_errors)
+            .collect()
     }
 }
 
 /// The methods that these outcomes, and their contrasts with other groups, may come to use.
-fn methods<'a>(outcomes: &'a [Outcome], settings: &'a Settings) -> impl Iterator<Item = Method> + 'a {
+fn methods<'a>(
+    outcomes: &'a [Outcome],
+    settings: &'a Settings,
+) -> impl Iterator<Item = Method> + 'a {
     let shown = outcomes.iter().filter(|outcome| !outcome.is_denominator);
     let of_outcome = move |outcome: &'a Outcome| {
-        settings.methods.iter().flat_map(move |&method| match method {
-            Method::Auto if outcome.group.is_some() => vec![outcome.automatic(settings.scheme), Method::Expanded],
-            Method::Auto => vec![outcome.automatic(settings.scheme)],
-            named => vec![named],
-        })
+        settings
+            .methods
+            .iter()
+            .flat_map(move |&method| match method {
+                Method::Auto if outcome.group.is_some() => {
+                    vec![outcome.automatic(settings.scheme), Method::Expanded]
+                }
+                Method::Auto => vec![outcome.automatic(settings.scheme)],
+                named => vec![named],
+            })
     };
     shown.flat_map(of_outcome)
 }

@@ -2,11 +2,11 @@
 
 use super::estimator::Contrast;
 use super::jackknife::Jackknife;
-use super::outcome::{Nature, Outcome, UNBOUNDED};
+use super::outcome::{Outcome, StatisticKind, UNBOUNDED};
 use super::{Method, Scheme, Settings};
-use crate::analysis::distributions::{normal_density, normal_quantile, normal_share, t_quantile};
+use crate::analysis::distributions::{normal_cdf, normal_density, normal_quantile, t_quantile};
 use crate::error::{Error, Result};
-use crate::linalg::vector::mean_and_deviation;
+use crate::linalg::vector::mean_and_sd;
 use crate::rows::{finite, sorted};
 
 /// One row of the summary.
@@ -20,7 +20,7 @@ pub struct Interval {
     pub mc_error: f64,
     pub failed: usize,
     /// What its reader must be told.
-    pub caveats: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 /// An end of an interval, and its Monte-Carlo error.
@@ -28,9 +28,9 @@ type End = (f64, f64);
 const UNDEFINED: [End; 2] = [(f64::NAN, f64::NAN); 2];
 
 /// The replicates that are defined, in order.
-struct Tails(Vec<f64>);
+struct SortedReplicates(Vec<f64>);
 
-impl Tails {
+impl SortedReplicates {
     /// The (B + 1)p-th, interpolated; beyond the first or the last, that one.
     fn at(&self, share: f64) -> f64 {
         let position = ((self.0.len() + 1) as f64 * share).clamp(1.0, self.0.len() as f64);
@@ -45,13 +45,19 @@ impl Tails {
     /// `doubt` is the SD of the share itself.
     fn end(&self, share: f64, doubt: f64) -> End {
         let step = (share * (1.0 - share) / self.0.len() as f64 + doubt * doubt).sqrt();
-        (self.at(share), (self.at(share + step) - self.at(share - step)) / 2.0)
+        (
+            self.at(share),
+            (self.at(share + step) - self.at(share - step)) / 2.0,
+        )
     }
 
     /// Differences below this are rounding errors. It goes by the bulk of the replicates, which wild ones cannot move.
     fn resolution(&self) -> f64 {
         let widths = [0.25, 0.05, 0.0].map(|tail| self.at(1.0 - tail) - self.at(tail));
-        1e-9 * widths.into_iter().find(|&width| width > 1e-12 * self.at(0.5).abs()).unwrap_or(0.0)
+        1e-9 * widths
+            .into_iter()
+            .find(|&width| width > 1e-12 * self.at(0.5).abs())
+            .unwrap_or(0.0)
     }
 
     fn reaches(&self, share: f64) -> bool {
@@ -62,63 +68,78 @@ impl Tails {
 impl Outcome {
     /// One interval for each of the settings' methods.
     pub fn intervals(&self, settings: &Settings, level: f64) -> Result<Vec<Interval>> {
-        let tails = Tails(sorted(&finite(&self.replicates)));
-        let (mean, se) = if self.units > 1 { mean_and_deviation(&tails.0) } else { (f64::NAN, f64::NAN) };
+        let tails = SortedReplicates(sorted(&finite(&self.replicates)));
+        let (mean, se) = if self.units > 1 {
+            mean_and_sd(&tails.0)
+        } else {
+            (f64::NAN, f64::NAN)
+        };
         let failed = self.replicates.len() - tails.0.len();
         let interval = |&asked: &Method| {
-            let mut maker = Maker {
+            let mut builder = IntervalBuilder {
                 outcome: self,
                 tails: &tails,
                 bias: mean - self.estimate,
                 se,
                 tail: (1.0 - level) / 2.0,
                 sigma: settings.sigma,
-                caveats: Vec::new(),
+                warnings: Vec::new(),
             };
-            let (method, [(lower, lower_error), (upper, upper_error)]) = maker.make(asked, settings.scheme)?;
+            let (method, [(lower, lower_error), (upper, upper_error)]) =
+                builder.make(asked, settings.scheme)?;
             if failed > 0 && self.estimate.is_finite() {
                 let (count, verdict) = (
                     self.replicates.len(),
-                    if 20 * failed > self.replicates.len() { ", so do not trust the interval" } else { "" },
+                    if 20 * failed > self.replicates.len() {
+                        ", so do not trust the interval"
+                    } else {
+                        ""
+                    },
                 );
-                maker.caveats.push(format!(
+                builder.warnings.push(format!(
                     "{failed} of {count} replicates failed ({}) and are left out{verdict}",
                     self.failure
                 ));
             }
             if lower.is_finite() && !lower_error.max(upper_error).is_finite() {
-                maker.caveats.push("an end is so unstable that it has no mc_error; raise -B".into());
+                builder
+                    .warnings
+                    .push("an end is so unstable that it has no mc_error; raise -B".into());
             }
             Ok(Interval {
                 method,
-                bias: maker.bias,
+                bias: builder.bias,
                 se,
                 lower,
                 upper,
                 mc_error: lower_error.max(upper_error),
                 failed,
-                caveats: maker.caveats,
+                warnings: builder.warnings,
             })
         };
         settings.methods.iter().map(interval).collect()
     }
 }
 
-struct Maker<'a> {
+struct IntervalBuilder<'a> {
     outcome: &'a Outcome,
-    tails: &'a Tails,
+    tails: &'a SortedReplicates,
     bias: f64,
     se: f64,
     /// The share outside each end.
     tail: f64,
     sigma: Option<f64>,
-    caveats: Vec<String>,
+    warnings: Vec<String>,
 }
 
-impl Maker<'_> {
+impl IntervalBuilder<'_> {
     fn make(&mut self, asked: Method, scheme: Scheme) -> Result<(Method, [End; 2])> {
         let outcome = self.outcome;
-        let method = if asked == Method::Auto { outcome.automatic(scheme) } else { asked };
+        let method = if asked == Method::Auto {
+            outcome.automatic(scheme)
+        } else {
+            asked
+        };
         if method == Method::Order && outcome.quantile.is_none() && outcome.rows > 0 {
             return Err(Error::usage(
                 format!(
@@ -128,35 +149,44 @@ impl Maker<'_> {
                 "use --interval expanded",
             ));
         }
-        if let Some(events) = outcome.events.filter(|_| asked == Method::Auto && outcome.units > 1) {
+        if let Some(events) = outcome
+            .events
+            .filter(|_| asked == Method::Auto && outcome.units > 1)
+        {
             let interval = events.exact.unwrap_or(events.score);
             return Ok((method, [(interval.lower, 0.0), (interval.upper, 0.0)]));
         }
         let refusal = match () {
             _ if !outcome.estimate.is_finite() => Some("it is undefined on these data"),
-            _ if outcome.units < 2 => {
-                Some("one row or cluster shows no variation, so there is no standard error or interval")
-            }
-            _ if self.tails.0.len() < 2 || method.reads_tails() && !self.tails.reaches(self.tail) => {
+            _ if outcome.units < 2 => Some(
+                "one row or cluster shows no variation, so there is no standard error or interval",
+            ),
+            _ if self.tails.0.len() < 2
+                || method.reads_tails() && !self.tails.reaches(self.tail) =>
+            {
                 Some("too few replicates are defined for an interval at this level; raise -B")
             }
             _ => None,
         };
         if let Some(refusal) = refusal {
-            self.caveats.push(refusal.into());
+            self.warnings.push(refusal.into());
             return Ok((method, UNDEFINED));
         }
         let enough_units = match method {
             Method::Order => 0,
             Method::Cosine => 30,
-            _ if outcome.nature == Nature::Moments => 5,
+            _ if outcome.kind == StatisticKind::Moments => 5,
             _ => 10,
         };
         if outcome.units < enough_units {
-            self.caveats.push("there are too few rows or clusters for any interval to be trusted, unless the data are independent and normal and this is a mean".into());
+            self.warnings.push("there are too few rows or clusters for any interval to be trusted, unless the data are independent and normal and this is a mean".into());
         }
-        if scheme.runs().is_some() && outcome.units < 200 && !matches!(method, Method::Cosine | Method::Order) {
-            self.caveats.push("below 200 times, intervals from blocks are too narrow".into());
+        if scheme.runs().is_some()
+            && outcome.units < 200
+            && !matches!(method, Method::Cosine | Method::Order)
+        {
+            self.warnings
+                .push("below 200 times, intervals from blocks are too narrow".into());
         }
         let (method, mut ends) = self.first_defined(method, asked == Method::Auto);
         if asked == Method::Auto {
@@ -167,10 +197,10 @@ impl Maker<'_> {
             ends = ends.map(|(end, error)| (end.clamp(outcome.range.0, outcome.range.1), error));
         }
         if ends.iter().any(|end| end.0.is_infinite()) {
-            self.caveats.push("the data cannot bound an end of the interval, since a quantile is too far out for so few rows or a denominator may be 0".into());
+            self.warnings.push("the data cannot bound an end of the interval, since a quantile is too far out for so few rows or a denominator may be 0".into());
         }
-        if outcome.nature == Nature::Sparse && ends.iter().all(|end| end.0 == 0.0) {
-            self.caveats.push("the lasso drops the term from nearly every resample, which gives no interval and does not show that it has no effect".into());
+        if outcome.kind == StatisticKind::Sparse && ends.iter().all(|end| end.0 == 0.0) {
+            self.warnings.push("the lasso drops the term from nearly every resample, which gives no interval and does not show that it has no effect".into());
             ends = UNDEFINED;
         }
         Ok((method, ends))
@@ -183,9 +213,11 @@ impl Maker<'_> {
         }
         let fallbacks: &[Method] = match method {
             _ if !may_change => &[],
-            Method::TWithStudentized | Method::TWithExpanded => {
-                &[Method::TWithExpanded, Method::TWithPercentile, Method::Percentile]
-            }
+            Method::TWithStudentized | Method::TWithExpanded => &[
+                Method::TWithExpanded,
+                Method::TWithPercentile,
+                Method::Percentile,
+            ],
             _ => &[Method::Expanded, Method::Percentile],
         };
         for &method in [method].iter().chain(fallbacks) {
@@ -194,19 +226,27 @@ impl Maker<'_> {
                 return (method, ends);
             }
         }
-        self.caveats.push(format!("the {method} interval is undefined, since its jackknife or its correction breaks down on these data; try --interval percentile"));
+        self.warnings.push(format!("the {method} interval is undefined, since its jackknife or its correction breaks down on these data; try --interval percentile"));
         (method, UNDEFINED)
     }
 
     /// Student's interval, on the scale on which the estimate is most nearly normal.
     fn student(&self, error: Jackknife, transforms_range: bool) -> [End; 2] {
-        let Outcome { estimate, range, contrast, .. } = *self.outcome;
-        let half_width = t_quantile(1.0 - self.tail, error.freedom) * error.se;
+        let Outcome {
+            estimate,
+            range,
+            contrast,
+            ..
+        } = *self.outcome;
+        let half_width = t_quantile(1.0 - self.tail, error.df) * error.se;
         let range = if transforms_range { range } else { UNBOUNDED };
-        let is_positive = contrast == Some(Contrast::Ratio) && self.tails.0[0] > 0.0 || range == (0.0, f64::INFINITY);
+        let is_positive = contrast == Some(Contrast::Ratio) && self.tails.0[0] > 0.0
+            || range == (0.0, f64::INFINITY);
         let end = |step: f64| match range {
             _ if is_positive && estimate > 0.0 => estimate * (step / estimate).exp(),
-            (-1.0, 1.0) if estimate.abs() < 1.0 => (estimate.atanh() + step / (1.0 - estimate * estimate)).tanh(),
+            (-1.0, 1.0) if estimate.abs() < 1.0 => {
+                (estimate.atanh() + step / (1.0 - estimate * estimate)).tanh()
+            }
             _ => estimate + step,
         };
         [(end(-half_width), 0.0), (end(half_width), 0.0)]
@@ -215,22 +255,47 @@ impl Maker<'_> {
     /// The smallest interval that holds both Student's and the method's. Student's misses on the long side of skewed
     /// data, and the others on the short side when a few rows dominate.
     fn with_student(&mut self, method: Method) -> [End; 2] {
-        let Outcome { jackknife, borrowed_se, .. } = *self.outcome;
-        let error = if borrowed_se > jackknife.se { Jackknife { se: borrowed_se, ..jackknife } } else { jackknife };
+        let Outcome {
+            jackknife,
+            borrowed_se,
+            ..
+        } = *self.outcome;
+        let error = if borrowed_se > jackknife.se {
+            Jackknife {
+                se: borrowed_se,
+                ..jackknife
+            }
+        } else {
+            jackknife
+        };
         let ([lower, upper], [t_lower, t_upper]) = (self.ends(method), self.student(error, false));
         if (lower.0 + t_lower.0).is_nan() {
             return UNDEFINED;
         }
-        [if lower.0 < t_lower.0 { lower } else { t_lower }, if upper.0 > t_upper.0 { upper } else { t_upper }]
+        [
+            if lower.0 < t_lower.0 { lower } else { t_lower },
+            if upper.0 > t_upper.0 { upper } else { t_upper },
+        ]
     }
 
     fn ends(&mut self, method: Method) -> [End; 2] {
-        let Outcome { estimate, jackknife, nature, .. } = *self.outcome;
-        let (shares, z) = ([self.tail, 1.0 - self.tail], normal_quantile(1.0 - self.tail));
-        let around =
-            |centre: f64, half_width: f64, error: f64| [(centre - half_width, error), (centre + half_width, error)];
-        if nature == Nature::Rough && matches!(method, Method::Studentized | Method::Z | Method::T) {
-            self.caveats.push(format!(
+        let Outcome {
+            estimate,
+            jackknife,
+            kind,
+            ..
+        } = *self.outcome;
+        let (shares, z) = (
+            [self.tail, 1.0 - self.tail],
+            normal_quantile(1.0 - self.tail),
+        );
+        let around = |centre: f64, half_width: f64, error: f64| {
+            [(centre - half_width, error), (centre + half_width, error)]
+        };
+        if kind == StatisticKind::Rough
+            && matches!(method, Method::Studentized | Method::Z | Method::T)
+        {
+            self.warnings.push(format!(
                 "the {method} interval rests on the jackknife's standard error, which is unsound for quantiles"
             ));
         }
@@ -249,22 +314,30 @@ impl Maker<'_> {
                 let widening = if jackknife.plain_se > 0.0 {
                     jackknife.se / jackknife.plain_se
                 } else {
-                    (1.0 + 1.0 / jackknife.freedom).sqrt()
+                    (1.0 + 1.0 / jackknife.df).sqrt()
                 };
-                self.accelerated(t_quantile(shares[1], jackknife.freedom) * widening)
+                self.accelerated(t_quantile(shares[1], jackknife.df) * widening)
             }
             Method::Z => around(
                 estimate,
-                z * self.sigma.map_or(jackknife.se, |sigma| sigma / (self.outcome.rows as f64).sqrt()),
+                z * self.sigma.map_or(jackknife.se, |sigma| {
+                    sigma / (self.outcome.rows as f64).sqrt()
+                }),
                 0.0,
             ),
-            Method::T => around(estimate, t_quantile(shares[1], jackknife.freedom) * jackknife.se, 0.0),
+            Method::T => around(
+                estimate,
+                t_quantile(shares[1], jackknife.df) * jackknife.se,
+                0.0,
+            ),
             Method::Studentized => self.studentized(),
             Method::Order => self
                 .outcome
                 .quantile
                 .as_ref()
-                .map_or(UNDEFINED, |quantile| quantile.ends(self.tail).map(|end| (end, 0.0))),
+                .map_or(UNDEFINED, |quantile| {
+                    quantile.ends(self.tail).map(|end| (end, 0.0))
+                }),
             Method::TWithStudentized => self.with_student(Method::Studentized),
             Method::TWithExpanded => self.with_student(Method::Expanded),
             Method::TWithPercentile => self.with_student(Method::Percentile),
@@ -275,7 +348,14 @@ impl Maker<'_> {
 
     /// Efron's BCa (1987), for the normal quantiles ±`z`.
     fn accelerated(&mut self, z: f64) -> [End; 2] {
-        let (values, Outcome { estimate, jackknife, .. }) = (&self.tails.0, self.outcome);
+        let (
+            values,
+            Outcome {
+                estimate,
+                jackknife,
+                ..
+            },
+        ) = (&self.tails.0, self.outcome);
         // Sums in another order differ in their last digits, and must still tie.
         let tie = self.tails.resolution() + 4.0 * f64::EPSILON * estimate.abs();
         let below = (values.partition_point(|&value| value < estimate - tie)
@@ -286,26 +366,42 @@ impl Maker<'_> {
             return UNDEFINED;
         }
         let bias = normal_quantile(below);
-        let bias_error = (below * (1.0 - below) / values.len() as f64).sqrt() / normal_density(bias);
-        let moved = [-z, z].map(|z| bias + (bias + z) / (1.0 - jackknife.acceleration * (bias + z)).max(1e-9));
-        if !moved.iter().all(|&z| self.tails.reaches(normal_share(z))) {
-            self.caveats.push("an end lies beyond the most extreme replicate and is cut off there, so the interval is too short; raise -B, or lower --level".into());
+        let bias_error =
+            (below * (1.0 - below) / values.len() as f64).sqrt() / normal_density(bias);
+        let moved = [-z, z]
+            .map(|z| bias + (bias + z) / (1.0 - jackknife.acceleration * (bias + z)).max(1e-9));
+        if !moved.iter().all(|&z| self.tails.reaches(normal_cdf(z))) {
+            self.warnings.push("an end lies beyond the most extreme replicate and is cut off there, so the interval is too short; raise -B, or lower --level".into());
         }
-        moved.map(|z| self.tails.end(normal_share(z), 2.0 * normal_density(z) * bias_error))
+        moved.map(|z| {
+            self.tails
+                .end(normal_cdf(z), 2.0 * normal_density(z) * bias_error)
+        })
     }
 
     fn studentized(&self) -> [End; 2] {
-        let Outcome { estimate, jackknife, replicates, errors, .. } = self.outcome;
+        let Outcome {
+            estimate,
+            jackknife,
+            replicates,
+            errors,
+            ..
+        } = self.outcome;
         let resolution = self.tails.resolution();
         // A standard error that is zero but for rounding makes the pivot infinite.
         let pivot = |(value, error): (&f64, &f64)| {
             if (value - estimate).abs() <= resolution {
                 0.0
             } else {
-                (value - estimate) / if *error < 100.0 * resolution { 0.0 } else { *error }
+                (value - estimate)
+                    / if *error < 100.0 * resolution {
+                        0.0
+                    } else {
+                        *error
+                    }
             }
         };
-        let pivots = Tails(sorted(
+        let pivots = SortedReplicates(sorted(
             &replicates
                 .iter()
                 .zip(errors)

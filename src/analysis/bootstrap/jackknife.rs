@@ -17,7 +17,7 @@ pub struct Jackknife {
     /// BCa's; 0 when all values agree.
     pub acceleration: f64,
     /// Of the variance: the units, less one for each stratum.
-    pub freedom: f64,
+    pub df: f64,
     /// The kurtosis of the influences over their number. It is near 1 if one unit makes up the whole variance.
     pub concentration: f64,
 }
@@ -25,15 +25,21 @@ pub struct Jackknife {
 impl Jackknife {
     /// From each stratum's values, and how many units each value stands for.
     fn of<'a>(strata: impl Iterator<Item = (&'a [f64], &'a [Count])>) -> Self {
-        strata.map(|(values, counts)| Self::of_stratum(values, counts)).fold(Self::default(), |sum, part| Self {
-            freedom: sum.freedom + part.freedom,
-            ..Self::combined([sum, part], [1.0; 2])
-        })
+        strata
+            .map(|(values, counts)| Self::of_stratum(values, counts))
+            .fold(Self::default(), |sum, part| Self {
+                df: sum.df + part.df,
+                ..Self::combined([sum, part], [1.0; 2])
+            })
     }
 
     fn of_stratum(values: &[f64], counts: &[Count]) -> Self {
         let size = crate::rows::total(counts) as f64;
-        let Some(first) = counts.iter().position(|&count| count > 0).filter(|_| size > 1.0).map(|unit| values[unit])
+        let Some(first) = counts
+            .iter()
+            .position(|&count| count > 0)
+            .filter(|_| size > 1.0)
+            .map(|unit| values[unit])
         else {
             return Self::default();
         };
@@ -41,21 +47,29 @@ impl Jackknife {
         let (least, greatest) = vectorised(
             #[inline(always)]
             || {
-                offsets
-                    .iter_mut()
-                    .zip(counts)
-                    .for_each(|(value, &count)| *value = if count > 0 { first - *value } else { 0.0 });
+                offsets.iter_mut().zip(counts).for_each(|(value, &count)| {
+                    *value = if count > 0 { first - *value } else { 0.0 }
+                });
                 extremes(&offsets)
             },
         );
-        let (centre, scale) = (counted_sum(&offsets, counts, 0.0) / size, normaliser(greatest - least));
+        let (centre, scale) = (
+            counted_sum(&offsets, counts, 0.0) / size,
+            normaliser(greatest - least),
+        );
         // Values that differ only by rounding agree.
         if centre.is_finite() && greatest - least <= 4.0 * f64::EPSILON * first.abs() {
-            return Self { freedom: size - 1.0, ..Self::default() };
+            return Self {
+                df: size - 1.0,
+                ..Self::default()
+            };
         }
         let [squares, cubes, fourths] = [2, 3, 4].map(|power| {
             let raised = |offset: f64| {
-                offset * offset * if power > 2 { offset } else { 1.0 } * if power > 3 { offset } else { 1.0 }
+                offset
+                    * offset
+                    * if power > 2 { offset } else { 1.0 }
+                    * if power > 3 { offset } else { 1.0 }
             };
             vectorised(
                 #[inline(always)]
@@ -74,7 +88,7 @@ impl Jackknife {
             plain_se: shrink * squares.sqrt() / scale,
             acceleration: cubes / (6.0 * squares.powf(1.5)),
             concentration: fourths / (squares * squares),
-            freedom: size - 1.0,
+            df: size - 1.0,
         }
     }
 
@@ -84,16 +98,26 @@ impl Jackknife {
             .map(|size| [0, 1].map(|side| slopes[side] * size(&parts[side])));
         let (se, plain_se) = (errors[0].hypot(errors[1]), plain[0].hypot(plain[1]));
         if se == 0.0 {
-            return Self { freedom: parts[0].freedom + parts[1].freedom, ..Self::default() };
+            return Self {
+                df: parts[0].df + parts[1].df,
+                ..Self::default()
+            };
         }
-        let sum = |term: &dyn Fn(usize) -> f64| (0..2).filter(|&side| errors[side] != 0.0).map(term).sum::<f64>();
-        let freedom = sum(&|side| (errors[side] / se).powi(4) / parts[side].freedom).recip();
+        let sum = |term: &dyn Fn(usize) -> f64| {
+            (0..2)
+                .filter(|&side| errors[side] != 0.0)
+                .map(term)
+                .sum::<f64>()
+        };
+        let df = sum(&|side| (errors[side] / se).powi(4) / parts[side].df).recip();
         Self {
             se,
             plain_se,
             acceleration: sum(&|side| parts[side].acceleration * (plain[side] / plain_se).powi(3)),
-            concentration: sum(&|side| parts[side].concentration * (plain[side] / plain_se).powi(4)),
-            freedom,
+            concentration: sum(&|side| {
+                parts[side].concentration * (plain[side] / plain_se).powi(4)
+            }),
+            df,
         }
     }
 }
@@ -127,19 +151,25 @@ pub fn jackknife(
         None if drawn().count() <= most => {
             let spread = |values: Vec<f64>| {
                 let mut all = vec![0.0; units.count];
-                drawn().zip(values).for_each(|(unit, value)| all[unit as usize] = value);
+                drawn()
+                    .zip(values)
+                    .for_each(|(unit, value)| all[unit as usize] = value);
                 all
             };
-            by_output(estimator.without(counts, &drawn().map(|unit| vec![unit]).collect::<Vec<_>>())?)
-                .into_iter()
-                .map(spread)
-                .collect()
+            by_output(
+                estimator.without(counts, &drawn().map(|unit| vec![unit]).collect::<Vec<_>>())?,
+            )
+            .into_iter()
+            .map(spread)
+            .collect()
         }
         None => {
             let mut deletions = vec![Vec::new(); most];
             let mut dealt = 0;
             for stratum in &units.strata {
-                let mut copies = Rows::List(&crate::rows::expand(&Rows::List(stratum).gather(counts))).gather(stratum);
+                let mut copies =
+                    Rows::List(&crate::rows::expand(&Rows::List(stratum).gather(counts)))
+                        .gather(stratum);
                 rand::seq::SliceRandom::shuffle(&mut copies[..], stream);
                 for unit in copies {
                     deletions[dealt % most].push(unit);
@@ -154,9 +184,18 @@ pub fn jackknife(
         strata => {
             let parts: Vec<_> = strata
                 .iter()
-                .map(|stratum| (Rows::List(stratum).gather(values), Rows::List(stratum).gather(counts)))
+                .map(|stratum| {
+                    (
+                        Rows::List(stratum).gather(values),
+                        Rows::List(stratum).gather(counts),
+                    )
+                })
                 .collect();
-            Jackknife::of(parts.iter().map(|(values, counts)| (&values[..], &counts[..])))
+            Jackknife::of(
+                parts
+                    .iter()
+                    .map(|(values, counts)| (&values[..], &counts[..])),
+            )
         }
     };
     Ok((values.iter().map(of_output).collect(), false))
@@ -164,28 +203,43 @@ pub fn jackknife(
 
 /// Turns the outputs of each deletion into the values of each output.
 fn by_output(values: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
-    (0..values[0].len()).map(|output| values.iter().map(|values| values[output]).collect()).collect()
+    (0..values[0].len())
+        .map(|output| values.iter().map(|values| values[output]).collect())
+        .collect()
 }
 
 /// Cuts a series of `units` into `count` stretches.
 fn stretches(units: usize, count: usize) -> Vec<Vec<u32>> {
     let start = |stretch: usize| (stretch * units / count) as u32;
-    (0..count).map(|stretch| (start(stretch)..start(stretch + 1)).collect()).collect()
+    (0..count)
+        .map(|stretch| (start(stretch)..start(stretch + 1)).collect())
+        .collect()
 }
 
 /// Each output's standard error on a series, from the slow waves in the influences of its times. Where leaving out
 /// each time is no quick matter, at most `most` stretches are left out instead.
-pub fn long_run(estimator: &dyn Estimator, counts: &[Count], most: usize) -> Result<Vec<Jackknife>> {
+pub fn long_run(
+    estimator: &dyn Estimator,
+    counts: &[Count],
+    most: usize,
+) -> Result<Vec<Jackknife>> {
     let without_each = match estimator.without_each(counts) {
         Some(values) => values,
-        None => by_output(estimator.without(counts, &stretches(counts.len(), counts.len().min(most)))?),
+        None => {
+            by_output(estimator.without(counts, &stretches(counts.len(), counts.len().min(most)))?)
+        }
     };
     let of_output = |values: Vec<f64>| {
         let centre = mean(&values);
         let influences: Vec<f64> = values.iter().map(|value| centre - value).collect();
         let error = StandardError::of(&influences, UnitOrder::Serial);
         let se = error.se * (1.0 - 1.0 / values.len() as f64).sqrt();
-        Jackknife { se, plain_se: se, freedom: error.df, ..Jackknife::default() }
+        Jackknife {
+            se,
+            plain_se: se,
+            df: error.df,
+            ..Jackknife::default()
+        }
     };
     Ok(without_each.into_iter().map(of_output).collect())
 }

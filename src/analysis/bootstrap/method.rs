@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Scheme;
-use super::outcome::{Nature, Outcome};
+use super::outcome::{Outcome, StatisticKind};
 
 /// Influences that are more concentrated than this are too few, or too heavy in their tails, for BCa.
 const TAME_CONCENTRATION: f64 = 0.01;
@@ -66,15 +66,28 @@ impl Method {
             Self::Bca | Self::Expanded | Self::Cosine => 1000,
             Self::TWithStudentized | Self::TWithExpanded | Self::TWithPercentile => 1000,
             Self::Studentized | Self::Z | Self::T => 10_000,
-            Self::Auto | Self::Normal | Self::Basic | Self::Percentile | Self::Order | Self::Binomial | Self::Score => {
-                0
-            }
+            Self::Auto
+            | Self::Normal
+            | Self::Basic
+            | Self::Percentile
+            | Self::Order
+            | Self::Binomial
+            | Self::Score => 0,
         }
     }
 
     /// Whether its ends are particular replicates, of which there must be enough.
     pub fn reads_tails(self) -> bool {
-        !matches!(self, Self::Normal | Self::Order | Self::Z | Self::T | Self::Cosine | Self::Binomial | Self::Score)
+        !matches!(
+            self,
+            Self::Normal
+                | Self::Order
+                | Self::Z
+                | Self::T
+                | Self::Cosine
+                | Self::Binomial
+                | Self::Score
+        )
     }
 
     /// Whether each replicate needs a standard error of its own.
@@ -86,15 +99,17 @@ impl Method {
 impl Outcome {
     /// What `auto` means for it. Before its jackknife is known, this is never a studentized method.
     pub(super) fn automatic(&self, scheme: Scheme) -> Method {
-        match (self.events, self.nature) {
+        match (self.events, self.kind) {
             (Some(events), _) if events.exact.is_some() => Method::Binomial,
             (Some(_), _) => Method::Score,
             _ if self.quantile.is_some() && !scheme.simulates() => Method::Order,
-            (_, Nature::Rough) => Method::Expanded,
+            (_, StatisticKind::Rough) => Method::Expanded,
             _ if scheme.runs().is_some() => Method::Cosine,
-            (_, Nature::Sparse) => Method::TWithPercentile,
-            (_, Nature::Moments) if self.suits_studentizing(5) => Method::TWithStudentized,
-            (_, Nature::BivariateMoments) if self.suits_studentizing(30) => Method::TWithStudentized,
+            (_, StatisticKind::Sparse) => Method::TWithPercentile,
+            (_, StatisticKind::Moments) if self.suits_studentizing(5) => Method::TWithStudentized,
+            (_, StatisticKind::BivariateMoments) if self.suits_studentizing(30) => {
+                Method::TWithStudentized
+            }
             _ => Method::TWithExpanded,
         }
     }

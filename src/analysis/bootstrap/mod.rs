@@ -11,7 +11,7 @@ mod parametric;
 mod quantile;
 mod shares;
 mod statistics;
-mod subject;
+mod target;
 mod unbounded;
 
 use serde::Serialize;
@@ -22,10 +22,10 @@ pub use method::Method;
 pub use outcome::Outcome;
 pub use parametric::Family;
 pub use statistics::Statistics;
-pub use subject::{Grouping, Subject, bootstrap};
+pub use target::{BootstrapTarget, Grouping, bootstrap};
 
 use crate::analysis::uncertainty::UnitOrder;
-use crate::resample::Runs;
+use crate::resample::BlockScheme;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -49,17 +49,21 @@ pub enum Scheme {
 crate::diagnostics::display_as_option_value!(Scheme);
 
 impl Scheme {
-    pub fn runs(self) -> Option<Runs> {
+    pub fn runs(self) -> Option<BlockScheme> {
         match self {
-            Self::Block => Some(Runs::Block),
-            Self::Circular => Some(Runs::Circular),
-            Self::Stationary => Some(Runs::Stationary),
+            Self::Block => Some(BlockScheme::Block),
+            Self::Circular => Some(BlockScheme::Circular),
+            Self::Stationary => Some(BlockScheme::Stationary),
             Self::Rows | Self::Parametric | Self::Residual | Self::Wild => None,
         }
     }
 
     fn unit_order(self) -> UnitOrder {
-        if self.runs().is_some() { UnitOrder::Serial } else { UnitOrder::Independent }
+        if self.runs().is_some() {
+            UnitOrder::Serial
+        } else {
+            UnitOrder::Independent
+        }
     }
 
     /// Whether it makes new data, rather than drawing the old.

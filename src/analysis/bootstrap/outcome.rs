@@ -11,7 +11,7 @@ use crate::statistic::correlation;
 
 /// What kind of number it is, which decides the intervals that suit it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Nature {
+pub enum StatisticKind {
     /// Arithmetic on means, sums and variances.
     Moments,
     /// The same with covariances or correlations.
@@ -39,7 +39,7 @@ pub struct Outcome {
     pub estimate: f64,
     /// One for each resample; those that failed are not finite.
     pub replicates: Vec<f64>,
-    pub(super) nature: Nature,
+    pub(super) kind: StatisticKind,
     /// Why a replicate of it may fail.
     pub(super) failure: Arc<str>,
     /// The least and the greatest value that it can have.
@@ -87,7 +87,12 @@ impl Outcome {
 
     /// The contrast with a group that was resampled apart.
     pub(super) fn against(&self, baseline: &Self, contrast: Contrast) -> Self {
-        let pairs = || self.replicates.iter().copied().zip(baseline.replicates.iter().copied());
+        let pairs = || {
+            self.replicates
+                .iter()
+                .copied()
+                .zip(baseline.replicates.iter().copied())
+        };
         let error = |((own, other), (own_error, other_error)): ((f64, f64), (&f64, &f64))| {
             let slopes = contrast.slopes(own, other);
             (slopes[0] * own_error).hypot(slopes[1] * other_error)
@@ -95,7 +100,13 @@ impl Outcome {
         Self {
             estimate: contrast.of(self.estimate, baseline.estimate),
             replicates: pairs()
-                .map(|(own, other)| if other.is_finite() { contrast.of(own, other) } else { f64::NAN })
+                .map(|(own, other)| {
+                    if other.is_finite() {
+                        contrast.of(own, other)
+                    } else {
+                        f64::NAN
+                    }
+                })
                 .collect(),
             jackknife: Jackknife::combined(
                 [self.jackknife, baseline.jackknife],
@@ -106,7 +117,10 @@ impl Outcome {
                 contrast.slopes(self.estimate, baseline.estimate),
             ),
             borrowed_se: self.borrowed_se(baseline, contrast),
-            errors: pairs().zip(self.errors.iter().zip(&baseline.errors)).map(error).collect(),
+            errors: pairs()
+                .zip(self.errors.iter().zip(&baseline.errors))
+                .map(error)
+                .collect(),
             ..self.labelled(baseline, contrast)
         }
     }
@@ -114,23 +128,41 @@ impl Outcome {
     /// A small group often lacks the rare large values that a bigger one shows, and then seems far too precise.
     fn borrowed_se(&self, baseline: &Self, contrast: Contrast) -> f64 {
         let slopes = contrast.slopes(self.estimate, baseline.estimate);
-        let (larger, slope) = if self.units > baseline.units { (self, slopes[0]) } else { (baseline, slopes[1]) };
+        let (larger, slope) = if self.units > baseline.units {
+            (self, slopes[0])
+        } else {
+            (baseline, slopes[1])
+        };
         let kurtosis = larger.jackknife.concentration * larger.units as f64;
         let units_ratio = larger.units as f64 / self.units.min(baseline.units) as f64;
         let is_needed = kurtosis > HEAVY_KURTOSIS && units_ratio > UNEQUAL_GROUPS;
-        if is_needed { (slope * larger.jackknife.se).abs() * (1.0 + units_ratio).sqrt() } else { 0.0 }
+        if is_needed {
+            (slope * larger.jackknife.se).abs() * (1.0 + units_ratio).sqrt()
+        } else {
+            0.0
+        }
     }
 
     /// Gives a contrast the ends that do not come from its replicates. `are_paired` says that the two groups were
     /// resampled together.
     pub(super) fn bound_by(&mut self, group: &Self, baseline: &Self, are_paired: bool, level: f64) {
-        let Some(contrast) = self.contrast else { return };
+        let Some(contrast) = self.contrast else {
+            return;
+        };
         self.open_ends = unbounded::of_contrast(group, baseline, contrast, level);
-        let Some((first, second)) = group.events.zip(baseline.events) else { return };
+        let Some((first, second)) = group.events.zip(baseline.events) else {
+            return;
+        };
         let correlation = if are_paired {
-            let pairs = group.replicates.iter().zip(&baseline.replicates).filter(|(a, b)| (*a + *b).is_finite());
+            let pairs = group
+                .replicates
+                .iter()
+                .zip(&baseline.replicates)
+                .filter(|(a, b)| (*a + *b).is_finite());
             let (a, b): (Vec<f64>, Vec<f64>) = pairs.unzip();
-            first.share.corrected_correlation(second.share, correlation(&a, &b))
+            first
+                .share
+                .corrected_correlation(second.share, correlation(&a, &b))
         } else {
             0.0
         };
@@ -139,12 +171,16 @@ impl Outcome {
             Contrast::Ratio if first.score.lower.min(second.score.lower) < 0.0 => return,
             Contrast::Ratio => first.score.over(second.score, correlation),
         };
-        self.events = Some(EventIntervals { exact: None, score, ..first });
+        self.events = Some(EventIntervals {
+            exact: None,
+            score,
+            ..first
+        });
     }
 
     /// For a coefficient of the lasso, the share of resamples in which it is not 0.
     pub fn kept(&self) -> Option<f64> {
-        (self.nature == Nature::Sparse && self.contrast.is_none()).then(|| {
+        (self.kind == StatisticKind::Sparse && self.contrast.is_none()).then(|| {
             let defined = || self.replicates.iter().filter(|value| value.is_finite());
             defined().filter(|&&value| value != 0.0).count() as f64 / defined().count() as f64
         })
@@ -152,11 +188,15 @@ impl Outcome {
 
     /// "mean(x)", "mean(x) in a" or "mean(x) in a, difference".
     pub fn label(&self) -> String {
-        let group = self.group.as_ref().map_or(String::new(), |group| format!(" in {group}"));
+        let group = self
+            .group
+            .as_ref()
+            .map_or(String::new(), |group| format!(" in {group}"));
         format!(
             "{}{group}{}",
             self.statistic,
-            self.contrast.map_or(String::new(), |contrast| format!(", {}", contrast.name()))
+            self.contrast
+                .map_or(String::new(), |contrast| format!(", {}", contrast.name()))
         )
     }
 }

@@ -6,10 +6,10 @@ use super::estimator::{Estimator, Simulator};
 use crate::analysis::population::Distribution;
 use crate::diagnostics::{quoted, rounded};
 use crate::error::{Error, Result};
-use crate::linalg::vector::mean_and_deviation;
+use crate::linalg::vector::mean_and_sd;
 use crate::linalg::{self, Matrix, Spectrum, column, view};
 use crate::random::Stream;
-use crate::statistic::{Sheet, Statistic, Weighted};
+use crate::statistic::{Statistic, StatisticColumns, Weighted};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -27,7 +27,7 @@ crate::diagnostics::display_as_option_value!(Family);
 pub struct FittedFamily {
     family: Family,
     statistics: Vec<Statistic>,
-    sheet: Sheet,
+    sheet: StatisticColumns,
     /// Each column's mean and SD; for the lognormal, its logarithm's.
     moments: Vec<(f64, f64)>,
     /// Independent standard normal rows times this have the columns' correlations.
@@ -35,54 +35,92 @@ pub struct FittedFamily {
 }
 
 impl FittedFamily {
-    pub fn new(family: Family, statistics: &[Statistic], sheet: Sheet) -> Result<Self> {
+    pub fn new(family: Family, statistics: &[Statistic], sheet: StatisticColumns) -> Result<Self> {
         let (is_possible, need): (fn(f64) -> bool, _) = match family {
             Family::Normal => (|_| true, ""),
             Family::Lognormal => (|value| value > 0.0, "above 0"),
             Family::Exponential => (|value| value >= 0.0, "of 0 or more"),
-            Family::Poisson => (|value| value >= 0.0 && value.fract() == 0.0, "that are counts"),
+            Family::Poisson => (
+                |value| value >= 0.0 && value.fract() == 0.0,
+                "that are counts",
+            ),
             Family::Bernoulli => (|value| value == 0.0 || value == 1.0, "of 0 or 1"),
         };
-        if let Some(&value) = sheet.columns.iter().flat_map(|column| column.iter()).find(|&&value| !is_possible(value))
+        if let Some(&value) = sheet
+            .columns
+            .iter()
+            .flat_map(|column| column.iter())
+            .find(|&&value| !is_possible(value))
         {
             return Err(Error::data(
-                format!("--distribution {family} needs values {need}, and the data have {}", rounded(value, 6)),
+                format!(
+                    "--distribution {family} needs values {need}, and the data have {}",
+                    rounded(value, 6)
+                ),
                 "choose another, or --scheme rows",
             ));
         }
         let is_joint = matches!(family, Family::Normal | Family::Lognormal);
-        if let Some(statistic) = statistics.iter().find(|statistic| !is_joint && statistic.expr.names().len() > 1) {
+        if let Some(statistic) = statistics
+            .iter()
+            .find(|statistic| !is_joint && statistic.expr.names().len() > 1)
+        {
             return Err(Error::usage(
-                format!("--distribution {family} cannot draw the columns of {} jointly", quoted(&statistic.name)),
+                format!(
+                    "--distribution {family} cannot draw the columns of {} jointly",
+                    quoted(&statistic.name)
+                ),
                 "use normal or lognormal, or --scheme rows",
             ));
         }
         let mut values = Matrix::from_fn(sheet.height, sheet.columns.len(), |row, index| {
-            if family == Family::Lognormal { sheet.columns[index][row].ln() } else { sheet.columns[index][row] }
+            if family == Family::Lognormal {
+                sheet.columns[index][row].ln()
+            } else {
+                sheet.columns[index][row]
+            }
         });
-        let moments: Vec<(f64, f64)> =
-            (0..values.ncols()).map(|index| mean_and_deviation(column(&values, index))).collect();
-        for (column, &(mean, deviation)) in linalg::columns_mut(&mut values).zip(&moments) {
+        let moments: Vec<(f64, f64)> = (0..values.ncols())
+            .map(|index| mean_and_sd(column(&values, index)))
+            .collect();
+        for (column, &(mean, sd)) in linalg::columns_mut(&mut values).zip(&moments) {
             column.iter_mut().for_each(|value| {
-                *value =
-                    if deviation > 0.0 { (*value - mean) / deviation / ((sheet.height - 1) as f64).sqrt() } else { 0.0 }
+                *value = if sd > 0.0 {
+                    (*value - mean) / sd / ((sheet.height - 1) as f64).sqrt()
+                } else {
+                    0.0
+                }
             });
         }
         let Spectrum { vectors, values } = Spectrum::of_gram(&linalg::gram(view(&values)))
-            .ok_or_else(|| Error::data("the columns' covariance is out of range", "rescale them"))?;
+            .ok_or_else(|| {
+                Error::data("the columns' covariance is out of range", "rescale them")
+            })?;
         let mixing = Matrix::from_fn(values.len(), vectors.nrows(), |direction, index| {
             values[direction].sqrt() * vectors[(index, direction)]
         });
-        Ok(Self { family, statistics: statistics.to_vec(), sheet, moments, mixing })
+        Ok(Self {
+            family,
+            statistics: statistics.to_vec(),
+            sheet,
+            moments,
+            mixing,
+        })
     }
 
-    fn draw(&self, stream: &mut Stream) -> Sheet {
+    fn draw(&self, stream: &mut Stream) -> StatisticColumns {
         let mut sheet = self.sheet.clone();
         let rows = sheet.height;
         let mut each = |distribution: Distribution, parameter: fn(f64) -> f64| {
             let column = |&(mean, _): &(f64, f64)| {
                 (0..rows)
-                    .map(|_| if mean == 0.0 { 0.0 } else { distribution.draw(parameter(mean), 0.0, stream) })
+                    .map(|_| {
+                        if mean == 0.0 {
+                            0.0
+                        } else {
+                            distribution.draw(parameter(mean), 0.0, stream)
+                        }
+                    })
                     .collect()
             };
             self.moments.iter().map(column).collect()
@@ -95,12 +133,20 @@ impl FittedFamily {
                 let independent = Matrix::from_vec(
                     rows,
                     self.mixing.nrows(),
-                    (0..rows * self.mixing.nrows()).map(|_| Distribution::Normal.draw(0.0, 1.0, stream)).collect(),
+                    (0..rows * self.mixing.nrows())
+                        .map(|_| Distribution::Normal.draw(0.0, 1.0, stream))
+                        .collect(),
                 );
                 let mixed = linalg::product(view(&independent), view(&self.mixing));
-                let placed = |(index, &(mean, deviation)): (usize, &(f64, f64))| {
-                    let values = column(&mixed, index).iter().map(|value| mean + deviation.max(0.0) * value);
-                    if self.family == Family::Lognormal { values.map(f64::exp).collect() } else { values.collect() }
+                let placed = |(index, &(mean, sd)): (usize, &(f64, f64))| {
+                    let values = column(&mixed, index)
+                        .iter()
+                        .map(|value| mean + sd.max(0.0) * value);
+                    if self.family == Family::Lognormal {
+                        values.map(f64::exp).collect()
+                    } else {
+                        values.collect()
+                    }
                 };
                 self.moments.iter().enumerate().map(placed).collect()
             }
@@ -114,11 +160,20 @@ impl Simulator for FittedFamily {
         streams
             .iter_mut()
             .map(|stream| self.draw(stream))
-            .map(|sheet| self.statistics.iter().map(|statistic| statistic.of(&sheet)).collect())
+            .map(|sheet| {
+                self.statistics
+                    .iter()
+                    .map(|statistic| statistic.of(&sheet))
+                    .collect()
+            })
             .collect()
     }
 
     fn estimator(&self, stream: &mut Stream) -> Result<Box<dyn Estimator>> {
-        Ok(Box::new(Weighted::new(&self.statistics, self.draw(stream), None)?))
+        Ok(Box::new(Weighted::new(
+            &self.statistics,
+            self.draw(stream),
+            None,
+        )?))
     }
 }

@@ -27,10 +27,18 @@ impl Quantile {
             values.len()
         } else {
             let cut = sorted[((values.len() - 1) as f64 * share) as usize];
-            let below: Vec<f64> = values.iter().map(|&value| f64::from(value <= cut)).collect();
+            let below: Vec<f64> = values
+                .iter()
+                .map(|&value| f64::from(value <= cut))
+                .collect();
             (share_of(&below, None, units, order, level).0.trials.round() as usize).max(1)
         };
-        Self { sorted, share, has_plain_resamples: are_independent && units.strata.len() == 1, trials }
+        Self {
+            sorted,
+            share,
+            has_plain_resamples: are_independent && units.strata.len() == 1,
+            trials,
+        }
     }
 
     /// The ends that each miss with a chance of at most `tail`. The number of rows below the true quantile is binomial,
@@ -38,11 +46,16 @@ impl Quantile {
     pub fn ends(&self, tail: f64) -> [f64; 2] {
         let size = self.sorted.len();
         let [from_below, from_above] = [self.share, 1.0 - self.share].map(|share| {
-            let binomial = Binomial::new(share, self.trials as u64).expect("a share is a probability");
+            let binomial =
+                Binomial::new(share, self.trials as u64).expect("a share is a probability");
             let (mut inside, mut outside) = (0, self.trials + 1);
             while outside - inside > 1 {
                 let middle = inside.midpoint(outside);
-                if binomial.cdf(middle as u64 - 1) <= tail { inside = middle } else { outside = middle }
+                if binomial.cdf(middle as u64 - 1) <= tail {
+                    inside = middle
+                } else {
+                    outside = middle
+                }
             }
             (inside * (size + 1) / (self.trials + 1)).checked_sub(1)
         });

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::linalg::vector::mean;
 use crate::resample::Units;
 use crate::rows::{Rows, Shared};
-use crate::statistic::{Sheet, Statistic, correlation};
+use crate::statistic::{Statistic, StatisticColumns, correlation};
 
 /// The form of a statistic of two shares is recognised from its values at these.
 const PROBES: [[f64; 2]; 3] = [[0.31, 0.47], [0.83, 0.29], [0.07, 0.61]];
@@ -39,53 +39,98 @@ pub fn share_of(
     let rows: f64 = weights.iter().sum();
     let (value, influences) = (sums.iter().sum::<f64>() / rows, influences(&sums, &weights));
     if units.of_row.is_none() && order == UnitOrder::Independent {
-        return (Share { value, trials: rows }, influences);
+        return (
+            Share {
+                value,
+                trials: rows,
+            },
+            influences,
+        );
     }
     let error = StandardError::of(&influences, order);
-    (Share::of_dependent_rows(value, error, rows, influences.len() as f64, level), influences)
+    (
+        Share::of_dependent_rows(value, error, rows, influences.len() as f64, level),
+        influences,
+    )
 }
 
 impl EventStatistic {
-    pub fn recognise(statistic: &Statistic, sheet: &Sheet) -> Result<Option<Self>> {
-        let Some(arguments) = statistic.summed_arguments().filter(|arguments| (1..=2).contains(&arguments.len()))
+    pub fn recognise(statistic: &Statistic, sheet: &StatisticColumns) -> Result<Option<Self>> {
+        let Some(arguments) = statistic
+            .summed_arguments()
+            .filter(|arguments| (1..=2).contains(&arguments.len()))
         else {
             return Ok(None);
         };
-        let events: Vec<Shared<f64>> =
-            arguments.iter().map(|argument| sheet.values(argument)).collect::<Result<_>>()?;
-        let are_events = events.iter().all(|values| values.iter().all(|&value| value == 0.0 || value == 1.0));
-        Ok(are_events.then(|| Self { statistic: statistic.clone(), events }))
+        let events: Vec<Shared<f64>> = arguments
+            .iter()
+            .map(|argument| sheet.values(argument))
+            .collect::<Result<_>>()?;
+        let are_events = events
+            .iter()
+            .all(|values| values.iter().all(|&value| value == 0.0 || value == 1.0));
+        Ok(are_events.then(|| Self {
+            statistic: statistic.clone(),
+            events,
+        }))
     }
 
     /// None unless the statistic only rises or only falls with one share, or is a multiple of the difference or the
     /// ratio of two.
-    pub fn intervals(&self, rows: Rows, units: &Units, order: UnitOrder, level: f64) -> Option<EventIntervals> {
-        let events: Vec<Vec<f64>> = self.events.iter().map(|events| rows.gather(events)).collect();
+    pub fn intervals(
+        &self,
+        rows: Rows,
+        units: &Units,
+        order: UnitOrder,
+        level: f64,
+    ) -> Option<EventIntervals> {
+        let events: Vec<Vec<f64>> = self
+            .events
+            .iter()
+            .map(|events| rows.gather(events))
+            .collect();
         let (size, groups) = (rows.len() as f64, units.count as f64);
         let value = |means: &[f64]| self.statistic.at_means(means, size, groups);
         // The total over clusters also depends on how many rows they have, which is no binomial matter.
-        if size > groups && !agree(value(&PROBES[0]), self.statistic.at_means(&PROBES[0], 2.0 * size, groups)) {
+        if size > groups
+            && !agree(
+                value(&PROBES[0]),
+                self.statistic.at_means(&PROBES[0], 2.0 * size, groups),
+            )
+        {
             return None;
         }
-        let share = |events: &[f64], counted: Option<&[f64]>| share_of(events, counted, units, order, level);
+        let share = |events: &[f64], counted: Option<&[f64]>| {
+            share_of(events, counted, units, order, level)
+        };
         let of_one = |share: Share, function: &dyn Fn(f64) -> f64| EventIntervals {
             exact: Some(share.exact_interval(level).map(function)),
             score: share.score_interval(level).map(function),
             share,
         };
         let [first, second] = &events[..] else {
-            let curve: Vec<f64> = (1..20).map(|step| value(&[f64::from(step) / 20.0])).collect();
+            let curve: Vec<f64> = (1..20)
+                .map(|step| value(&[f64::from(step) / 20.0]))
+                .collect();
             let is_monotone = curve.is_sorted_by(|a, b| a < b) || curve.is_sorted_by(|a, b| a > b);
-            return is_monotone.then(|| of_one(share(&events[0], None).0, &|share| value(&[share])));
+            return is_monotone
+                .then(|| of_one(share(&events[0], None).0, &|share| value(&[share])));
         };
         let multiple_of = |form: fn(f64, f64) -> f64| {
             let multiples = PROBES.map(|probe| value(&probe) / form(probe[0], probe[1]));
-            multiples.iter().all(|&multiple| agree(multiple, multiples[0])).then_some(multiples[0])
+            multiples
+                .iter()
+                .all(|&multiple| agree(multiple, multiples[0]))
+                .then_some(multiples[0])
         };
         let ratio = multiple_of(|a, b| a / b);
-        if let Some(multiple) = ratio.filter(|_| mean(second) > 0.0 && first.iter().zip(second).all(|(a, b)| a <= b)) {
+        if let Some(multiple) =
+            ratio.filter(|_| mean(second) > 0.0 && first.iter().zip(second).all(|(a, b)| a <= b))
+        {
             // The first events happen only among the second, so their ratio is a share of those rows.
-            return Some(of_one(share(first, Some(second)).0, &|share| multiple * share));
+            return Some(of_one(share(first, Some(second)).0, &|share| {
+                multiple * share
+            }));
         }
         let ((first, a), (second, b)) = (share(first, None), share(second, None));
         let correlation = first.corrected_correlation(second, correlation(&a, &b));
@@ -94,7 +139,11 @@ impl EventStatistic {
             Some(multiple) => (multiple, top.over(bottom, correlation)),
             None => (multiple_of(|a, b| a - b)?, top.minus(bottom, correlation)),
         };
-        Some(EventIntervals { exact: None, score: interval.map(|value| multiple * value), share: first })
+        Some(EventIntervals {
+            exact: None,
+            score: interval.map(|value| multiple * value),
+            share: first,
+        })
     }
 }
 

@@ -2,37 +2,46 @@
 
 use super::Settings;
 use super::estimator::{Estimator, Simulator};
-use super::outcome::Nature;
+use super::outcome::StatisticKind;
 use super::parametric::FittedFamily;
 use super::shares::EventStatistic;
-use super::subject::{Output, Subject};
+use super::target::{BootstrapTarget, Output};
+use crate::data::{Missing, columns_of, complete_rows, finite_values};
 use crate::diagnostics::quoted;
 use crate::error::Result;
-use crate::features::{Missing, columns_of, complete_rows, finite_values};
 use crate::input::Frame;
 use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared};
-use crate::statistic::{Sheet, Statistic, Weighted};
+use crate::statistic::{Statistic, StatisticColumns, Weighted};
 
 /// Statistics that have the same rows.
 pub struct Statistics {
     statistics: Vec<Statistic>,
     outputs: Vec<Output>,
-    sheet: Sheet,
+    sheet: StatisticColumns,
     rows: Option<Vec<u32>>,
 }
 
 impl Statistics {
     /// Each statistic loses only the rows that its own columns lack.
-    pub fn read(frame: &mut Frame, statistics: &[Statistic], missing: Missing) -> Result<Vec<Self>> {
+    pub fn read(
+        frame: &mut Frame,
+        statistics: &[Statistic],
+        missing: Missing,
+    ) -> Result<Vec<Self>> {
         let mut alike: Vec<(Option<Vec<bool>>, Vec<usize>)> = Vec::new();
         for (place, statistic) in statistics.iter().enumerate() {
-            let purpose =
-                if statistics.len() > 1 { format!(" for {}", quoted(&statistic.name)) } else { String::new() };
+            let purpose = if statistics.len() > 1 {
+                format!(" for {}", quoted(&statistic.name))
+            } else {
+                String::new()
+            };
             let columns = columns_of(&statistic.expr, frame.names())?;
             frame.refuse_markers(&columns)?;
             let complete = complete_rows(frame, &columns, missing, &purpose)?;
-            statistic.arguments().try_for_each(|argument| finite_values(argument, frame).map(drop))?;
+            statistic
+                .arguments()
+                .try_for_each(|argument| finite_values(argument, frame).map(drop))?;
             if statistic.has_extreme() {
                 frame.diagnostics.warn(format!(
                     "resamples never pass a minimum or maximum, so do not trust the bias and standard error of {}",
@@ -46,14 +55,28 @@ impl Statistics {
         }
         let subject = |(complete, places): (Option<Vec<bool>>, Vec<usize>)| {
             let with_denominators = |&place: &usize| {
-                let denominators = statistics[place].denominators().into_iter().map(move |one| (one, (place, true)));
-                [(statistics[place].clone(), (place, false))].into_iter().chain(denominators)
+                let denominators = statistics[place]
+                    .denominators()
+                    .into_iter()
+                    .map(move |one| (one, (place, true)));
+                [(statistics[place].clone(), (place, false))]
+                    .into_iter()
+                    .chain(denominators)
             };
-            let (statistics, places): (Vec<Statistic>, Vec<_>) = places.iter().flat_map(with_denominators).unzip();
-            let rows: Option<Vec<u32>> = complete
-                .map(|complete| (0..).zip(complete).filter(|(_, complete)| *complete).map(|(row, _)| row).collect());
-            let whole = Sheet::read(&statistics, frame)?;
-            let sheet = rows.as_ref().map(|rows| whole.take(Rows::List(rows), rows.len())).unwrap_or(whole);
+            let (statistics, places): (Vec<Statistic>, Vec<_>) =
+                places.iter().flat_map(with_denominators).unzip();
+            let rows: Option<Vec<u32>> = complete.map(|complete| {
+                (0..)
+                    .zip(complete)
+                    .filter(|(_, complete)| *complete)
+                    .map(|(row, _)| row)
+                    .collect()
+            });
+            let whole = StatisticColumns::read(&statistics, frame)?;
+            let sheet = rows
+                .as_ref()
+                .map(|rows| whole.take(Rows::List(rows), rows.len()))
+                .unwrap_or(whole);
             let output = |(statistic, (place, is_denominator)): (&Statistic, (usize, bool))| {
                 let quantile = statistic
                     .lone_quantile()
@@ -62,7 +85,7 @@ impl Statistics {
                 Ok(Output {
                     name: statistic.name.clone(),
                     place,
-                    nature: nature_of(statistic),
+                    kind: kind_of(statistic),
                     range: statistic.range(&sheet)?,
                     quantile,
                     events: EventStatistic::recognise(statistic, &sheet)?,
@@ -70,7 +93,11 @@ impl Statistics {
                 })
             };
             Ok(Self {
-                outputs: statistics.iter().zip(places).map(output).collect::<Result<_>>()?,
+                outputs: statistics
+                    .iter()
+                    .zip(places)
+                    .map(output)
+                    .collect::<Result<_>>()?,
                 statistics,
                 sheet,
                 rows,
@@ -80,16 +107,18 @@ impl Statistics {
     }
 }
 
-fn nature_of(statistic: &Statistic) -> Nature {
+fn kind_of(statistic: &Statistic) -> StatisticKind {
     match statistic {
-        _ if statistic.has_quantile() => Nature::Rough,
-        _ if statistic.is_of_moments() && statistic.is_bivariate() => Nature::BivariateMoments,
-        _ if statistic.is_of_moments() => Nature::Moments,
-        _ => Nature::Other,
+        _ if statistic.has_quantile() => StatisticKind::Rough,
+        _ if statistic.is_of_moments() && statistic.is_bivariate() => {
+            StatisticKind::BivariateMoments
+        }
+        _ if statistic.is_of_moments() => StatisticKind::Moments,
+        _ => StatisticKind::Other,
     }
 }
 
-impl Subject for Statistics {
+impl BootstrapTarget for Statistics {
     fn outputs(&self) -> &[Output] {
         &self.outputs
     }
@@ -111,21 +140,40 @@ impl Subject for Statistics {
     }
 
     fn estimator(&self, rows: Rows, units: &Units) -> Result<Box<dyn Estimator>> {
-        Ok(Box::new(Weighted::new(&self.statistics, self.sheet.take(rows, units.count), units.of_row.clone())?))
+        Ok(Box::new(Weighted::new(
+            &self.statistics,
+            self.sheet.take(rows, units.count),
+            units.of_row.clone(),
+        )?))
     }
 
     fn simulator(&self, rows: Rows, settings: &Settings) -> Result<Box<dyn Simulator>> {
-        Ok(Box::new(FittedFamily::new(settings.family, &self.statistics, self.sheet.take(rows, rows.len()))?))
+        Ok(Box::new(FittedFamily::new(
+            settings.family,
+            &self.statistics,
+            self.sheet.take(rows, rows.len()),
+        )?))
     }
 
     fn series(&self, rows: Rows) -> Result<Vec<Vec<f64>>> {
-        Ok(self.sheet.columns.iter().map(|column| rows.gather(column)).collect())
+        Ok(self
+            .sheet
+            .columns
+            .iter()
+            .map(|column| rows.gather(column))
+            .collect())
     }
 }
 
 impl Estimator for Weighted {
     fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>> {
-        Ok(Weighted::values(self, &resamples.iter().map(|counts| &counts[..]).collect::<Vec<_>>()))
+        Ok(Weighted::values(
+            self,
+            &resamples
+                .iter()
+                .map(|counts| &counts[..])
+                .collect::<Vec<_>>(),
+        ))
     }
 
     /// Enough to share the cost of fetching the sums, or of starting a task.
@@ -134,6 +182,7 @@ impl Estimator for Weighted {
     }
 
     fn without_each(&self, counts: &[Count]) -> Option<Vec<Vec<f64>>> {
-        self.downdates().then(|| Weighted::without_each(self, counts))
+        self.downdates()
+            .then(|| Weighted::without_each(self, counts))
     }
 }

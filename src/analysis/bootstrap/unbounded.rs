@@ -3,18 +3,24 @@
 use super::estimator::Contrast;
 use super::outcome::Outcome;
 use crate::analysis::distributions::t_quantile;
-use crate::linalg::vector::mean_and_deviation;
+use crate::linalg::vector::mean_and_sd;
 use crate::rows::finite;
 
 /// The ends of a `ratio` that this denominator leaves open.
 fn opened_by(denominator: &Outcome, ratio: f64, level: f64) -> [bool; 2] {
     let (values, tail) = (finite(&denominator.replicates), (1.0 - level) / 2.0);
-    let half_width = t_quantile(1.0 - tail, denominator.units as f64 - 1.0) * mean_and_deviation(&values).1;
+    let half_width =
+        t_quantile(1.0 - tail, denominator.units as f64 - 1.0) * mean_and_sd(&values).1;
     // A denominator of either sign leaves the ratio anywhere (Fieller 1954).
-    if denominator.estimate.abs() < half_width && values.iter().any(|value| value * denominator.estimate < 0.0) {
+    if denominator.estimate.abs() < half_width
+        && values
+            .iter()
+            .any(|value| value * denominator.estimate < 0.0)
+    {
         return [true; 2];
     }
-    let may_vanish = values.iter().filter(|&&value| value == 0.0).count() as f64 > tail * values.len() as f64;
+    let may_vanish =
+        values.iter().filter(|&&value| value == 0.0).count() as f64 > tail * values.len() as f64;
     [may_vanish && ratio < 0.0, may_vanish && ratio >= 0.0]
 }
 
@@ -36,7 +42,12 @@ pub fn follow_denominators(outcomes: &mut [Outcome], level: f64) {
 }
 
 /// The open ends of a contrast between a group and the baseline.
-pub fn of_contrast(group: &Outcome, baseline: &Outcome, contrast: Contrast, level: f64) -> [bool; 2] {
+pub fn of_contrast(
+    group: &Outcome,
+    baseline: &Outcome,
+    contrast: Contrast,
+    level: f64,
+) -> [bool; 2] {
     let inherited = [0, 1].map(|end| group.open_ends[end] || baseline.open_ends[1 - end]);
     if contrast == Contrast::Difference {
         return inherited;

@@ -2,7 +2,7 @@
 
 use super::series::long_run_error;
 use crate::analysis::distributions::t_quantile;
-use crate::features::Keys;
+use crate::data::Keys;
 use crate::linalg::vector::{extremes, normaliser};
 
 /// How the units that a mean is taken over relate to each other.
@@ -15,7 +15,11 @@ pub enum UnitOrder {
 
 impl UnitOrder {
     pub fn of(keys: &Keys) -> Self {
-        if keys.times.is_some() { Self::Serial } else { Self::Independent }
+        if keys.times.is_some() {
+            Self::Serial
+        } else {
+            Self::Independent
+        }
     }
 }
 
@@ -38,8 +42,13 @@ pub fn weighted_mean(sums: &[f64], weights: &[f64]) -> f64 {
 /// for equal weights gives the usual divisor n − 1.
 pub fn influences(sums: &[f64], weights: &[f64]) -> Vec<f64> {
     let (mean, total) = (weighted_mean(sums, weights), weights.iter().sum::<f64>());
-    let present = sums.iter().zip(weights).filter(|(_, weight)| **weight > 0.0);
-    present.map(|(sum, weight)| (sum - mean * weight) / total / (1.0 - weight / total).sqrt()).collect()
+    let present = sums
+        .iter()
+        .zip(weights)
+        .filter(|(_, weight)| **weight > 0.0);
+    present
+        .map(|(sum, weight)| (sum - mean * weight) / total / (1.0 - weight / total).sqrt())
+        .collect()
 }
 
 impl StandardError {
@@ -47,18 +56,34 @@ impl StandardError {
     pub fn of(influences: &[f64], order: UnitOrder) -> Self {
         let count = influences.len() as f64;
         if influences.len() < 2 {
-            return Self { se: f64::NAN, df: 0.0, skewness: 0.0 };
+            return Self {
+                se: f64::NAN,
+                df: 0.0,
+                skewness: 0.0,
+            };
         }
         let (least, greatest) = extremes(influences);
         let scale = normaliser(greatest.max(-least));
-        let scaled: Vec<f64> = influences.iter().map(|influence| influence * scale).collect();
-        let [squares, cubes] = [2, 3].map(|power| scaled.iter().map(|value| value.powi(power)).sum::<f64>());
-        let skewness = if squares > 0.0 { cubes * count.sqrt() / squares.powf(1.5) } else { 0.0 };
+        let scaled: Vec<f64> = influences
+            .iter()
+            .map(|influence| influence * scale)
+            .collect();
+        let [squares, cubes] =
+            [2, 3].map(|power| scaled.iter().map(|value| value.powi(power)).sum::<f64>());
+        let skewness = if squares > 0.0 {
+            cubes * count.sqrt() / squares.powf(1.5)
+        } else {
+            0.0
+        };
         let (se, df) = match order {
             UnitOrder::Serial if squares > 0.0 => long_run_error(&scaled),
             _ => (squares.sqrt(), count - 1.0),
         };
-        Self { se: se / scale, df, skewness }
+        Self {
+            se: se / scale,
+            df,
+            skewness,
+        }
     }
 
     /// The half-width of Student's interval.

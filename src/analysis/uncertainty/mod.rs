@@ -16,18 +16,34 @@ pub struct IntervalEstimate {
 }
 
 impl IntervalEstimate {
-    pub const UNDEFINED: Self = Self { estimate: f64::NAN, lower: f64::NAN, upper: f64::NAN };
+    pub const UNDEFINED: Self = Self {
+        estimate: f64::NAN,
+        lower: f64::NAN,
+        upper: f64::NAN,
+    };
 
     pub fn symmetric(estimate: f64, half_width: f64) -> Self {
-        Self { estimate, lower: estimate - half_width, upper: estimate + half_width }
+        Self {
+            estimate,
+            lower: estimate - half_width,
+            upper: estimate + half_width,
+        }
     }
 
     /// Carries the estimate and its ends through a function that only rises or only falls.
     #[must_use]
     pub fn map(self, monotone: impl Fn(f64) -> f64) -> Self {
         let (first, second) = (monotone(self.lower), monotone(self.upper));
-        let (lower, upper) = if first > second { (second, first) } else { (first, second) };
-        Self { estimate: monotone(self.estimate), lower, upper }
+        let (lower, upper) = if first > second {
+            (second, first)
+        } else {
+            (first, second)
+        };
+        Self {
+            estimate: monotone(self.estimate),
+            lower,
+            upper,
+        }
     }
 
     /// The difference of two estimates, with ends recovered from theirs (Newcombe 1998).

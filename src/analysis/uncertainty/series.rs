@@ -17,7 +17,9 @@ const GREATEST_AUTOCORRELATION: f64 = 0.97;
 fn stretch_sums(series: &[f64]) -> Vec<f64> {
     let stretches = series.len().min(MOST_STRETCHES);
     let start = |stretch: usize| stretch * series.len() / stretches;
-    (0..stretches).map(|stretch| series[start(stretch)..start(stretch + 1)].iter().sum()).collect()
+    (0..stretches)
+        .map(|stretch| series[start(stretch)..start(stretch + 1)].iter().sum())
+        .collect()
 }
 
 /// The standard error of the sum, and its degrees of freedom. The series must vary.
@@ -30,7 +32,9 @@ pub(super) fn long_run_error(series: &[f64]) -> (f64, f64) {
     let length = series.len();
     let waves = (0.4 * (length as f64).powf(2.0 / 3.0)).round().max(1.0) as usize;
     let rho = autocorrelation(&series);
-    let cosines: Vec<f64> = (0..4 * length).map(|step| (PI * step as f64 / (2 * length) as f64).cos()).collect();
+    let cosines: Vec<f64> = (0..4 * length)
+        .map(|step| (PI * step as f64 / (2 * length) as f64).cos())
+        .collect();
     let mut variance = 0.0;
     for wave in 1..=waves {
         let (mut step, mut amplitude) = (wave, 0.0);
@@ -68,7 +72,9 @@ mod tests {
                 level = 0.8 * level + random.sample::<f64, _>(rand_distr::StandardNormal);
                 level
             };
-            super::long_run_error(&(0..3000).map(next).collect::<Vec<f64>>()).0.powi(2)
+            super::long_run_error(&(0..3000).map(next).collect::<Vec<f64>>())
+                .0
+                .powi(2)
         };
         let average = (0..100).map(variance).sum::<f64>() / 100.0;
         assert!((average / (3000.0 / 0.04) - 1.0).abs() < 0.06, "{average}");

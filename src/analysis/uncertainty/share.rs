@@ -18,14 +18,26 @@ pub struct Share {
 impl Share {
     /// A share of dependent rows, with Korn and Graubard's (1998) effective number of trials, which is at most `rows`.
     /// A share of 0 or 1 tells nothing of the dependence, so then each of the `units` counts as one trial.
-    pub fn of_dependent_rows(value: f64, error: StandardError, rows: f64, units: f64, level: f64) -> Self {
+    pub fn of_dependent_rows(
+        value: f64,
+        error: StandardError,
+        rows: f64,
+        units: f64,
+        level: f64,
+    ) -> Self {
         let binomial_variance = value * (1.0 - value);
         if binomial_variance <= 0.0 {
-            return Self { value, trials: units };
+            return Self {
+                value,
+                trials: units,
+            };
         }
         let upper = 0.5 + level / 2.0;
         let few_units = (normal_quantile(upper) / t_quantile(upper, error.df)).powi(2);
-        Self { value, trials: (binomial_variance / error.se.powi(2) * few_units).min(rows) }
+        Self {
+            value,
+            trials: (binomial_variance / error.se.powi(2) * few_units).min(rows),
+        }
     }
 
     /// Wilson's (1927) score interval.
@@ -33,7 +45,8 @@ impl Share {
         let z = normal_quantile(0.5 + level / 2.0);
         let lower_end = |share: f64| {
             let pull = z * z / (2.0 * self.trials);
-            share * share / (share + pull + (2.0 * pull * share * (1.0 - share) + pull * pull).sqrt())
+            share * share
+                / (share + pull + (2.0 * pull * share * (1.0 - share) + pull * pull).sqrt())
         };
         IntervalEstimate {
             estimate: self.value,
@@ -47,15 +60,26 @@ impl Share {
         let lower_end = |share: f64| {
             let (events, others) = (share * self.trials, (1.0 - share) * self.trials);
             if events.min(others) > MANY_EVENTS {
-                let (z, mean) = (normal_quantile((1.0 - level) / 2.0), events / (self.trials + 1.0));
+                let (z, mean) = (
+                    normal_quantile((1.0 - level) / 2.0),
+                    events / (self.trials + 1.0),
+                );
                 let sd = (mean * (1.0 - mean) / (self.trials + 2.0)).sqrt();
-                return mean + sd * z + (1.0 - 2.0 * mean) * (z * z - 1.0) / (3.0 * (self.trials + 3.0));
+                return mean
+                    + sd * z
+                    + (1.0 - 2.0 * mean) * (z * z - 1.0) / (3.0 * (self.trials + 3.0));
             }
-            let Ok(beta) = Beta::new(events, others + 1.0) else { return 0.0 };
+            let Ok(beta) = Beta::new(events, others + 1.0) else {
+                return 0.0;
+            };
             let (mut below, mut above) = (0.0, share);
             for _ in 0..50 {
                 let middle = f64::midpoint(below, above);
-                if beta.cdf(middle) < (1.0 - level) / 2.0 { below = middle } else { above = middle }
+                if beta.cdf(middle) < (1.0 - level) / 2.0 {
+                    below = middle
+                } else {
+                    above = middle
+                }
             }
             below
         };
@@ -71,7 +95,11 @@ impl Share {
     pub fn corrected_correlation(self, other: Self, correlation: f64) -> f64 {
         let sd = |share: Self| (share.value * (1.0 - share.value)).sqrt();
         let correction = 0.5 / (self.trials.min(other.trials) * sd(self) * sd(other));
-        if correlation.is_nan() { 0.0 } else { (correlation - correction).max(correlation.min(0.0)) }
+        if correlation.is_nan() {
+            0.0
+        } else {
+            (correlation - correction).max(correlation.min(0.0))
+        }
     }
 }
 
@@ -80,34 +108,65 @@ mod tests {
     use super::*;
 
     fn share(events: f64, trials: f64) -> Share {
-        Share { value: events / trials, trials }
+        Share {
+            value: events / trials,
+            trials,
+        }
     }
 
     #[track_caller]
     fn assert_ends(interval: IntervalEstimate, lower: f64, upper: f64) {
-        assert!((interval.lower - lower).abs() <= 1e-6 * lower.abs(), "{interval:?}");
-        assert!((interval.upper - upper).abs() <= 1e-6 * upper.abs(), "{interval:?}");
+        assert!(
+            (interval.lower - lower).abs() <= 1e-6 * lower.abs(),
+            "{interval:?}"
+        );
+        assert!(
+            (interval.upper - upper).abs() <= 1e-6 * upper.abs(),
+            "{interval:?}"
+        );
     }
 
     /// The ends are those of R's binom.test.
     #[test]
     fn exact_intervals_agree_with_r() {
         assert_ends(share(0.0, 25.0).exact_interval(0.95), 0.0, 0.1371851715);
-        assert_ends(share(3.0, 50.0).exact_interval(0.95), 0.01254858784, 0.1654819466);
-        assert_ends(share(2.0, 1000000.0).exact_interval(0.95), 2.422093703e-07, 7.224668794e-06);
-        assert_ends(share(30000.0, 100000.0).exact_interval(0.95), 0.2971605754, 0.3028510287);
+        assert_ends(
+            share(3.0, 50.0).exact_interval(0.95),
+            0.01254858784,
+            0.1654819466,
+        );
+        assert_ends(
+            share(2.0, 1000000.0).exact_interval(0.95),
+            2.422093703e-07,
+            7.224668794e-06,
+        );
+        assert_ends(
+            share(30000.0, 100000.0).exact_interval(0.95),
+            0.2971605754,
+            0.3028510287,
+        );
     }
 
     /// The ends are those of statsmodels' confint_proportions_2indep with the method "newcomb".
     #[test]
     fn the_difference_of_shares_agrees_with_statsmodels() {
-        let [first, second] = [share(9.0, 10.0), share(3.0, 10.0)].map(|share| share.score_interval(0.95));
-        assert_ends(first.minus(second, 0.0), 0.1705227239345029, 0.809017973535488);
+        let [first, second] =
+            [share(9.0, 10.0), share(3.0, 10.0)].map(|share| share.score_interval(0.95));
+        assert_ends(
+            first.minus(second, 0.0),
+            0.1705227239345029,
+            0.809017973535488,
+        );
     }
 
     #[test]
     fn a_ratio_to_no_events_has_no_upper_end() {
-        let ratio = share(5.0, 40.0).score_interval(0.95).over(share(0.0, 40.0).score_interval(0.95), 0.0);
-        assert!(ratio.lower > 1.0 && ratio.upper == f64::INFINITY, "{ratio:?}");
+        let ratio = share(5.0, 40.0)
+            .score_interval(0.95)
+            .over(share(0.0, 40.0).score_interval(0.95), 0.0);
+        assert!(
+            ratio.lower > 1.0 && ratio.upper == f64::INFINITY,
+            "{ratio:?}"
+        );
     }
 }

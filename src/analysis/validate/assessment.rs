@@ -4,19 +4,21 @@ use std::sync::Arc;
 
 use super::bootstrap_error::BootstrapError;
 use super::interval::{Scored, UnitScores};
-use super::scores::{Learning, Scores, keys_for};
-use super::spread::Dependence;
+use super::mean_estimate::Dependence;
+use super::scores::{Scores, TrainTest, keys_for};
 use crate::analysis::Context;
 use crate::analysis::uncertainty::IntervalEstimate;
+use crate::data::Dataset;
 use crate::diagnostics::{Diagnostics, counted, listed, quoted};
-use crate::engine::{Predictions, Scoring, ScoringUnits, SplitSize, UnitSums, scores_on, scores_with_sums};
+use crate::engine::{
+    Predictions, Scoring, ScoringUnits, SplitSize, UnitSums, scores_on, scores_with_sums,
+};
 use crate::error::{Error, Result};
-use crate::features::Dataset;
 use crate::linalg::vector::mean_and_squares;
 use crate::metric::{Measure, Metric};
-use crate::model::{Baseline, Fit, Learner, Lineup, Menu};
+use crate::model::{Baseline, Candidates, Fit, Learner, SearchSpace};
 use crate::parallel;
-use crate::resample::{Design, Plan};
+use crate::resample::{CvScheme, Plan};
 use crate::rows::Rows;
 
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
@@ -31,8 +33,8 @@ pub enum IntervalMethod {
 #[derive(Clone)]
 pub struct Validation {
     pub interval: IntervalMethod,
-    pub menu: Menu,
-    pub design: Design,
+    pub space: SearchSpace,
+    pub design: CvScheme,
     pub metrics: Vec<Metric>,
     pub keep_predictions: bool,
     pub count_confusion: bool,
@@ -57,7 +59,7 @@ pub struct Estimate {
 }
 
 pub struct Assessment {
-    pub lineup: Lineup,
+    pub lineup: Candidates,
     pub plan: Plan,
     pub metrics: Vec<Metric>,
     pub data: Dataset,
@@ -83,8 +85,14 @@ struct TestScores {
 
 impl TestScores {
     fn new(fits: &[&Fit], data: &Dataset, measures: &[Measure]) -> Result<Self> {
-        let mut scores = Self { data: data.clone(), values: Vec::new(), by_unit: UnitSums::default() };
-        for (values, by_unit) in parallel::try_map(fits.len(), |index| scores_with_sums(fits[index], data, measures))? {
+        let mut scores = Self {
+            data: data.clone(),
+            values: Vec::new(),
+            by_unit: UnitSums::default(),
+        };
+        for (values, by_unit) in parallel::try_map(fits.len(), |index| {
+            scores_with_sums(fits[index], data, measures)
+        })? {
             scores.values.extend(values);
             scores.by_unit.weights = by_unit.weights;
             scores.by_unit.series.extend(by_unit.series);
@@ -96,26 +104,41 @@ impl TestScores {
 /// The number of distinct rows that a plan holds out, and the harmonic mean of the share of rows that its fits see.
 fn coverage_of(plan: &Plan, sizes: &[SplitSize], rows: f64) -> (f64, f64) {
     match (plan.design, sizes) {
-        (Design::Bootstrap { .. }, _) => (rows, 0.632),
+        (CvScheme::Bootstrap { .. }, _) => (rows, 0.632),
         (_, []) => (rows, 1.0 - rows.recip()),
         _ => {
-            let in_a_round = sizes.iter().map(|size| size.test as f64).sum::<f64>() / plan.rounds() as f64;
-            let never_held_out = (1.0 - in_a_round / rows).max(0.0).powi(plan.rounds() as i32);
+            let per_repeat =
+                sizes.iter().map(|size| size.test as f64).sum::<f64>() / plan.repeats() as f64;
+            let never_held_out = (1.0 - per_repeat / rows)
+                .max(0.0)
+                .powi(plan.repeats() as i32);
             let inverse_shares = sizes.iter().map(|size| rows / size.training as f64);
-            (rows * (1.0 - never_held_out), sizes.len() as f64 / inverse_shares.sum::<f64>())
+            (
+                rows * (1.0 - never_held_out),
+                sizes.len() as f64 / inverse_shares.sum::<f64>(),
+            )
         }
     }
 }
 
 pub(super) fn target_variance(data: &Dataset, rows: Rows) -> f64 {
-    data.target.numbers().map_or(f64::NAN, |values| mean_and_squares(&rows.gather(values)).1 / rows.len() as f64)
+    data.target.numbers().map_or(f64::NAN, |values| {
+        mean_and_squares(&rows.gather(values)).1 / rows.len() as f64
+    })
 }
 
 impl Validation {
     pub(super) fn plan(&self, data: &Dataset, seed: u64) -> Result<Plan> {
-        let plan = Plan::new(self.design, &keys_for(data, self.design), data.height(), seed)?;
-        let is_bootstrap = matches!(self.design, Design::Bootstrap { .. });
-        if self.metrics.contains(&Metric::Auc) && (is_bootstrap || plan.splits_in_round() == data.height()) {
+        let plan = Plan::new(
+            self.design,
+            &keys_for(data, self.design),
+            data.height(),
+            seed,
+        )?;
+        let is_bootstrap = matches!(self.design, CvScheme::Bootstrap { .. });
+        if self.metrics.contains(&Metric::Auc)
+            && (is_bootstrap || plan.splits_per_repeat() == data.height())
+        {
             return Err(Error::usage(
                 "auc cannot be scored one row at a time",
                 "use cv with folds of several rows, such as -k 5",
@@ -124,14 +147,26 @@ impl Validation {
         Ok(plan)
     }
 
-    pub fn assess(&self, learning: &Learning, context: Context, diagnostics: &mut Diagnostics) -> Result<Assessment> {
+    pub fn assess(
+        &self,
+        learning: &TrainTest,
+        context: Context,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Assessment> {
         let data = &learning.data;
-        let (lineup, plan) = (self.menu.lineup(data)?, self.plan(data, context.seed)?);
+        let (lineup, plan) = (self.space.lineup(data)?, self.plan(data, context.seed)?);
         let measures: Vec<Measure> = self.metrics.iter().map(|metric| metric.measure()).collect();
         let baseline: Arc<dyn Learner> = Arc::new(Baseline::new(&data.target));
-        let learners =
-            [lineup.learners.clone(), vec![baseline], if self.show_leak { lineup.leaky(data)? } else { Vec::new() }]
-                .concat();
+        let learners = [
+            lineup.learners.clone(),
+            vec![baseline],
+            if self.show_leak {
+                lineup.leaky(data)?
+            } else {
+                Vec::new()
+            },
+        ]
+        .concat();
         let units = ScoringUnits::new(&data.keys, data.height());
         let scores = Scores::new(
             &learners,
@@ -145,13 +180,23 @@ impl Validation {
                 progress: context.progress,
             },
         )?;
-        let fits: Vec<&Fit> = scores.refitters[..=lineup.learners.len()].iter().map(|one| one.whole()).collect();
+        let fits: Vec<&Fit> = scores.refitters[..=lineup.learners.len()]
+            .iter()
+            .map(|one| one.whole())
+            .collect();
         let training_scores = |index: usize| match learners[index].is_external() {
-            true => Ok(vec![f64::NAN; learners[index].candidates() * measures.len()]),
+            true => Ok(vec![
+                f64::NAN;
+                learners[index].candidates() * measures.len()
+            ]),
             false => scores_on(fits[index], data, &measures),
         };
         let train = parallel::try_map(lineup.learners.len(), training_scores)?.concat();
-        let test = learning.test.as_ref().map(|test| TestScores::new(&fits, test, &measures)).transpose();
+        let test = learning
+            .test
+            .as_ref()
+            .map(|test| TestScores::new(&fits, test, &measures))
+            .transpose();
         let test = test.map_err(|error| error.within("the test set"))?;
         let (scored_rows, training_share) = coverage_of(&plan, &scores.sizes, data.height() as f64);
         let mut assessment = Assessment {
@@ -170,8 +215,11 @@ impl Validation {
         };
         if self.metrics.contains(&Metric::R2) {
             let whole = |data: &Dataset| target_variance(data, data.all_rows());
-            assessment.variances =
-                [assessment.held_out_variance(), whole(data), learning.test.as_ref().map_or(f64::NAN, whole)];
+            assessment.variances = [
+                assessment.held_out_variance(),
+                whole(data),
+                learning.test.as_ref().map_or(f64::NAN, whole),
+            ];
         }
         assessment.report(diagnostics)?;
         Ok(assessment)
@@ -180,18 +228,31 @@ impl Validation {
 
 impl Assessment {
     fn held_out_variance(&self) -> f64 {
-        if !matches!(self.plan.design, Design::Holdout { .. } | Design::Forward { .. }) {
+        if !matches!(
+            self.plan.design,
+            CvScheme::Holdout { .. } | CvScheme::Forward { .. }
+        ) {
             return target_variance(&self.data, self.data.all_rows());
         }
-        let of_round = |round: usize| {
-            let rows: Vec<u32> = self.plan.round(round).iter().flat_map(|split| split.test().to_vec()).collect();
+        let of_repeat = |repeat: usize| {
+            let rows: Vec<u32> = self
+                .plan
+                .repeat(repeat)
+                .iter()
+                .flat_map(|split| split.test().to_vec())
+                .collect();
             crate::linalg::Moments::of(crate::linalg::Matrix::from_vec(
                 rows.len(),
                 1,
                 self.data.target.output(0, Rows::List(&rows)),
             ))
         };
-        let moments = parallel::reduce(self.plan.rounds(), 1, |round| of_round(round.start), |a, b| a.merged(&b));
+        let moments = parallel::reduce(
+            self.plan.repeats(),
+            1,
+            |repeat| of_repeat(repeat.start),
+            |a, b| a.merged(&b),
+        );
         moments.scatter[0] / moments.count
     }
 
@@ -199,8 +260,10 @@ impl Assessment {
     fn report(&self, diagnostics: &mut Diagnostics) -> Result<()> {
         let candidates = &self.lineup.candidates;
         self.scores.warn(diagnostics);
-        crate::analysis::report_unfit(candidates, &self.scores.unfit, diagnostics)?;
-        let fitted = (0..candidates.len()).find(|&candidate| self.scores.unfit[candidate].is_none()).unwrap_or(0);
+        crate::analysis::report_failures(candidates, &self.scores.failures, diagnostics)?;
+        let fitted = (0..candidates.len())
+            .find(|&candidate| self.scores.failures[candidate].is_none())
+            .unwrap_or(0);
         for (place, metric) in self.metrics.iter().enumerate() {
             let values = &self.scores.series[self.series(fitted, place)].values;
             let undefined = values.iter().filter(|value| value.is_nan()).count();
@@ -215,23 +278,39 @@ impl Assessment {
                     counted(values.len(), "fold")
                 ));
             }
-            if self.scores.spread(self.series(fitted, place), self.level).se.is_nan() {
-                diagnostics.warn(format!("one row, group or fold gives no standard error of {metric}"));
+            if self
+                .scores
+                .spread(self.series(fitted, place), self.level)
+                .se
+                .is_nan()
+            {
+                diagnostics.warn(format!(
+                    "one row, group or fold gives no standard error of {metric}"
+                ));
             }
         }
         if self.metrics.contains(&Metric::R2) && self.variances[0] == 0.0 {
             diagnostics.warn("r2 is undefined, since the held-out targets do not vary");
         }
         if let Some(classes) = self.data.target.classes() {
-            let folds = if let Design::Folds { folds, .. } = self.plan.design { folds } else { 0 };
+            let folds = if let CvScheme::Folds { folds, .. } = self.plan.design {
+                folds
+            } else {
+                0
+            };
             let rare = classes
                 .levels
                 .iter()
                 .zip(classes.counts())
                 .filter(|&(_, count)| count < folds.min(self.data.height() / 10).max(2));
-            let rare = listed(rare.map(|(level, count)| format!("{} has {}", quoted(level), counted(count, "row"))));
+            let rare =
+                listed(rare.map(|(level, count)| {
+                    format!("{} has {}", quoted(level), counted(count, "row"))
+                }));
             if !rare.is_empty() {
-                diagnostics.warn(format!("some classes are too rare to be in every fold, or are misspelled: {rare}"));
+                diagnostics.warn(format!(
+                    "some classes are too rare to be in every fold, or are misspelled: {rare}"
+                ));
             }
         }
         Ok(())
@@ -254,7 +333,9 @@ impl Assessment {
 
     /// The estimate that a candidate is judged by.
     pub fn headline(&self, candidate: usize) -> Estimate {
-        self.estimates(candidate, 0).pop().expect("a series has an estimate")
+        self.estimates(candidate, 0)
+            .pop()
+            .expect("a series has an estimate")
     }
 
     /// One estimate, or for the bootstrap four, of which the last is the one to go by.
@@ -266,10 +347,10 @@ impl Assessment {
         let value = |candidate: usize, estimator: Option<usize>| {
             let index = self.series(candidate, place);
             let value = self.scores.series.get(index).map(|series| {
-                series
-                    .bootstrap
-                    .zip(estimator)
-                    .map_or_else(|| self.scores.spread(index, self.level).mean, |(error, estimator)| error.0[estimator])
+                series.bootstrap.zip(estimator).map_or_else(
+                    || self.scores.spread(index, self.level).mean,
+                    |(error, estimator)| error.0[estimator],
+                )
             });
             metric.of(value.unwrap_or(f64::NAN), held_out)
         };
@@ -278,12 +359,20 @@ impl Assessment {
             let mean = bootstrap.map_or(spread.mean, |(error, estimator)| error.0[estimator]);
             let interval = self.interval(&self.scores, series, mean, self.train[series]);
             // The naive estimate mostly scores rows that were learned from, so no interval can be put around it.
-            let unless_naive = |value: f64| if estimator == Some(0) { f64::NAN } else { value };
+            let unless_naive = |value: f64| {
+                if estimator == Some(0) {
+                    f64::NAN
+                } else {
+                    value
+                }
+            };
             Estimate {
                 metric,
                 estimator: estimator.map(|estimator| BootstrapError::ESTIMATORS[estimator]),
                 estimate: interval.estimate,
-                se: unless_naive(spread.se * metric.slope(spread.mean, spread.mean, held_out).abs()),
+                se: unless_naive(
+                    spread.se * metric.slope(spread.mean, spread.mean, held_out).abs(),
+                ),
                 lower: unless_naive(interval.lower),
                 upper: unless_naive(interval.upper),
                 pooled: if estimator.is_some() {
@@ -322,28 +411,51 @@ impl Assessment {
 
     /// A series' metric with its interval, given the measure's `estimate` and its value on the training rows.
     /// The `scores` must come from this assessment's splits.
-    pub(super) fn interval(&self, scores: &Scores, series: usize, estimate: f64, train: f64) -> IntervalEstimate {
+    pub(super) fn interval(
+        &self,
+        scores: &Scores,
+        series: usize,
+        estimate: f64,
+        train: f64,
+    ) -> IntervalEstimate {
         let metric = self.metrics[series % self.metrics.len()];
         let interval = match self.method {
             IntervalMethod::Auto => self.scored().of_metric(
                 metric,
-                UnitScores { estimate, train, sums: &scores.series[series].by_unit },
+                UnitScores {
+                    estimate,
+                    train,
+                    sums: &scores.series[series].by_unit,
+                },
                 &self.scores.series[self.baseline_series(series)].by_unit,
             ),
             IntervalMethod::CorrectedT => {
                 let half_width = scores.spread(series, self.level).half_width;
                 let [lower, upper] = [-half_width, half_width].map(|step| match metric.measure() {
                     Measure::Squared if estimate > 0.0 => estimate * (step / estimate).exp(),
-                    measure => (estimate + step).clamp(0.0, measure.ceiling(self.data.target.outputs())),
+                    measure => {
+                        (estimate + step).clamp(0.0, measure.ceiling(self.data.target.outputs()))
+                    }
                 });
-                IntervalEstimate { estimate, lower, upper }
+                IntervalEstimate {
+                    estimate,
+                    lower,
+                    upper,
+                }
             }
         };
         interval.map(|value| metric.of(value, self.variances[0]))
     }
 
     fn test_interval(&self, series: usize) -> IntervalEstimate {
-        let Some(TestScores { data, values, by_unit }) = &self.test else { return IntervalEstimate::UNDEFINED };
+        let Some(TestScores {
+            data,
+            values,
+            by_unit,
+        }) = &self.test
+        else {
+            return IntervalEstimate::UNDEFINED;
+        };
         let metric = self.metrics[series % self.metrics.len()];
         let rows = data.height() as f64;
         let scored = Scored {
@@ -354,8 +466,16 @@ impl Assessment {
             has_refits: false,
             level: self.level,
         };
-        let scores = UnitScores { estimate: values[series], train: f64::NAN, sums: &by_unit.series[series] };
-        let interval = scored.of_metric(metric, scores, &by_unit.series[self.baseline_series(series)]);
+        let scores = UnitScores {
+            estimate: values[series],
+            train: f64::NAN,
+            sums: &by_unit.series[series],
+        };
+        let interval = scored.of_metric(
+            metric,
+            scores,
+            &by_unit.series[self.baseline_series(series)],
+        );
         interval.map(|value| metric.of(value, self.variances[2]))
     }
 
@@ -368,11 +488,21 @@ impl Assessment {
             sums: &self.scores.series[series].by_unit,
         });
         let interval = match self.method {
-            _ if candidate == other => IntervalEstimate::symmetric(to.estimate - from.estimate, 0.0),
-            IntervalMethod::Auto => self.scored().difference(self.metrics[metric].measure(), to, from),
+            _ if candidate == other => {
+                IntervalEstimate::symmetric(to.estimate - from.estimate, 0.0)
+            }
+            IntervalMethod::Auto => {
+                self.scored()
+                    .difference(self.metrics[metric].measure(), to, from)
+            }
             IntervalMethod::CorrectedT => {
-                let [first, second] = [first, second].map(|series| &self.scores.series[series].values);
-                let gaps: Vec<f64> = first.iter().zip(second).map(|(first, second)| first - second).collect();
+                let [first, second] =
+                    [first, second].map(|series| &self.scores.series[series].values);
+                let gaps: Vec<f64> = first
+                    .iter()
+                    .zip(second)
+                    .map(|(first, second)| first - second)
+                    .collect();
                 let half_width = self.scores.dependence.spread(&gaps, self.level).half_width;
                 IntervalEstimate::symmetric(to.estimate - from.estimate, half_width)
             }
@@ -385,7 +515,13 @@ impl Assessment {
     pub fn sizes(&self) -> Vec<SplitSize> {
         let rows = self.data.height();
         if self.plan.leaves_out_single_rows() {
-            vec![SplitSize { training: rows - 1, test: 1 }; rows]
+            vec![
+                SplitSize {
+                    training: rows - 1,
+                    test: 1
+                };
+                rows
+            ]
         } else {
             self.scores.sizes.clone()
         }
@@ -393,9 +529,13 @@ impl Assessment {
 
     /// The variance of each split's held-out targets, if [`Self::fold_values`] needs it.
     pub fn fold_variances(&self) -> Vec<f64> {
-        let rounds = if self.metrics.contains(&Metric::R2) { self.plan.rounds() } else { 0 };
-        (0..rounds)
-            .flat_map(|round| self.plan.round(round))
+        let repeats = if self.metrics.contains(&Metric::R2) {
+            self.plan.repeats()
+        } else {
+            0
+        };
+        (0..repeats)
+            .flat_map(|repeat| self.plan.repeat(repeat))
             .map(|split| target_variance(&self.data, Rows::List(split.test())))
             .collect()
     }
@@ -403,22 +543,37 @@ impl Assessment {
     /// A metric's value on each split.
     pub fn fold_values(&self, candidate: usize, place: usize, variances: &[f64]) -> Vec<f64> {
         let series = &self.scores.series[self.series(candidate, place)];
-        let values = if self.scores.sizes.len() == 1 { &[series.pooled] } else { &series.values[..] };
+        let values = if self.scores.sizes.len() == 1 {
+            &[series.pooled]
+        } else {
+            &series.values[..]
+        };
         values
             .iter()
             .enumerate()
-            .map(|(fold, &value)| self.metrics[place].of(value, variances.get(fold).copied().unwrap_or(f64::NAN)))
+            .map(|(fold, &value)| {
+                self.metrics[place].of(value, variances.get(fold).copied().unwrap_or(f64::NAN))
+            })
             .collect()
     }
 
     /// A metric's estimate from each repeat alone.
     pub fn repeats(&self, candidate: usize, place: usize) -> Vec<f64> {
-        let rounds = self.scores.series[self.series(candidate, place)]
+        let repeats = self.scores.series[self.series(candidate, place)]
             .values
-            .chunks(self.plan.splits_in_round())
-            .take(if self.plan.rounds() > 1 { usize::MAX } else { 0 });
-        rounds
-            .map(|values| self.metrics[place].of(Dependence::Rows.spread(values, self.level).mean, self.variances[0]))
+            .chunks(self.plan.splits_per_repeat())
+            .take(if self.plan.repeats() > 1 {
+                usize::MAX
+            } else {
+                0
+            });
+        repeats
+            .map(|values| {
+                self.metrics[place].of(
+                    Dependence::Rows.spread(values, self.level).mean,
+                    self.variances[0],
+                )
+            })
             .collect()
     }
 

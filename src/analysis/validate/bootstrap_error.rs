@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
+use crate::data::Sample;
 use crate::engine::{HeldOut, Refitter, Scoring, UnitSums, by_row, predict};
 use crate::error::{Error, Result};
-use crate::features::Sample;
 use crate::linalg::vector::mean;
 use crate::metric::{mean_loss_without_information, total_loss};
 use crate::model::Fit;
@@ -23,7 +23,11 @@ impl BootstrapError {
     fn new(naive: f64, out_of_bag: f64, train: f64, no_information: f64) -> Self {
         let plain = 0.368 * train + 0.632 * out_of_bag;
         let capped = out_of_bag.min(no_information);
-        let overfitting = if capped > train { (capped - train) / (no_information - train) } else { 0.0 };
+        let overfitting = if capped > train {
+            (capped - train) / (no_information - train)
+        } else {
+            0.0
+        };
         Self([
             naive,
             out_of_bag,
@@ -47,7 +51,11 @@ pub fn bootstrap_error(
     let mut times_out = vec![0.0; data.height()];
     for batch in parallel::blocks(replicates, refitter.batch(series * data.height())) {
         let counts = parallel::map(batch.len(), |index| {
-            resampler.draw_rows(&mut stream(plan.seed, Purpose::Replicate, batch.start + index))
+            resampler.draw_rows(&mut stream(
+                plan.seed,
+                Purpose::Replicate,
+                batch.start + index,
+            ))
         });
         let samples: Vec<Sample> = counts.iter().cloned().map(Sample::Counts).collect();
         let score = |index: usize, fit: &Fit| {
@@ -57,29 +65,39 @@ pub fn bootstrap_error(
             Ok(by_row(&predicted, data, data.all_rows(), measures))
         };
         let losses = refitter.map(&samples.iter().collect::<Vec<_>>(), score)?;
-        sums.par_iter_mut().enumerate().for_each(|(series, (naive, out_of_bag))| {
-            for (losses, counts) in losses.iter().zip(&counts) {
-                *naive += mean(&losses[series]) / replicates as f64;
-                out_of_bag
-                    .iter_mut()
-                    .zip(&losses[series])
-                    .zip(counts.iter())
-                    .for_each(|((sum, loss), &count)| *sum += loss * f64::from(count == 0));
-            }
-        });
+        sums.par_iter_mut()
+            .enumerate()
+            .for_each(|(series, (naive, out_of_bag))| {
+                for (losses, counts) in losses.iter().zip(&counts) {
+                    *naive += mean(&losses[series]) / replicates as f64;
+                    out_of_bag
+                        .iter_mut()
+                        .zip(&losses[series])
+                        .zip(counts.iter())
+                        .for_each(|((sum, loss), &count)| *sum += loss * f64::from(count == 0));
+                }
+            });
         counts.iter().for_each(|counts| {
-            times_out.iter_mut().zip(counts.iter()).for_each(|(times, &count)| *times += f64::from(count == 0))
+            times_out
+                .iter_mut()
+                .zip(counts.iter())
+                .for_each(|(times, &count)| *times += f64::from(count == 0))
         });
     }
     if times_out.iter().all(|&times| times == 0.0) {
-        return Err(Error::data("no resample left a row out", "raise -B, or use wider --strata"));
+        return Err(Error::data(
+            "no resample left a row out",
+            "raise -B, or use wider --strata",
+        ));
     }
     let fitted = predict(refitter.whole(), data, data.all_rows())?;
     let (mut held, mut errors) = (HeldOut::default(), Vec::new());
     for (series, (naive, out_of_bag)) in sums.into_iter().enumerate() {
         let size = data.height() * data.target.outputs();
-        let (measure, fitted) =
-            (measures[series % measures.len()], &fitted.as_slice()[series / measures.len() * size..][..size]);
+        let (measure, fitted) = (
+            measures[series % measures.len()],
+            &fitted.as_slice()[series / measures.len() * size..][..size],
+        );
         let values: Vec<f64> = out_of_bag
             .iter()
             .zip(&times_out)
@@ -97,7 +115,9 @@ pub fn bootstrap_error(
         held.values.push(values);
     }
     if let Some(units) = scoring.units {
-        let left_out: Vec<u32> = (0..data.height() as u32).filter(|&row| times_out[row as usize] > 0.0).collect();
+        let left_out: Vec<u32> = (0..data.height() as u32)
+            .filter(|&row| times_out[row as usize] > 0.0)
+            .collect();
         held.by_unit = UnitSums::of(units, Rows::List(&left_out), &held.values);
     }
     Ok((held, errors))

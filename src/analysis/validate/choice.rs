@@ -5,14 +5,14 @@ use serde::Serialize;
 use super::assessment::{Assessment, target_variance};
 use super::criteria::Criteria;
 use super::scores::Scores;
+use crate::data::Dataset;
 use crate::error::{Error, Result};
-use crate::features::Dataset;
 use crate::metric::{Measure, Metric};
-use crate::model::{Candidate, Fit, Lineup, ModelKind};
+use crate::model::{Candidate, Candidates, Fit, ModelKind};
 use crate::parallel;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
-pub enum Rule {
+pub enum SelectionRule {
     /// The best estimate
     #[serde(rename = "min")]
     Min,
@@ -38,11 +38,11 @@ pub enum Criterion {
 }
 
 crate::diagnostics::display_as_option_value!(Criterion);
-crate::diagnostics::display_as_option_value!(Rule);
+crate::diagnostics::display_as_option_value!(SelectionRule);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Choice {
-    pub rule: Rule,
+    pub rule: SelectionRule,
     pub criterion: Criterion,
 }
 
@@ -53,7 +53,7 @@ impl Choice {
     /// The winner, if any candidate has a score. The first of `stride` series of each candidate decides.
     pub(super) fn by_scores(
         self,
-        lineup: &Lineup,
+        lineup: &Candidates,
         scores: &Scores,
         stride: usize,
         metric: Metric,
@@ -61,8 +61,9 @@ impl Choice {
     ) -> Option<usize> {
         let sign = if metric == Metric::Auc { -1.0 } else { 1.0 };
         let cost = lineup.candidates.len() * scores.series[0].values.len();
-        let spreads =
-            parallel::map_if_costly(cost, lineup.candidates.len(), |candidate| scores.spread(candidate * stride, 0.5));
+        let spreads = parallel::map_if_costly(cost, lineup.candidates.len(), |candidate| {
+            scores.spread(candidate * stride, 0.5)
+        });
         let losses: Vec<f64> = spreads.iter().map(|spread| sign * spread.mean).collect();
         let tie = match metric.measure() {
             Measure::Squared => TIE * target_variance(data, data.all_rows()),
@@ -70,14 +71,19 @@ impl Choice {
             _ => TIE,
         };
         let best = simplest_within(&lineup.candidates, &losses, tie)?;
-        if self.rule == Rule::Min {
+        if self.rule == SelectionRule::Min {
             Some(best)
         } else {
             simplest_within(&lineup.candidates, &losses, tie + spreads[best].se.max(0.0))
         }
     }
 
-    pub(super) fn by_criterion(self, lineup: &Lineup, fits: &[&Fit], data: &Dataset) -> Result<Option<usize>> {
+    pub(super) fn by_criterion(
+        self,
+        lineup: &Candidates,
+        fits: &[&Fit],
+        data: &Dataset,
+    ) -> Result<Option<usize>> {
         let floor = TIE * target_variance(data, data.all_rows()) + f64::MIN_POSITIVE;
         let loss = |criteria: Criteria| match self.criterion {
             Criterion::Aic => criteria.aic,
@@ -87,7 +93,10 @@ impl Choice {
         };
         Ok(simplest_within(
             &lineup.candidates,
-            &Criteria::of_all(lineup, fits, data, None, floor)?.into_iter().map(loss).collect::<Vec<_>>(),
+            &Criteria::of_all(lineup, fits, data, None, floor)?
+                .into_iter()
+                .map(loss)
+                .collect::<Vec<_>>(),
             0.0,
         ))
     }
@@ -96,9 +105,12 @@ impl Choice {
     pub fn suits(self, model: ModelKind, data: &Dataset) -> bool {
         match self.criterion {
             Criterion::Cv => true,
-            Criterion::Aic | Criterion::Bic => matches!(model, ModelKind::Linear | ModelKind::Logistic),
+            Criterion::Aic | Criterion::Bic => {
+                matches!(model, ModelKind::Linear | ModelKind::Logistic)
+            }
             Criterion::Cp | Criterion::AdjR2 => {
-                matches!(model, ModelKind::Linear | ModelKind::Ridge) && data.target.numbers().is_some()
+                matches!(model, ModelKind::Linear | ModelKind::Ridge)
+                    && data.target.numbers().is_some()
             }
         }
     }
@@ -106,28 +118,46 @@ impl Choice {
 
 /// The simplest candidate whose loss is within `margin` of the least. Models stand in the order given.
 fn simplest_within(candidates: &[Candidate], losses: &[f64], margin: f64) -> Option<usize> {
-    let least = losses.iter().copied().filter(|loss| loss.is_finite()).reduce(f64::min)?;
+    let least = losses
+        .iter()
+        .copied()
+        .filter(|loss| loss.is_finite())
+        .reduce(f64::min)?;
     let near = || {
-        (0..candidates.len()).filter(|&candidate| losses[candidate].is_finite() && losses[candidate] <= least + margin)
+        (0..candidates.len()).filter(|&candidate| {
+            losses[candidate].is_finite() && losses[candidate] <= least + margin
+        })
     };
     let model = candidates[near().next()?].model;
     let key = |&candidate: &usize| candidates[candidate].flexibility();
     near()
         .filter(|&candidate| candidates[candidate].model == model)
-        .min_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal))
+        .min_by(|a, b| {
+            key(a)
+                .partial_cmp(&key(b))
+                .unwrap_or(std::cmp::Ordering::Equal)
+        })
 }
 
 impl Assessment {
     /// The candidate with the best estimate of the first metric.
     pub fn best(&self) -> usize {
-        self.choose(Choice { rule: Rule::Min, criterion: Criterion::Cv }).unwrap_or(0)
+        self.choose(Choice {
+            rule: SelectionRule::Min,
+            criterion: Criterion::Cv,
+        })
+        .unwrap_or(0)
     }
 
     pub fn choose(&self, choice: Choice) -> Result<usize> {
         let winner = match choice.criterion {
-            Criterion::Cv => {
-                choice.by_scores(&self.lineup, &self.scores, self.metrics.len(), self.metrics[0], &self.data)
-            }
+            Criterion::Cv => choice.by_scores(
+                &self.lineup,
+                &self.scores,
+                self.metrics.len(),
+                self.metrics[0],
+                &self.data,
+            ),
             _ => choice.by_criterion(&self.lineup, &self.fits(), &self.data)?,
         };
         winner.ok_or_else(|| {
@@ -143,7 +173,7 @@ impl Assessment {
 pub fn edge_note(candidates: &[Candidate], winner: usize) -> Option<String> {
     let winner = &candidates[winner];
     winner.settings.iter().find_map(|setting| {
-        let own = setting.amount.number()?;
+        let own = setting.value.number()?;
         let is_alike = |other: &&Candidate| {
             other.model == winner.model && (setting.name != "lambda" || other.columns == winner.columns)
         };

@@ -3,11 +3,11 @@
 use std::f64::consts::TAU;
 
 use super::assessment::{Assessment, target_variance};
+use crate::data::Dataset;
 use crate::engine::scores_on;
 use crate::error::Result;
-use crate::features::Dataset;
 use crate::metric::Measure;
-use crate::model::{Fit, Lineup, ModelKind};
+use crate::model::{Candidates, Fit, ModelKind};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Criteria {
@@ -21,7 +21,7 @@ impl Criteria {
     /// For each candidate, from each learner's fit to all of `data`. `known` are their training losses, if those
     /// are at hand. Losses below `floor` count as that.
     pub(super) fn of_all(
-        lineup: &Lineup,
+        lineup: &Candidates,
         fits: &[&Fit],
         data: &Dataset,
         known: Option<&[f64]>,
@@ -31,33 +31,37 @@ impl Criteria {
         let mut spent = Vec::new();
         for fit in fits {
             let model = lineup.candidates[spent.len()].model;
-            let applies =
-                matches!(model, ModelKind::Linear | ModelKind::Logistic) || model == ModelKind::Ridge && is_numeric;
+            let applies = matches!(model, ModelKind::Linear | ModelKind::Logistic)
+                || model == ModelKind::Ridge && is_numeric;
             let losses = match known {
-                _ if !applies => vec![f64::NAN; fit.unfit.len()],
-                Some(known) => known[spent.len()..][..fit.unfit.len()].to_vec(),
+                _ if !applies => vec![f64::NAN; fit.failures.len()],
+                Some(known) => known[spent.len()..][..fit.failures.len()].to_vec(),
                 None => scores_on(fit, data, &[deviance_measure(data)])?,
             };
             let parameters = |candidate: usize| {
                 applies
-                    .then(|| fit.rule.parameters(candidate))
+                    .then(|| fit.predictor.parameters(candidate))
                     .flatten()
                     .filter(|&count| count < rows)
                     .unwrap_or(f64::NAN)
             };
-            spent.extend(
-                losses
-                    .into_iter()
-                    .enumerate()
-                    .map(|(candidate, loss)| (model, if loss < floor { floor } else { loss }, parameters(candidate))),
-            );
+            spent.extend(losses.into_iter().enumerate().map(|(candidate, loss)| {
+                (
+                    model,
+                    if loss < floor { floor } else { loss },
+                    parameters(candidate),
+                )
+            }));
         }
         let largest = spent
             .iter()
             .filter(|(_, loss, parameters)| !(loss + parameters).is_nan())
             .max_by(|a, b| a.2.total_cmp(&b.2));
-        let noise =
-            largest.filter(|_| is_numeric).map_or(f64::NAN, |&(_, loss, parameters)| rows * loss / (rows - parameters));
+        let noise = largest
+            .filter(|_| is_numeric)
+            .map_or(f64::NAN, |&(_, loss, parameters)| {
+                rows * loss / (rows - parameters)
+            });
         let variance = target_variance(data, data.all_rows());
         let criteria = |(model, loss, parameters): (ModelKind, f64, f64)| {
             // As in R, the error variance is a parameter too.
@@ -78,19 +82,41 @@ impl Criteria {
 }
 
 fn deviance_measure(data: &Dataset) -> Measure {
-    if data.target.numbers().is_some() { Measure::Squared } else { Measure::LogLoss }
+    if data.target.numbers().is_some() {
+        Measure::Squared
+    } else {
+        Measure::LogLoss
+    }
 }
 
 impl Assessment {
     pub fn criteria(&self) -> Result<Vec<Criteria>> {
-        let place = self.metrics.iter().position(|metric| metric.measure() == deviance_measure(&self.data));
-        let known: Option<Vec<f64>> =
-            place.map(|place| self.train.iter().copied().skip(place).step_by(self.metrics.len()).collect());
-        Criteria::of_all(&self.lineup, &self.fits(), &self.data, known.as_deref(), 0.0)
+        let place = self
+            .metrics
+            .iter()
+            .position(|metric| metric.measure() == deviance_measure(&self.data));
+        let known: Option<Vec<f64>> = place.map(|place| {
+            self.train
+                .iter()
+                .copied()
+                .skip(place)
+                .step_by(self.metrics.len())
+                .collect()
+        });
+        Criteria::of_all(
+            &self.lineup,
+            &self.fits(),
+            &self.data,
+            known.as_deref(),
+            0.0,
+        )
     }
 
     pub fn degrees_of_freedom(&self, candidate: usize) -> f64 {
         let (fit, own) = self.fit(candidate);
-        fit.rule.parameters(own).filter(|_| fit.unfit[own].is_none()).unwrap_or(f64::NAN)
+        fit.predictor
+            .parameters(own)
+            .filter(|_| fit.failures[own].is_none())
+            .unwrap_or(f64::NAN)
     }
 }

@@ -3,8 +3,10 @@
 //! The variance comes from the losses of the units (Bayle and others 2020), which stratified folds cannot hide.
 //! Folds that train on each other's rows make those losses agree too well, the more so the more a model overfits.
 
-use crate::analysis::uncertainty::{IntervalEstimate, Share, StandardError, UnitOrder, influences, weighted_mean};
-use crate::features::Dataset;
+use crate::analysis::uncertainty::{
+    IntervalEstimate, Share, StandardError, UnitOrder, influences, weighted_mean,
+};
+use crate::data::Dataset;
 use crate::linalg::vector::dot;
 use crate::metric::{Measure, Metric};
 use crate::statistic::correlation;
@@ -47,12 +49,21 @@ pub struct Scored<'a> {
 
 /// An AUC is turned into the share of pairs that are ranked wrongly, and back, so that lower is always better.
 fn as_loss(measure: Measure, value: f64) -> f64 {
-    if measure == Measure::Auc { 1.0 - value } else { value }
+    if measure == Measure::Auc {
+        1.0 - value
+    } else {
+        value
+    }
 }
 
 impl Scored<'_> {
     /// The interval of the measure behind a metric. `baseline` holds the baseline's sums by the same measure.
-    pub fn of_metric(&self, metric: Metric, scores: UnitScores, baseline: &[f64]) -> IntervalEstimate {
+    pub fn of_metric(
+        &self,
+        metric: Metric,
+        scores: UnitScores,
+        baseline: &[f64],
+    ) -> IntervalEstimate {
         if metric == Metric::R2 {
             self.relative_interval(scores, baseline)
         } else {
@@ -64,10 +75,15 @@ impl Scored<'_> {
         let loss = as_loss(measure, scores.estimate);
         let error = self.inflated_error(measure, scores);
         if error.se.is_nan() || loss.is_nan() {
-            return IntervalEstimate { estimate: scores.estimate, ..IntervalEstimate::UNDEFINED };
+            return IntervalEstimate {
+                estimate: scores.estimate,
+                ..IntervalEstimate::UNDEFINED
+            };
         }
         let mut interval = match measure {
-            Measure::Error if self.training_share.is_none() => self.share(measure, scores).exact_interval(self.level),
+            Measure::Error if self.training_share.is_none() => {
+                self.share(measure, scores).exact_interval(self.level)
+            }
             Measure::Error | Measure::Auc => self.share(measure, scores).score_interval(self.level),
             Measure::Squared | Measure::Absolute | Measure::LogLoss | Measure::Brier => {
                 in_logs(loss, self.skewed_half_width(error) / loss)
@@ -79,11 +95,22 @@ impl Scored<'_> {
             Measure::LogLoss => 1.5,
             Measure::Squared | Measure::Absolute | Measure::Error | Measure::Auc => 0.0,
         };
-        let unseen_share = Share { value: 0.0, trials: self.rows }.score_interval(self.level).upper;
+        let unseen_share = Share {
+            value: 0.0,
+            trials: self.rows,
+        }
+        .score_interval(self.level)
+        .upper;
         let ceiling = measure.ceiling(self.data.target.outputs());
-        interval.upper = interval.upper.max(loss + unseen_loss * unseen_share).min(ceiling);
+        interval.upper = interval
+            .upper
+            .max(loss + unseen_loss * unseen_share)
+            .min(ceiling);
         interval.lower *= 1.0 - self.pessimism(measure, scores);
-        IntervalEstimate { estimate: scores.estimate, ..interval.map(|end| as_loss(measure, end)) }
+        IntervalEstimate {
+            estimate: scores.estimate,
+            ..interval.map(|end| as_loss(measure, end))
+        }
     }
 
     /// The interval of the mean squared error when it is to be divided by the targets' variance, which is uncertain
@@ -91,35 +118,65 @@ impl Scored<'_> {
     fn relative_interval(&self, scores: UnitScores, baseline: &[f64]) -> IntervalEstimate {
         let relative = |sums: &[f64]| {
             let mean = weighted_mean(sums, self.weights);
-            influences(sums, self.weights).into_iter().map(move |influence| influence / mean)
+            influences(sums, self.weights)
+                .into_iter()
+                .map(move |influence| influence / mean)
         };
-        let of_ratio: Vec<f64> = relative(scores.sums).zip(relative(baseline)).map(|(own, base)| own - base).collect();
+        let of_ratio: Vec<f64> = relative(scores.sums)
+            .zip(relative(baseline))
+            .map(|(own, base)| own - base)
+            .collect();
         let error = self.error_of(&of_ratio);
-        let refitting = self.overfitting_variance(Measure::Squared, scores) / scores.estimate.powi(2);
+        let refitting =
+            self.overfitting_variance(Measure::Squared, scores) / scores.estimate.powi(2);
         let se = (self.inflation(0.0) * error.se.powi(2) + refitting).sqrt();
-        let mut interval = in_logs(scores.estimate, self.skewed_half_width(StandardError { se, ..error }));
+        let mut interval = in_logs(
+            scores.estimate,
+            self.skewed_half_width(StandardError { se, ..error }),
+        );
         interval.lower *= 1.0 - self.pessimism(Measure::Squared, scores);
         interval
     }
 
     /// The interval of one candidate's measure less another's, from the same units.
-    pub fn difference(&self, measure: Measure, first: UnitScores, second: UnitScores) -> IntervalEstimate {
-        let [first_influences, second_influences] = [first, second].map(|one| influences(one.sums, self.weights));
-        let paired: Vec<f64> = first_influences.iter().zip(&second_influences).map(|(a, b)| a - b).collect();
+    pub fn difference(
+        &self,
+        measure: Measure,
+        first: UnitScores,
+        second: UnitScores,
+    ) -> IntervalEstimate {
+        let [first_influences, second_influences] =
+            [first, second].map(|one| influences(one.sums, self.weights));
+        let paired: Vec<f64> = first_influences
+            .iter()
+            .zip(&second_influences)
+            .map(|(a, b)| a - b)
+            .collect();
         let error = self.error_of(&paired);
         let variance = self.inflation(0.0) * error.se.powi(2);
-        let [first_excess, second_excess] = [first, second].map(|one| self.overfitting_variance(measure, one));
-        let excess = (first_excess - second_excess).abs().min(GREATEST_PAIRED_INFLATION * variance);
+        let [first_excess, second_excess] =
+            [first, second].map(|one| self.overfitting_variance(measure, one));
+        let excess = (first_excess - second_excess)
+            .abs()
+            .min(GREATEST_PAIRED_INFLATION * variance);
         let se = (variance + excess).sqrt();
         let estimate = first.estimate - second.estimate;
-        let mut interval = IntervalEstimate::symmetric(estimate, self.skewed_half_width(StandardError { se, ..error }));
+        let mut interval = IntervalEstimate::symmetric(
+            estimate,
+            self.skewed_half_width(StandardError { se, ..error }),
+        );
         if measure == Measure::Error && !se.is_nan() {
             // Few rows may tell two classifiers apart, and then only a score interval allows for those not seen.
             let shares = [first, second].map(|one| self.share(measure, one));
             let correlation = correlation(&first_influences, &second_influences);
             let correlation = shares[0].corrected_correlation(shares[1], correlation);
-            let score = shares[0].score_interval(self.level).minus(shares[1].score_interval(self.level), correlation);
-            (interval.lower, interval.upper) = (interval.lower.min(score.lower), interval.upper.max(score.upper));
+            let score = shares[0]
+                .score_interval(self.level)
+                .minus(shares[1].score_interval(self.level), correlation);
+            (interval.lower, interval.upper) = (
+                interval.lower.min(score.lower),
+                interval.upper.max(score.upper),
+            );
         }
         // The candidate that overfits more gains more when all rows are learned from.
         let gain = |one: UnitScores| {
@@ -127,22 +184,34 @@ impl Scored<'_> {
             as_loss(measure, loss * (1.0 - self.pessimism(measure, one))) - one.estimate
         };
         let shift = gain(first) - gain(second);
-        IntervalEstimate { estimate, lower: interval.lower + shift.min(0.0), upper: interval.upper + shift.max(0.0) }
+        IntervalEstimate {
+            estimate,
+            lower: interval.lower + shift.min(0.0),
+            upper: interval.upper + shift.max(0.0),
+        }
     }
 
     fn error_of(&self, influences: &[f64]) -> StandardError {
         let order = UnitOrder::of(&self.data.keys);
         let error = StandardError::of(influences, order);
         // Units of unequal weight count for fewer than their number (Kish 1965).
-        let effective_units = self.weights.iter().sum::<f64>().powi(2) / dot(self.weights, self.weights);
-        StandardError { df: error.df.min((effective_units - 1.0).max(1.0)), ..error }
+        let effective_units =
+            self.weights.iter().sum::<f64>().powi(2) / dot(self.weights, self.weights);
+        StandardError {
+            df: error.df.min((effective_units - 1.0).max(1.0)),
+            ..error
+        }
     }
 
     /// The factor by which refitting multiplies the variance, for this share of overfitting.
     fn inflation(&self, overfitting: f64) -> f64 {
         let [constant, linear, square] = INFLATION;
         let factor = constant + overfitting * (linear + overfitting * square);
-        if self.has_refits { factor.min(GREATEST_INFLATION) } else { 1.0 }
+        if self.has_refits {
+            factor.min(GREATEST_INFLATION)
+        } else {
+            1.0
+        }
     }
 
     /// The share of the held-out loss that the training rows do not show.
@@ -164,19 +233,26 @@ impl Scored<'_> {
     fn inflated_error(&self, measure: Measure, scores: UnitScores) -> StandardError {
         let error = self.error_of(&influences(scores.sums, self.weights));
         let inflation = self.inflation(self.overfitting(measure, scores));
-        StandardError { se: error.se * inflation.sqrt(), ..error }
+        StandardError {
+            se: error.se * inflation.sqrt(),
+            ..error
+        }
     }
 
     /// The share by which the loss should fall when all rows are learned from. The held-out loss lies above its limit
     /// by c over the training rows, and the training loss lies as far below it, so their gap gives c.
     fn pessimism(&self, measure: Measure, scores: UnitScores) -> f64 {
-        self.training_share.map_or(0.0, |share| self.overfitting(measure, scores) * (1.0 - share) / (1.0 + share))
+        self.training_share.map_or(0.0, |share| {
+            self.overfitting(measure, scores) * (1.0 - share) / (1.0 + share)
+        })
     }
 
     /// Skewed losses make the standard error itself uncertain, which costs degrees of freedom.
     fn skewed_half_width(&self, error: StandardError) -> f64 {
         let units = self.weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
-        let df = (units / (1.0 + error.skewness.powi(2))).max(LEAST_SKEWED_DF).min(error.df);
+        let df = (units / (1.0 + error.skewness.powi(2)))
+            .max(LEAST_SKEWED_DF)
+            .min(error.df);
         StandardError { df, ..error }.half_width(self.level)
     }
 
@@ -185,7 +261,12 @@ impl Scored<'_> {
         let trials = match self.data.target.classes() {
             Some(classes) if measure == Measure::Auc => {
                 // An AUC of ½ varies as a share of 3mn/(m + n) rows does, for classes of m and n rows.
-                let rarest = classes.counts().into_iter().filter(|&count| count > 0).min().unwrap_or(0);
+                let rarest = classes
+                    .counts()
+                    .into_iter()
+                    .filter(|&count| count > 0)
+                    .min()
+                    .unwrap_or(0);
                 let rarest = rarest as f64 / self.data.height() as f64;
                 3.0 * rarest * (1.0 - rarest) * self.rows
             }
@@ -197,14 +278,27 @@ impl Scored<'_> {
         if measure == Measure::Error && are_rows_independent && self.training_share.is_none() {
             return Share { value, trials };
         }
-        let groups = keys.groups.as_ref().map(|groups| groups.levels.len() as f64 / self.data.height() as f64);
+        let groups = keys
+            .groups
+            .as_ref()
+            .map(|groups| groups.levels.len() as f64 / self.data.height() as f64);
         let units = trials.min(self.rows * groups.unwrap_or(1.0));
-        Share::of_dependent_rows(value, self.inflated_error(measure, scores), trials, units, self.level)
+        Share::of_dependent_rows(
+            value,
+            self.inflated_error(measure, scores),
+            trials,
+            units,
+            self.level,
+        )
     }
 }
 
 /// An interval that is symmetric in logarithms, as suits a mean of skewed losses.
 fn in_logs(loss: f64, half_width: f64) -> IntervalEstimate {
     let factor = if loss > 0.0 { half_width.exp() } else { 1.0 };
-    IntervalEstimate { estimate: loss, lower: loss / factor, upper: loss * factor }
+    IntervalEstimate {
+        estimate: loss,
+        lower: loss / factor,
+        upper: loss * factor,
+    }
 }

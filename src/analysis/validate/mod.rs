@@ -5,12 +5,12 @@ mod bootstrap_error;
 mod choice;
 mod criteria;
 mod interval;
+mod mean_estimate;
 mod nested;
 mod scores;
-mod spread;
 
 pub use assessment::{Assessment, Estimate, IntervalMethod, Validation};
-pub use choice::{Choice, Criterion, Rule, edge_note};
+pub use choice::{Choice, Criterion, SelectionRule, edge_note};
 pub use criteria::Criteria;
 pub use nested::nested;
-pub use scores::{Learning, keys_for};
+pub use scores::{TrainTest, keys_for};

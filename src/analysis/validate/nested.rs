@@ -7,15 +7,15 @@ use super::choice::{Choice, Criterion};
 use super::scores::Scores;
 use crate::analysis::Context;
 use crate::analysis::uncertainty::IntervalEstimate;
+use crate::data::{Dataset, Keys};
 use crate::diagnostics::Diagnostics;
 use crate::engine::{HeldOut, Refitter, Scoring, ScoringUnits};
 use crate::error::Result;
-use crate::features::{Dataset, Keys};
 use crate::metric::Measure;
-use crate::model::{Fit, Learner, Unfit};
+use crate::model::{Fit, FitFailure, Learner};
 use crate::parallel::{self, Progress};
 use crate::random::{Purpose, derive_seed};
-use crate::resample::{Design, Plan};
+use crate::resample::{CvScheme, Plan};
 use crate::rows::Factor;
 
 struct Chooser {
@@ -30,21 +30,36 @@ impl Learner for Chooser {
     }
 
     fn fit(&self, training: &Dataset) -> Result<Fit> {
-        let lineup = self.inner.menu.lineup(training)?;
+        let lineup = self.inner.space.lineup(training)?;
         let (winner, fits): (_, Vec<Fit>) = if self.choice.criterion == Criterion::Cv {
             let mut data = training.clone();
             // The copies of a row in a resample must stay on one side of the inner splits.
-            if matches!(self.inner.design, Design::Bootstrap { .. }) && data.keys.groups.is_none() {
-                let levels = vec![String::new(); data.origins.iter().max().map_or(0, |&last| last as usize + 1)];
-                data.keys.groups =
-                    Some(Factor { codes: data.origins.clone(), levels: levels.into() }.without_unused_levels());
+            if matches!(self.inner.design, CvScheme::Bootstrap { .. }) && data.keys.groups.is_none()
+            {
+                let levels = vec![
+                    String::new();
+                    data.origins
+                        .iter()
+                        .max()
+                        .map_or(0, |&last| last as usize + 1)
+                ];
+                data.keys.groups = Some(
+                    Factor {
+                        codes: data.origins.clone(),
+                        levels: levels.into(),
+                    }
+                    .without_unused_levels(),
+                );
             }
             let metric = self.inner.metrics[0];
             let (measures, progress) = ([metric.measure()], Progress::default());
             // Only a single split of groups or times takes its standard error from the units.
             let units = ScoringUnits::new(&data.keys, data.height());
             let has_units = data.keys.groups.is_some() || data.keys.times.is_some();
-            let scoring = Scoring { units: has_units.then_some(&units), ..Scoring::means_only(&measures, &progress) };
+            let scoring = Scoring {
+                units: has_units.then_some(&units),
+                ..Scoring::means_only(&measures, &progress)
+            };
             let scores = self
                 .inner
                 .plan(&data, self.seed)
@@ -55,12 +70,21 @@ impl Learner for Chooser {
                 scores.fits(&lineup).into_iter().cloned().collect(),
             )
         } else {
-            let fits: Vec<Fit> = lineup.learners.iter().map(|learner| learner.fit(training)).collect::<Result<_>>()?;
-            (self.choice.by_criterion(&lineup, &fits.iter().collect::<Vec<_>>(), training)?, fits)
+            let fits: Vec<Fit> = lineup
+                .learners
+                .iter()
+                .map(|learner| learner.fit(training))
+                .collect::<Result<_>>()?;
+            (
+                self.choice
+                    .by_criterion(&lineup, &fits.iter().collect::<Vec<_>>(), training)?,
+                fits,
+            )
         };
-        Ok(winner
-            .map(|winner| lineup.locate(winner))
-            .map_or_else(|| Fit::failed(Unfit::NoCandidate, 1), |(learner, own)| fits[learner].only(own)))
+        Ok(winner.map(|winner| lineup.locate(winner)).map_or_else(
+            || Fit::failed(FitFailure::NoCandidate, 1),
+            |(learner, own)| fits[learner].only(own),
+        ))
     }
 }
 
@@ -74,48 +98,87 @@ pub fn nested(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<IntervalEstimate>> {
     let (data, plan) = (&assessment.data, &assessment.plan);
-    let measures: Vec<Measure> = validation.metrics.iter().map(|metric| metric.measure()).collect();
+    let measures: Vec<Measure> = validation
+        .metrics
+        .iter()
+        .map(|metric| metric.measure())
+        .collect();
     let units = ScoringUnits::new(&data.keys, data.height());
-    let scoring = Scoring { units: Some(&units), ..Scoring::means_only(&measures, context.progress) };
+    let scoring = Scoring {
+        units: Some(&units),
+        ..Scoring::means_only(&measures, context.progress)
+    };
     let design = match plan.design {
-        Design::Folds { .. } | Design::Given if plan.splits_in_round() > 2 => Design::Given,
-        Design::Folds { .. } | Design::Given => Design::Folds { folds: 2, repeats: 1 },
+        CvScheme::Folds { .. } | CvScheme::Given if plan.splits_per_repeat() > 2 => CvScheme::Given,
+        CvScheme::Folds { .. } | CvScheme::Given => CvScheme::Folds {
+            folds: 2,
+            repeats: 1,
+        },
         other => other,
     };
-    let inner = Validation { design, metrics: vec![validation.metrics[0]], ..validation.clone() };
-    let chooser: Arc<dyn Learner> =
-        Arc::new(Chooser { inner, choice, seed: derive_seed(context.seed, Purpose::Nested, 0) });
-    let scores = if let Design::Bootstrap { .. } = plan.design {
+    let inner = Validation {
+        design,
+        metrics: vec![validation.metrics[0]],
+        ..validation.clone()
+    };
+    let chooser: Arc<dyn Learner> = Arc::new(Chooser {
+        inner,
+        choice,
+        seed: derive_seed(context.seed, Purpose::Nested, 0),
+    });
+    let scores = if let CvScheme::Bootstrap { .. } = plan.design {
         Scores::new(&[chooser], data, plan, scoring)?
     } else {
-        context.progress.expect(plan.rounds() * plan.splits_in_round());
+        context
+            .progress
+            .expect(plan.repeats() * plan.splits_per_repeat());
         let refitter = Refitter::plain(&chooser, data);
-        let held = if let Design::Folds { .. } = plan.design {
-            round_by_round(&refitter, plan, scoring)?
+        let held = if let CvScheme::Folds { .. } = plan.design {
+            repeat_by_repeat(&refitter, plan, scoring)?
         } else {
             refitter.held_out(plan, scoring)?
         };
         Scores::gathered(vec![(refitter, held, Vec::new())], plan, &measures)
     };
-    if scores.unfit[0].is_some() {
-        diagnostics.warn(format!("the nested error is undefined: {}", Unfit::NoCandidate));
+    if scores.failures[0].is_some() {
+        diagnostics.warn(format!(
+            "the nested error is undefined: {}",
+            FitFailure::NoCandidate
+        ));
     }
     let of_metric = |metric: usize| {
         let train = assessment.train[assessment.series(winner, metric)];
-        assessment.interval(&scores, metric, scores.spread(metric, context.level).mean, train)
+        assessment.interval(
+            &scores,
+            metric,
+            scores.spread(metric, context.level).mean,
+            train,
+        )
     };
     Ok((0..measures.len()).map(of_metric).collect())
 }
 
 /// Each repeat's folds go along with the rows, so that a training set is split into the other K − 1.
-fn round_by_round(refitter: &Refitter, plan: &Plan, scoring: Scoring) -> Result<HeldOut> {
-    let of_round = |round: usize| {
-        let data =
-            Dataset { keys: Keys { folds: plan.folds(round), ..refitter.data.keys.clone() }, ..refitter.data.clone() };
-        Refitter::plain(&refitter.learner, &data)
-            .held_out(&Plan::new(Design::Given, &data.keys, data.height(), plan.seed)?, scoring)
+fn repeat_by_repeat(refitter: &Refitter, plan: &Plan, scoring: Scoring) -> Result<HeldOut> {
+    let of_repeat = |repeat: usize| {
+        let data = Dataset {
+            keys: Keys {
+                folds: plan.folds(repeat),
+                ..refitter.data.keys.clone()
+            },
+            ..refitter.data.clone()
+        };
+        Refitter::plain(&refitter.learner, &data).held_out(
+            &Plan::new(CvScheme::Given, &data.keys, data.height(), plan.seed)?,
+            scoring,
+        )
     };
     let mut all = HeldOut::default();
-    parallel::stream(plan.rounds(), 1, |round| of_round(round.start), |round| all.append(round))?;
+    parallel::stream(
+        plan.repeats(),
+        1,
+        |repeat| of_repeat(repeat.start),
+        |repeat| all.append(repeat),
+    )?;
     Ok(all)
 }

@@ -4,28 +4,33 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::bootstrap_error::{BootstrapError, bootstrap_error};
-use super::spread::{Dependence, Spread};
+use super::mean_estimate::{Dependence, MeanEstimate};
 use crate::analysis::uncertainty::{StandardError, influences};
+use crate::data::{Dataset, Keys};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::engine::{HeldOut, Predictions, Refitter, Scoring, SplitSize};
 use crate::error::{Error, Result};
-use crate::features::{Dataset, Keys};
 use crate::limits;
 use crate::metric::Measure;
-use crate::model::{Fit, Learner, Lineup, Unfit};
+use crate::model::{Candidates, Fit, FitFailure, Learner};
 use crate::parallel;
-use crate::resample::{Design, Plan, hold_out};
+use crate::resample::{CvScheme, Plan, hold_out};
 use crate::rows::{Rows, complement};
 
 /// The rows that may be learned from, and those that never are.
-pub struct Learning {
+pub struct TrainTest {
     pub data: Dataset,
     pub test: Option<Dataset>,
 }
 
-impl Learning {
+impl TrainTest {
     pub fn with_test_share(data: &Dataset, share: f64, seed: u64) -> Result<Self> {
-        let test = hold_out(share, &keys_for(data, Design::Holdout { share, repeats: 1 }), data.height(), seed)?;
+        let test = hold_out(
+            share,
+            &keys_for(data, CvScheme::Holdout { share, repeats: 1 }),
+            data.height(),
+            seed,
+        )?;
         Ok(Self {
             data: data.take(Rows::List(&complement(&test, data.height()))),
             test: Some(data.take(Rows::List(&test))),
@@ -37,20 +42,29 @@ impl Learning {
             let known: foldhash::HashSet<&String> = learned.levels.iter().collect();
             if let Some(shared) = tested.levels.iter().find(|level| known.contains(level)) {
                 return Err(Error::data(
-                    format!("the group {} is in both the learning file and the --test file", quoted(shared)),
+                    format!(
+                        "the group {} is in both the learning file and the --test file",
+                        quoted(shared)
+                    ),
                     "keep each group in one file, or pass --test-share",
                 ));
             }
         }
-        Ok(Self { data, test: Some(test) })
+        Ok(Self {
+            data,
+            test: Some(test),
+        })
     }
 }
 
 /// Random splits are stratified by class, unless other strata are given.
-pub fn keys_for(data: &Dataset, design: Design) -> Cow<'_, Keys> {
+pub fn keys_for(data: &Dataset, design: CvScheme) -> Cow<'_, Keys> {
     match (design, &data.keys.strata, data.target.classes()) {
-        (Design::Folds { .. } | Design::Holdout { .. }, None, Some(classes)) => {
-            Cow::Owned(Keys { strata: Some(classes.codes.clone()), ..data.keys.clone() })
+        (CvScheme::Folds { .. } | CvScheme::Holdout { .. }, None, Some(classes)) => {
+            Cow::Owned(Keys {
+                strata: Some(classes.codes.clone()),
+                ..data.keys.clone()
+            })
         }
         _ => Cow::Borrowed(&data.keys),
     }
@@ -72,7 +86,7 @@ pub struct Scores {
     /// Candidate by candidate, and within one, measure by measure.
     pub series: Vec<Series>,
     /// For each candidate, why it has no scores.
-    pub unfit: Vec<Option<String>>,
+    pub failures: Vec<Option<String>>,
     pub sizes: Vec<SplitSize>,
     pub dependence: Dependence,
     /// The weight of each unit's held-out rows, if intervals are wanted.
@@ -83,16 +97,22 @@ pub struct Scores {
 }
 
 impl Scores {
-    pub fn new(learners: &[Arc<dyn Learner>], data: &Dataset, plan: &Plan, scoring: Scoring) -> Result<Self> {
+    pub fn new(
+        learners: &[Arc<dyn Learner>],
+        data: &Dataset,
+        plan: &Plan,
+        scoring: Scoring,
+    ) -> Result<Self> {
         let candidates: usize = learners.iter().map(|learner| learner.candidates()).sum();
-        let splits = plan.rounds() * plan.splits_in_round();
-        let rounds_held = if scoring.keep_predictions {
-            2 * plan.rounds()
+        let splits = plan.repeats() * plan.splits_per_repeat();
+        let repeats_held = if scoring.keep_predictions {
+            2 * plan.repeats()
         } else {
             2 * usize::from(scoring.measures.contains(&Measure::Auc))
         };
-        let numbers = ((splits + scoring.units.map_or(0, |units| units.count)) * scoring.measures.len()) as f64
-            + (rounds_held * data.target.outputs()) as f64 * data.height() as f64;
+        let numbers = ((splits + scoring.units.map_or(0, |units| units.count))
+            * scoring.measures.len()) as f64
+            + (repeats_held * data.target.outputs()) as f64 * data.height() as f64;
         limits::require_memory(
             candidates as f64 * numbers,
             "keeping the scores and predictions",
@@ -102,12 +122,18 @@ impl Scores {
         let run = |index: usize| {
             let refitter = Refitter::new(&learners[index], data)?;
             let (held, errors) = match plan.design {
-                Design::Bootstrap { replicates } => bootstrap_error(&refitter, plan, replicates, scoring)?,
+                CvScheme::Bootstrap { replicates } => {
+                    bootstrap_error(&refitter, plan, replicates, scoring)?
+                }
                 _ => (refitter.held_out(plan, scoring)?, Vec::new()),
             };
             Ok((refitter, held, errors))
         };
-        Ok(Self::gathered(parallel::try_map(learners.len(), run)?, plan, scoring.measures))
+        Ok(Self::gathered(
+            parallel::try_map(learners.len(), run)?,
+            plan,
+            scoring.measures,
+        ))
     }
 
     pub(super) fn gathered(
@@ -121,7 +147,7 @@ impl Scores {
             unit_weights: runs[0].1.by_unit.weights.clone(),
             refitters: Vec::new(),
             series: Vec::new(),
-            unfit: Vec::new(),
+            failures: Vec::new(),
             sizes,
             dependence,
             predictions: Vec::new(),
@@ -135,48 +161,71 @@ impl Scores {
                 by_unit: by_unit.next().unwrap_or_default(),
                 bootstrap: errors.next(),
             };
-            scores.series.extend(held.values.into_iter().zip(held.pooled).map(series));
-            scores.unfit.extend(refitter.unfit());
+            scores
+                .series
+                .extend(held.values.into_iter().zip(held.pooled).map(series));
+            scores.failures.extend(refitter.failures());
             scores.confusion.extend(held.confusion);
             scores.predictions.push(held.predictions);
             scores.refitters.push(refitter);
         }
         // An average over only the folds that a candidate survives would flatter it.
-        for (series, unfit) in scores.series.chunks_mut(measures.len()).zip(&mut scores.unfit) {
-            if unfit.is_none()
+        for (series, failures) in scores
+            .series
+            .chunks_mut(measures.len())
+            .zip(&mut scores.failures)
+        {
+            if failures.is_none()
                 && series
                     .iter()
                     .zip(measures)
                     .any(|(series, &measure)| measure != Measure::Auc && !series.pooled.is_finite())
             {
-                *unfit = Some(Unfit::OutOfRange.to_string());
+                *failures = Some(FitFailure::OutOfRange.to_string());
             }
-            for series in series.iter_mut().filter(|_| unfit.is_some()) {
+            for series in series.iter_mut().filter(|_| failures.is_some()) {
                 series.values.fill(f64::NAN);
                 series.by_unit.fill(f64::NAN);
-                (series.pooled, series.bootstrap) = (f64::NAN, series.bootstrap.map(|_| BootstrapError([f64::NAN; 4])));
+                (series.pooled, series.bootstrap) = (
+                    f64::NAN,
+                    series.bootstrap.map(|_| BootstrapError([f64::NAN; 4])),
+                );
             }
         }
         scores
     }
 
     /// For the bootstrap, that of .632+.
-    pub fn spread(&self, series: usize, level: f64) -> Spread {
-        let Series { values, bootstrap, .. } = &self.series[series];
+    pub fn spread(&self, series: usize, level: f64) -> MeanEstimate {
+        let Series {
+            values, bootstrap, ..
+        } = &self.series[series];
         let mut spread = self.dependence.spread(values, level);
         if let Dependence::Units(order) = self.dependence {
-            let error = StandardError::of(&influences(&self.series[series].by_unit, &self.unit_weights), order);
+            let error = StandardError::of(
+                &influences(&self.series[series].by_unit, &self.unit_weights),
+                order,
+            );
             (spread.se, spread.half_width) = (error.se, error.half_width(level));
         }
-        bootstrap.map_or(spread, |error| Spread { mean: error.0[3], se: spread.se, half_width: f64::NAN })
+        bootstrap.map_or(spread, |error| MeanEstimate {
+            mean: error.0[3],
+            se: spread.se,
+            half_width: f64::NAN,
+        })
     }
 
     /// Each of the lineup's learners' fit to all rows.
-    pub fn fits(&self, lineup: &Lineup) -> Vec<&Fit> {
-        self.refitters[..lineup.learners.len()].iter().map(Refitter::whole).collect()
+    pub fn fits(&self, lineup: &Candidates) -> Vec<&Fit> {
+        self.refitters[..lineup.learners.len()]
+            .iter()
+            .map(Refitter::whole)
+            .collect()
     }
 
     pub fn warn(&self, diagnostics: &mut Diagnostics) {
-        self.refitters.iter().for_each(|refitter| refitter.warn(diagnostics));
+        self.refitters
+            .iter()
+            .for_each(|refitter| refitter.warn(diagnostics));
     }
 }

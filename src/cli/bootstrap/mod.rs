@@ -11,9 +11,9 @@ use crate::cli::emit::Report;
 use crate::cli::job::Job;
 use crate::cli::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
 use crate::cli::{Run, figures};
+use crate::data::{KeyColumns, Request};
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
-use crate::features::{KeyColumns, Request};
 use crate::limits;
 use crate::parallel;
 use prepare::Prepared;
@@ -23,7 +23,12 @@ use tables::{replicates, warn};
 #[command(next_help_heading = "Bootstrap")]
 pub struct Bootstrap {
     /// A statistic, such as 'median(x)' or 'r=cor(x,y)' (repeatable) [default: each numeric column's mean]
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, conflicts_with = "target")]
+    #[arg(
+        long,
+        value_name = "EXPR",
+        allow_hyphen_values = true,
+        conflicts_with = "target"
+    )]
     stat: Vec<String>,
     /// The number of resamples
     #[arg(short = 'B', long, value_name = "N", default_value_t = 9999, value_parser = values::whole(2..=limits::REPLICATES))]
@@ -32,7 +37,12 @@ pub struct Bootstrap {
     #[arg(long, default_value_t = 0.95, value_parser = values::share)]
     level: f64,
     /// One or more kinds of interval
-    #[arg(long, value_name = "METHODS", value_delimiter = ',', default_value = "auto")]
+    #[arg(
+        long,
+        value_name = "METHODS",
+        value_delimiter = ',',
+        default_value = "auto"
+    )]
     interval: Vec<Method>,
     /// Resample and report each of these groups apart
     #[arg(long, value_name = "COL")]
@@ -87,22 +97,42 @@ impl Run for Bootstrap {
             fold: None,
             by: self.by.clone(),
         };
-        let check_dependence =
-            self.group.is_none() && settings.scheme.runs().is_none() && !self.common.input.independent;
-        let Prepared { subjects, grouping, report } = match self.target.target {
+        let check_dependence = self.group.is_none()
+            && settings.scheme.runs().is_none()
+            && !self.common.input.independent;
+        let Prepared {
+            targets,
+            grouping,
+            report,
+        } = match self.target.target {
             Some(_) => self.prepare_model(
                 job,
-                Request { keys, check_dependence, ..self.target.request(&self.common)? },
+                Request {
+                    keys,
+                    check_dependence,
+                    ..self.target.request(&self.common)?
+                },
                 settings.scheme,
             )?,
             None => self.prepare_statistics(job, &keys, check_dependence)?,
         };
-        let outcomes = bootstrap(&subjects, &grouping, &settings, job.context(self.level), &mut job.diagnostics)?;
-        let intervals = parallel::try_map(outcomes.len(), |index| outcomes[index].intervals(&settings, self.level))?;
+        let outcomes = bootstrap(
+            &targets,
+            &grouping,
+            &settings,
+            job.context(self.level),
+            &mut job.diagnostics,
+        )?;
+        let intervals = parallel::try_map(outcomes.len(), |index| {
+            outcomes[index].intervals(&settings, self.level)
+        })?;
         warn(job, &outcomes, &intervals);
         if outcomes.iter().all(|outcome| !outcome.estimate.is_finite()) {
             return Err(Error::data(
-                format!("{} is undefined on these data", quoted(&outcomes[0].statistic)),
+                format!(
+                    "{} is undefined on these data",
+                    quoted(&outcomes[0].statistic)
+                ),
                 "check for a constant column, a division by zero or too few rows",
             ));
         }
@@ -135,53 +165,86 @@ impl Run for Bootstrap {
 
 impl Bootstrap {
     fn settings(&self) -> Result<Settings> {
-        let scheme = self.scheme.unwrap_or(if self.time.is_some() { Scheme::Stationary } else { Scheme::Rows });
+        let scheme = self.scheme.unwrap_or(if self.time.is_some() {
+            Scheme::Stationary
+        } else {
+            Scheme::Rows
+        });
         let (has_runs, has_model) = (scheme.runs().is_some(), self.target.target.is_some());
         let for_others = [
             ("--strata", self.strata.is_some() && scheme != Scheme::Rows),
             ("--group", self.group.is_some() && scheme != Scheme::Rows),
             ("--time", self.time.is_some() && !has_runs),
             ("--block-length", self.block_length.is_some() && !has_runs),
-            ("--distribution", self.distribution.is_some() && scheme != Scheme::Parametric),
-            ("--interval studentized", self.interval.contains(&Method::Studentized) && has_runs),
+            (
+                "--distribution",
+                self.distribution.is_some() && scheme != Scheme::Parametric,
+            ),
+            (
+                "--interval studentized",
+                self.interval.contains(&Method::Studentized) && has_runs,
+            ),
         ];
         refuse_unused(&for_others, &format!("with --scheme {scheme}"))?;
         refuse_unused(
             &[("--distribution", self.distribution.is_some() && has_model)],
             "with -y, whose fitted model makes the draws",
         )?;
-        refuse_unused(&[("--baseline", self.baseline.is_some() && self.by.is_none())], "without --by")?;
         refuse_unused(
-            &[("--sigma", self.sigma.is_some() && !self.interval.contains(&Method::Z))],
+            &[("--baseline", self.baseline.is_some() && self.by.is_none())],
+            "without --by",
+        )?;
+        refuse_unused(
+            &[(
+                "--sigma",
+                self.sigma.is_some() && !self.interval.contains(&Method::Z),
+            )],
             "without --interval z",
         )?;
         refuse_unused(
             &[(
                 "--sigma",
-                self.sigma.is_some() && (has_model || self.baseline.is_some() || self.group.is_some() || has_runs),
+                self.sigma.is_some()
+                    && (has_model || self.baseline.is_some() || self.group.is_some() || has_runs),
             )],
             "but for the mean of independent rows",
         )?;
         if !has_model {
             let target = TargetOptions {
-                exclude: if self.stat.is_empty() { Vec::new() } else { self.target.exclude.clone() },
+                exclude: if self.stat.is_empty() {
+                    Vec::new()
+                } else {
+                    self.target.exclude.clone()
+                },
                 ..self.target.clone()
             };
             let given = crate::cli::emit::given_settings(serde_json::json!([target, self.models]));
-            let option = given.keys().map(|name| format!("--{}", name.replace('_', "-"))).next();
+            let option = given
+                .keys()
+                .map(|name| format!("--{}", name.replace('_', "-")))
+                .next();
             let others = [
-                (format!("--scheme {scheme}"), matches!(scheme, Scheme::Residual | Scheme::Wild)),
+                (
+                    format!("--scheme {scheme}"),
+                    matches!(scheme, Scheme::Residual | Scheme::Wild),
+                ),
                 ("--plot-fit".into(), self.common.output.plot_fit.is_some()),
             ];
-            if let Some(option) = option.or_else(|| others.into_iter().find(|other| other.1).map(|other| other.0)) {
+            if let Some(option) = option.or_else(|| {
+                others
+                    .into_iter()
+                    .find(|other| other.1)
+                    .map(|other| other.0)
+            }) {
                 return Err(Error::usage(
                     format!("{option} has no effect without a model"),
                     "drop it, or name the column to predict with -y",
                 ));
             }
         }
-        if let Some(length) =
-            self.block_length.filter(|length| *length < 1.0 || length.fract() != 0.0 && scheme != Scheme::Stationary)
+        if let Some(length) = self
+            .block_length
+            .filter(|length| *length < 1.0 || length.fract() != 0.0 && scheme != Scheme::Stationary)
         {
             return Err(Error::usage(
                 format!("--block-length {length} is not a number of rows"),
@@ -189,9 +252,14 @@ impl Bootstrap {
             ));
         }
         let least = (2.0 / (1.0 - self.level) - 1.0 - 1e-6).ceil();
-        if self.interval.iter().any(|method| method.reads_tails()) && (self.replicates as f64) < least {
+        if self.interval.iter().any(|method| method.reads_tails())
+            && (self.replicates as f64) < least
+        {
             return Err(Error::usage(
-                format!("-B {} is too small for --level {}", self.replicates, self.level),
+                format!(
+                    "-B {} is too small for --level {}",
+                    self.replicates, self.level
+                ),
                 format!("pass -B {least} at the very least"),
             ));
         }

@@ -1,20 +1,20 @@
 //! From the options and the file to what is resampled.
 
 use super::Bootstrap;
-use crate::analysis::bootstrap::{Coefficients, Grouping, Scheme, Statistics, Subject};
+use crate::analysis::bootstrap::{BootstrapTarget, Coefficients, Grouping, Scheme, Statistics};
 use crate::cli::emit::Report;
 use crate::cli::figures;
 use crate::cli::job::Job;
 use crate::cli::options::refuse_unused;
+use crate::data::{DefaultColumns, KeyColumns, Keys, Missing, Request, columns_of, read_rows};
 use crate::diagnostics::counted;
 use crate::error::{Error, Result};
-use crate::features::{DefaultColumns, KeyColumns, Keys, Missing, Problem, Request, columns_of, read_rows};
 use crate::input::{Column, Frame, Reading};
 use crate::statistic::Statistic;
 
 /// What is to be resampled.
 pub struct Prepared {
-    pub subjects: Vec<Box<dyn Subject>>,
+    pub targets: Vec<Box<dyn BootstrapTarget>>,
     pub grouping: Grouping,
     pub report: Report,
 }
@@ -30,15 +30,23 @@ impl Bootstrap {
         Ok(Grouping { keys, by, baseline })
     }
 
-    pub fn prepare_statistics(&self, job: &mut Job, keys: &KeyColumns, check_dependence: bool) -> Result<Prepared> {
+    pub fn prepare_statistics(
+        &self,
+        job: &mut Job,
+        keys: &KeyColumns,
+        check_dependence: bool,
+    ) -> Result<Prepared> {
         let input = &self.common.input;
         if input.missing == Missing::Impute {
             job.diagnostics
                 .warn("--missing impute fills only a model's features, so statistics drop their missing cells");
         }
         let source = job.open()?;
-        let mut statistics: Vec<Statistic> =
-            self.stat.iter().map(|text| Statistic::parse(text, &source.names)).collect::<Result<_>>()?;
+        let mut statistics: Vec<Statistic> = self
+            .stat
+            .iter()
+            .map(|text| Statistic::parse(text, &source.names))
+            .collect::<Result<_>>()?;
         let named = statistics
             .iter()
             .map(|statistic| columns_of(&statistic.expr, &source.names))
@@ -74,58 +82,95 @@ impl Bootstrap {
             ));
         }
         refuse_unused(
-            &[("--sigma", self.sigma.is_some() && !statistics.iter().all(Statistic::is_one_mean))],
+            &[(
+                "--sigma",
+                self.sigma.is_some() && !statistics.iter().all(Statistic::is_one_mean),
+            )],
             "but for a plain mean",
         )?;
         let found = keys.keys(&mut frame)?;
         let grouping = self.grouping(&mut frame, keys, found)?;
-        let subjects = Statistics::read(&mut frame, &statistics, input.missing)?;
-        job.diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
+        let targets = Statistics::read(&mut frame, &statistics, input.missing)?;
+        job.diagnostics
+            .absorb(std::mem::take(&mut frame.diagnostics));
         let report = Report {
             rows_read: frame.rows_read(),
-            rows_used: subjects.iter().map(Subject::height).max().unwrap_or(0),
+            rows_used: targets
+                .iter()
+                .map(BootstrapTarget::height)
+                .max()
+                .unwrap_or(0),
             ..Report::default()
         };
         Ok(Prepared {
-            subjects: subjects.into_iter().map(|subject| Box::new(subject) as _).collect(),
+            targets: targets
+                .into_iter()
+                .map(|subject| Box::new(subject) as _)
+                .collect(),
             grouping,
             report,
         })
     }
 
-    pub fn prepare_model(&self, job: &mut Job, request: Request, scheme: Scheme) -> Result<Prepared> {
-        if let Some(model) = self.models.named().into_iter().find(|model| !model.has_coefficients()) {
+    pub fn prepare_model(
+        &self,
+        job: &mut Job,
+        request: Request,
+        scheme: Scheme,
+    ) -> Result<Prepared> {
+        if let Some(model) = self
+            .models
+            .named()
+            .into_iter()
+            .find(|model| !model.has_coefficients())
+        {
             return Err(Error::usage(
                 format!("{model} has no coefficients to bootstrap"),
                 "use -m linear, logistic, ridge or lasso; cv --bootstrap estimates any model's error",
             ));
         }
         refuse_unused(
-            &[("--screen", self.models.screen.is_some()), ("--forward", self.models.forward.is_some())],
+            &[
+                ("--screen", self.models.screen.is_some()),
+                ("--forward", self.models.forward.is_some()),
+            ],
             "here, since each resample would have other terms",
         )?;
         let request = self.models.settle(request)?;
-        let mut problem = Problem::prepare(job.open()?, &request, &mut job.diagnostics)?;
+        let mut problem = job.read_problem(&request)?;
         let data = problem.data.clone();
         let has_classes = data.target.classes().is_some();
         if has_classes && matches!(scheme, Scheme::Residual | Scheme::Wild) {
-            return Err(Error::usage(format!("--scheme {scheme} needs a numeric target"), "use rows or parametric"));
+            return Err(Error::usage(
+                format!("--scheme {scheme} needs a numeric target"),
+                "use rows or parametric",
+            ));
         }
-        let lineup = self.models.menu(&problem, has_classes, false, job)?.lineup(&data)?;
+        let lineup = self
+            .models
+            .space(&problem, has_classes, false, job)?
+            .lineup(&data)?;
         if lineup.candidates.len() > 1 {
             return Err(Error::usage(
-                format!("the bootstrap needs one fit, and there are {}", counted(lineup.candidates.len(), "candidate")),
+                format!(
+                    "the bootstrap needs one fit, and there are {}",
+                    counted(lineup.candidates.len(), "candidate")
+                ),
                 "give one model, one --degree and one --lambda",
             ));
         }
         let subject = Coefficients::new(&lineup, &data, &mut job.diagnostics)?;
         let grouping = self.grouping(&mut problem.frame, &request.keys, data.keys.clone())?;
-        job.diagnostics.absorb(std::mem::take(&mut problem.frame.diagnostics));
+        job.diagnostics
+            .absorb(std::mem::take(&mut problem.frame.diagnostics));
         let plot_fit = figures::plot_fits(job, &lineup, &data, &problem, None)?;
         Ok(Prepared {
-            subjects: vec![Box::new(subject)],
+            targets: vec![Box::new(subject)],
             grouping,
-            report: Report { plot_fit, ..Report::of(&problem, &data) },
+            report: Report {
+                plot_fit,
+                ..Report::of(&problem, &data)
+            },
         })
     }
 }

@@ -10,7 +10,12 @@ use crate::diagnostics::{listed, quoted};
 use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
 
 impl Bootstrap {
-    pub fn summary(&self, outcomes: &[Outcome], intervals: &[Vec<Interval>], is_overview: bool) -> Table {
+    pub fn summary(
+        &self,
+        outcomes: &[Outcome],
+        intervals: &[Vec<Interval>],
+        is_overview: bool,
+    ) -> Table {
         let has_kept = outcomes.iter().any(|outcome| outcome.kept().is_some());
         let row = |outcome: &Outcome, interval: &Interval| {
             let row = identity(outcome)
@@ -28,17 +33,26 @@ impl Bootstrap {
                 .with("replicates", self.replicates)
                 .with("failed", interval.failed)
                 .with_if(has_kept, "kept", outcome.kept());
-            row.with_if(is_overview, "", is_overview.then(|| histogram_glyphs(&outcome.replicates)))
+            row.with_if(
+                is_overview,
+                "",
+                is_overview.then(|| histogram_glyphs(&outcome.replicates)),
+            )
         };
         let table = Table::of_rows(
             "summary",
             outcomes
                 .iter()
                 .zip(intervals)
-                .flat_map(|(outcome, intervals)| intervals.iter().map(|interval| row(outcome, interval))),
+                .flat_map(|(outcome, intervals)| {
+                    intervals.iter().map(|interval| row(outcome, interval))
+                }),
         );
         table
-            .for_audience(Audience::Detail, &["level", "mc_error", "replicates", "failed"])
+            .for_audience(
+                Audience::Detail,
+                &["level", "mc_error", "replicates", "failed"],
+            )
             .for_audience(Audience::Overview, &[""])
     }
 
@@ -59,8 +73,15 @@ impl Bootstrap {
             outcome.statistic.clone()
         };
         let by = self.by.as_deref().unwrap_or_default();
-        let subject = match (&outcome.group, self.baseline.as_ref().filter(|_| outcome.contrast.is_some())) {
-            (Some(group), Some(baseline)) => format!("{statistic} for {by}={group}, less that for {by}={baseline}, is"),
+        let subject = match (
+            &outcome.group,
+            self.baseline
+                .as_ref()
+                .filter(|_| outcome.contrast.is_some()),
+        ) {
+            (Some(group), Some(baseline)) => {
+                format!("{statistic} for {by}={group}, less that for {by}={baseline}, is")
+            }
             (Some(group), None) => format!("{statistic} for {by}={group} is"),
             (None, _) => format!("{statistic} is"),
         };
@@ -82,28 +103,44 @@ fn identity(outcome: &Outcome) -> Row {
 
 pub fn replicates(outcomes: &[Outcome], count: usize) -> Table {
     let values = |outcome: &Outcome| {
-        Cells::Numbers(outcome.replicates.iter().copied().chain(std::iter::repeat(f64::NAN)).take(count).collect())
+        Cells::Numbers(
+            outcome
+                .replicates
+                .iter()
+                .copied()
+                .chain(std::iter::repeat(f64::NAN))
+                .take(count)
+                .collect(),
+        )
     };
-    let table = Table::new("replicates").with("replicate", Cells::Ordinals((1..=count as u32).collect()));
-    outcomes.iter().fold(table, |table, outcome| table.with(&outcome.label(), values(outcome)))
+    let table =
+        Table::new("replicates").with("replicate", Cells::Ordinals((1..=count as u32).collect()));
+    outcomes.iter().fold(table, |table, outcome| {
+        table.with(&outcome.label(), values(outcome))
+    })
 }
 
 /// One warning for each caveat, which names all that it applies to.
 pub fn warn(job: &mut Job, outcomes: &[Outcome], intervals: &[Vec<Interval>]) {
     let mut labels: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for (outcome, intervals) in outcomes.iter().zip(intervals) {
-        for caveat in intervals.iter().flat_map(|interval| &interval.caveats) {
-            let (labels, label) = (labels.entry(caveat).or_default(), quoted(&outcome.label()));
+        for warning in intervals.iter().flat_map(|interval| &interval.warnings) {
+            let (labels, label) = (labels.entry(warning).or_default(), quoted(&outcome.label()));
             labels.extend((labels.last() != Some(&label)).then_some(label));
         }
     }
-    let (counts, others): (Vec<_>, Vec<_>) =
-        labels.into_iter().partition(|(caveat, _)| caveat.starts_with(|c: char| c.is_ascii_digit()));
+    let (counts, others): (Vec<_>, Vec<_>) = labels
+        .into_iter()
+        .partition(|(warning, _)| warning.starts_with(|c: char| c.is_ascii_digit()));
     others
         .iter()
         .chain(counts.iter().take(5))
-        .for_each(|(caveat, labels)| job.diagnostics.warn(format!("for {}, {caveat}", listed(labels))));
+        .for_each(|(warning, labels)| {
+            job.diagnostics
+                .warn(format!("for {}, {warning}", listed(labels)))
+        });
     if counts.len() > 5 {
-        job.diagnostics.warn("further statistics have failed replicates; the column failed counts them");
+        job.diagnostics
+            .warn("further statistics have failed replicates; the column failed counts them");
     }
 }

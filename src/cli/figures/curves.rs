@@ -24,46 +24,99 @@ fn figure(title: String, label: &str, sweeps: Vec<Sweep>, leading: &[f64]) -> Fi
     let range = if is_log {
         (lowest.max(least / 300.0), highest.min(2.0 * greatest))
     } else {
-        (lowest, highest.min(greatest + 2.0 * greatest.abs().max(greatest - least)))
+        (
+            lowest,
+            highest.min(greatest + 2.0 * greatest.abs().max(greatest - least)),
+        )
     };
-    let y = Axis { is_log, range: Some(range), ..Axis::named(label) };
+    let y = Axis {
+        is_log,
+        range: Some(range),
+        ..Axis::named(label)
+    };
     Figure {
         title,
-        panels: sweeps.into_iter().map(|sweep| Panel { y: y.clone(), ..sweep.panel }).collect(),
+        panels: sweeps
+            .into_iter()
+            .map(|sweep| Panel {
+                y: y.clone(),
+                ..sweep.panel
+            })
+            .collect(),
         shares_y: true,
     }
 }
 
 pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str) -> Figure {
     let candidates = &assessment.lineup.candidates;
-    let estimates: Vec<Estimate> = (0..candidates.len()).map(|candidate| assessment.headline(candidate)).collect();
-    let (metric, target) = (estimates[0].metric.to_string(), crate::diagnostics::shortened(target, 36));
+    let estimates: Vec<Estimate> = (0..candidates.len())
+        .map(|candidate| assessment.headline(candidate))
+        .collect();
+    let (metric, target) = (
+        estimates[0].metric.to_string(),
+        crate::diagnostics::shortened(target, 36),
+    );
     if candidates.len() == 1 && estimates[0].estimator.is_none() {
-        return folds(assessment, &estimates[0], format!("Held-out {metric} of {target}: {}", candidates[0].label()));
+        return folds(
+            assessment,
+            &estimates[0],
+            format!("Held-out {metric} of {target}: {}", candidates[0].label()),
+        );
     }
     let mut sweeps = sweeps(candidates, winner);
     for sweep in &mut sweeps {
         if sweep.lines.len() > 1 {
             sweep.trace_each(|candidate| estimates[candidate].estimate);
         } else {
-            sweep.band(0, "interval", |candidate| [estimates[candidate].lower, estimates[candidate].upper]);
-            let repeats: foldhash::HashMap<usize, Vec<f64>> =
-                sweep.lines[0].stops.iter().map(|stop| (stop.1, assessment.repeats(stop.1, 0))).collect();
-            let count = repeats.values().map(Vec::len).min().unwrap_or(0).min(2000 / repeats.len()).min(30);
-            (0..count).for_each(|repeat| {
-                sweep.trace(0, "each repeat", Mark::Thin, Colour::Series(0), |candidate| repeats[&candidate][repeat])
+            sweep.band(0, "interval", |candidate| {
+                [estimates[candidate].lower, estimates[candidate].upper]
             });
-            sweep.trace(0, "training", Mark::Dashed, Colour::Grey, |candidate| estimates[candidate].train);
+            let repeats: foldhash::HashMap<usize, Vec<f64>> = sweep.lines[0]
+                .stops
+                .iter()
+                .map(|stop| (stop.1, assessment.repeats(stop.1, 0)))
+                .collect();
+            let count = repeats
+                .values()
+                .map(Vec::len)
+                .min()
+                .unwrap_or(0)
+                .min(2000 / repeats.len())
+                .min(30);
+            (0..count).for_each(|repeat| {
+                sweep.trace(
+                    0,
+                    "each repeat",
+                    Mark::Thin,
+                    Colour::Series(0),
+                    |candidate| repeats[&candidate][repeat],
+                )
+            });
+            sweep.trace(0, "training", Mark::Dashed, Colour::Grey, |candidate| {
+                estimates[candidate].train
+            });
             if estimates[0].estimator.is_some() {
-                sweep.trace(0, "naive bootstrap", Mark::Dashed, Colour::Series(4), |candidate| {
-                    assessment.estimates(candidate, 0)[0].estimate
-                });
-                sweep.trace(0, "out of bag", Mark::Dashed, Colour::Series(2), |candidate| {
-                    assessment.estimates(candidate, 0)[1].estimate
-                });
+                sweep.trace(
+                    0,
+                    "naive bootstrap",
+                    Mark::Dashed,
+                    Colour::Series(4),
+                    |candidate| assessment.estimates(candidate, 0)[0].estimate,
+                );
+                sweep.trace(
+                    0,
+                    "out of bag",
+                    Mark::Dashed,
+                    Colour::Series(2),
+                    |candidate| assessment.estimates(candidate, 0)[1].estimate,
+                );
             }
-            sweep.trace(0, "leaky", Mark::Line, Colour::Series(3), |candidate| estimates[candidate].leaky);
-            sweep.trace(0, "test set", Mark::Line, Colour::Series(1), |candidate| estimates[candidate].test.estimate);
+            sweep.trace(0, "leaky", Mark::Line, Colour::Series(3), |candidate| {
+                estimates[candidate].leaky
+            });
+            sweep.trace(0, "test set", Mark::Line, Colour::Series(1), |candidate| {
+                estimates[candidate].test.estimate
+            });
             sweep.trace(
                 0,
                 estimates[0].estimator.unwrap_or("cross-validated"),
@@ -74,60 +127,110 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
         }
         winner.inspect(|&winner| sweep.ring("chosen", winner, estimates[winner].estimate));
     }
-    let leading: Vec<f64> = estimates.iter().flat_map(|estimate| [estimate.estimate, estimate.test.estimate]).collect();
-    figure(format!("Error in predicting {target}"), &metric, sweeps, &leading)
+    let leading: Vec<f64> = estimates
+        .iter()
+        .flat_map(|estimate| [estimate.estimate, estimate.test.estimate])
+        .collect();
+    figure(
+        format!("Error in predicting {target}"),
+        &metric,
+        sweeps,
+        &leading,
+    )
 }
 
 /// One candidate's folds: each as a dot, or if they are many, their histogram.
 fn folds(assessment: &Assessment, estimate: &Estimate, title: String) -> Figure {
-    let (values, metric) = (assessment.fold_values(0, 0, &assessment.fold_variances()), estimate.metric.to_string());
+    let (values, metric) = (
+        assessment.fold_values(0, 0, &assessment.fold_variances()),
+        estimate.metric.to_string(),
+    );
     let panel = if values.len() > 200 {
         let upright = |label: &str, mark: Mark, places: &[f64]| {
-            Layer::new(label, mark, Colour::Series(1), places.iter().map(|&place| (place, 0.0)))
+            Layer::new(
+                label,
+                mark,
+                Colour::Series(1),
+                places.iter().map(|&place| (place, 0.0)),
+            )
         };
         let layers = vec![
             Histogram::of(&values, 50).layer("folds"),
             upright("estimate", Mark::Upright, &[estimate.estimate]),
-            upright("interval", Mark::UprightDashed, &[estimate.lower, estimate.upper]),
+            upright(
+                "interval",
+                Mark::UprightDashed,
+                &[estimate.lower, estimate.upper],
+            ),
         ];
-        Panel { x: Axis::named(metric), y: Axis::named("folds"), layers, ..Panel::default() }
+        Panel {
+            x: Axis::named(metric),
+            y: Axis::named("folds"),
+            layers,
+            ..Panel::default()
+        }
     } else {
         let ends = [1.0, values.len().max(2) as f64];
         let level = |label: &str, mark: Mark, colour: Colour, value: f64| {
-            Some(Layer::new(label, mark, colour, ends.map(|end| (end, value)))).filter(|_| value.is_finite())
+            Some(Layer::new(
+                label,
+                mark,
+                colour,
+                ends.map(|end| (end, value)),
+            ))
+            .filter(|_| value.is_finite())
         };
         let layers = [
             Some(Layer::new(
                 "interval",
                 Mark::Band,
                 Colour::Series(0),
-                ends.into_iter().flat_map(|end| [(end, estimate.lower), (end, estimate.upper)]),
+                ends.into_iter()
+                    .flat_map(|end| [(end, estimate.lower), (end, estimate.upper)]),
             )),
             level("estimate", Mark::Line, Colour::Series(0), estimate.estimate),
             level("training", Mark::Dashed, Colour::Grey, estimate.train),
-            level("test set", Mark::Line, Colour::Series(1), estimate.test.estimate),
+            level(
+                "test set",
+                Mark::Line,
+                Colour::Series(1),
+                estimate.test.estimate,
+            ),
             level("leaky", Mark::Line, Colour::Series(3), estimate.leaky),
             Some(Layer::new(
                 "each fold",
                 Mark::Dots,
                 Colour::Ink,
-                values.iter().zip(1..).map(|(&value, fold)| (f64::from(fold), value)),
+                values
+                    .iter()
+                    .zip(1..)
+                    .map(|(&value, fold)| (f64::from(fold), value)),
             )),
         ];
         Panel {
             x: Axis::named("fold"),
-            y: Axis { is_log: needs_log_scale(&values), ..Axis::named(metric) },
+            y: Axis {
+                is_log: needs_log_scale(&values),
+                ..Axis::named(metric)
+            },
             layers: layers.into_iter().flatten().collect(),
             ..Panel::default()
         }
     };
-    Figure { title, panels: vec![panel], shares_y: false }
+    Figure {
+        title,
+        panels: vec![panel],
+        shares_y: false,
+    }
 }
 
 pub fn trade_off(candidates: &[Candidate], found: &[Decomposition], best: usize) -> Figure {
     let errors: Vec<f64> = found.iter().map(|own| own.mean("error")).collect();
-    let bias =
-        if found[best].mean("bias2").is_finite() { ("bias2", "bias²") } else { ("bias2_noise", "bias² + noise") };
+    let bias = if found[best].mean("bias2").is_finite() {
+        ("bias2", "bias²")
+    } else {
+        ("bias2_noise", "bias² + noise")
+    };
     let mut sweeps = sweeps(candidates, Some(best));
     for sweep in &mut sweeps {
         if sweep.lines.len() > 1 {
@@ -140,12 +243,19 @@ pub fn trade_off(candidates: &[Candidate], found: &[Decomposition], best: usize)
                 (("error", "their sum: the error"), Mark::Line, Colour::Ink),
             ];
             parts.into_iter().for_each(|((name, label), mark, colour)| {
-                sweep.trace(0, label, mark, colour, |candidate| found[candidate].mean(name))
+                sweep.trace(0, label, mark, colour, |candidate| {
+                    found[candidate].mean(name)
+                })
             });
         }
         sweep.ring("least error", best, errors[best]);
     }
-    figure("Bias, variance and noise".into(), "mean squared error", sweeps, &errors)
+    figure(
+        "Bias, variance and noise".into(),
+        "mean squared error",
+        sweeps,
+        &errors,
+    )
 }
 
 pub fn degrees_of_freedom(candidates: &[Candidate], found: &[Complexity]) -> Figure {
@@ -155,10 +265,19 @@ pub fn degrees_of_freedom(candidates: &[Candidate], found: &[Complexity]) -> Fig
             sweep.trace_each(|candidate| found[candidate].df_simulated);
         } else {
             sweep.band(0, "± 2 standard errors", |candidate| {
-                [-2.0, 2.0].map(|reach| found[candidate].df_simulated + reach * found[candidate].df_se)
+                [-2.0, 2.0]
+                    .map(|reach| found[candidate].df_simulated + reach * found[candidate].df_se)
             });
-            sweep.trace(0, "simulated", Mark::Line, Colour::Series(0), |candidate| found[candidate].df_simulated);
-            sweep.trace(0, "trace or parameters", Mark::Dashed, Colour::Series(1), |candidate| found[candidate].df);
+            sweep.trace(0, "simulated", Mark::Line, Colour::Series(0), |candidate| {
+                found[candidate].df_simulated
+            });
+            sweep.trace(
+                0,
+                "trace or parameters",
+                Mark::Dashed,
+                Colour::Series(1),
+                |candidate| found[candidate].df,
+            );
         }
     }
     figure(
@@ -171,14 +290,27 @@ pub fn degrees_of_freedom(candidates: &[Candidate], found: &[Complexity]) -> Fig
 
 pub fn fold_map(folds: &Factor) -> Figure {
     let points = thinned(folds.codes.len(), 2000).map(|row| {
-        (row as f64 + 1.0, folds.levels.get(folds.codes[row] as usize).map_or(f64::NAN, |_| folds.codes[row].into()))
+        (
+            row as f64 + 1.0,
+            folds
+                .levels
+                .get(folds.codes[row] as usize)
+                .map_or(f64::NAN, |_| folds.codes[row].into()),
+        )
     });
-    let y = Axis { categories: folds.levels.to_vec(), ..Axis::named("fold") };
+    let y = Axis {
+        categories: folds.levels.to_vec(),
+        ..Axis::named("fold")
+    };
     let panel = Panel {
         x: Axis::named("row"),
         y,
         layers: vec![Layer::new("", Mark::Scatter, Colour::Series(0), points)],
         ..Panel::default()
     };
-    Figure { title: "Where each row goes".into(), panels: vec![panel], shares_y: false }
+    Figure {
+        title: "Where each row goes".into(),
+        panels: vec![panel],
+        shares_y: false,
+    }
 }

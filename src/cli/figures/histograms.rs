@@ -9,14 +9,25 @@ const PANELS: usize = 24;
 
 fn panel(name: &str, counted: &str, values: &[f64], label: &str, centre: f64) -> Panel {
     let bins = ((values.len() as f64).sqrt() as usize).clamp(5, 50);
-    let layers =
-        vec![Histogram::of(values, bins).layer(""), Layer::new(label, Mark::Upright, Colour::Ink, [(centre, 0.0)])];
-    Panel { x: Axis::named(name), y: Axis::named(counted), layers, ..Panel::default() }
+    let layers = vec![
+        Histogram::of(values, bins).layer(""),
+        Layer::new(label, Mark::Upright, Colour::Ink, [(centre, 0.0)]),
+    ];
+    Panel {
+        x: Axis::named(name),
+        y: Axis::named(counted),
+        layers,
+        ..Panel::default()
+    }
 }
 
 fn figure(title: &str, count: usize, panels: impl Iterator<Item = Panel>) -> Figure {
     Figure {
-        title: if count > PANELS { format!("{title} (the first {PANELS} of {count})") } else { title.into() },
+        title: if count > PANELS {
+            format!("{title} (the first {PANELS} of {count})")
+        } else {
+            title.into()
+        },
         panels: panels.take(PANELS).collect(),
         shares_y: false,
     }
@@ -29,16 +40,41 @@ pub fn histograms<'a>(
     named: impl ExactSizeIterator<Item = (&'a str, &'a [f64])>,
 ) -> Figure {
     let mean = |values: &[f64]| crate::linalg::vector::mean(&finite(values));
-    figure(title, named.len(), named.map(|(name, values)| panel(name, counted, values, "mean", mean(values))))
+    figure(
+        title,
+        named.len(),
+        named.map(|(name, values)| panel(name, counted, values, "mean", mean(values))),
+    )
 }
 
-pub fn bootstrap_histograms(outcomes: &[Outcome], intervals: &[Vec<Interval>], level: f64) -> Figure {
+pub fn bootstrap_histograms(
+    outcomes: &[Outcome],
+    intervals: &[Vec<Interval>],
+    level: f64,
+) -> Figure {
     let mut methods = Vec::new();
     let with_intervals = |(outcome, intervals): (&Outcome, &Vec<Interval>)| {
-        let mut panel = panel(&outcome.label(), "resamples", &outcome.replicates, "estimate", outcome.estimate);
-        for Interval { method, lower, upper, .. } in intervals {
+        let mut panel = panel(
+            &outcome.label(),
+            "resamples",
+            &outcome.replicates,
+            "estimate",
+            outcome.estimate,
+        );
+        for Interval {
+            method,
+            lower,
+            upper,
+            ..
+        } in intervals
+        {
             methods.extend((!methods.contains(method)).then_some(*method));
-            let colour = Colour::Series(1 + methods.iter().position(|known| known == method).unwrap_or(0));
+            let colour = Colour::Series(
+                1 + methods
+                    .iter()
+                    .position(|known| known == method)
+                    .unwrap_or(0),
+            );
             panel.layers.push(Layer::new(
                 format!("{}% {method} interval", rounded(100.0 * level, 8)),
                 Mark::UprightDashed,
@@ -48,5 +84,9 @@ pub fn bootstrap_histograms(outcomes: &[Outcome], intervals: &[Vec<Interval>], l
         }
         panel
     };
-    figure("The bootstrap distribution", outcomes.len(), outcomes.iter().zip(intervals).map(with_intervals))
+    figure(
+        "The bootstrap distribution",
+        outcomes.len(),
+        outcomes.iter().zip(intervals).map(with_intervals),
+    )
 }

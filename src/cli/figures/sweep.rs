@@ -1,7 +1,7 @@
 //! Lays candidates out along an axis: a panel for each model, by the setting that varies most.
 
 use super::thinned;
-use crate::model::{Candidate, Setting};
+use crate::model::{Candidate, Hyperparameter};
 use crate::report::plot::{Axis, Colour, Layer, Mark, Panel, needs_log_scale};
 
 const POINTS: usize = 300;
@@ -18,7 +18,10 @@ pub struct Sweep {
     pub lines: Vec<Line>,
 }
 
-fn grouped<K: PartialEq>(members: impl IntoIterator<Item = usize>, key: impl Fn(usize) -> K) -> Vec<(K, Vec<usize>)> {
+fn grouped<K: PartialEq>(
+    members: impl IntoIterator<Item = usize>,
+    key: impl Fn(usize) -> K,
+) -> Vec<(K, Vec<usize>)> {
     let mut groups: Vec<(K, Vec<usize>)> = Vec::new();
     for member in members {
         let key = key(member);
@@ -34,10 +37,18 @@ fn grouped<K: PartialEq>(members: impl IntoIterator<Item = usize>, key: impl Fn(
 pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
     let models = grouped(0..candidates.len(), |candidate| candidates[candidate].model);
     let varied = |members: &[usize]| {
-        let number =
-            |member: usize, setting: &Setting| candidates[member].setting(&setting.name)?.number().map(f64::to_bits);
-        let distinct = |setting: &Setting| {
-            members.iter().filter_map(|&member| number(member, setting)).collect::<foldhash::HashSet<_>>().len()
+        let number = |member: usize, setting: &Hyperparameter| {
+            candidates[member]
+                .setting(&setting.name)?
+                .number()
+                .map(f64::to_bits)
+        };
+        let distinct = |setting: &Hyperparameter| {
+            members
+                .iter()
+                .filter_map(|&member| number(member, setting))
+                .collect::<foldhash::HashSet<_>>()
+                .len()
         };
         candidates[members[0]]
             .settings
@@ -46,14 +57,21 @@ pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
             .max_by_key(|setting| distinct(setting))
     };
     if models.iter().all(|(_, members)| varied(members).is_none()) {
-        return vec![categorical(candidates, &(0..candidates.len()).collect::<Vec<_>>())];
+        return vec![categorical(
+            candidates,
+            &(0..candidates.len()).collect::<Vec<_>>(),
+        )];
     }
     let sweep = |(model, members): &(_, Vec<usize>)| {
         let mut sweep = varied(members).map_or_else(
             || categorical(candidates, members),
             |setting| numeric(candidates, members, &setting.name, kept),
         );
-        sweep.panel.title = if models.len() > 1 { format!("{model}") } else { String::new() };
+        sweep.panel.title = if models.len() > 1 {
+            format!("{model}")
+        } else {
+            String::new()
+        };
         sweep
     };
     models.iter().map(sweep).collect()
@@ -61,33 +79,72 @@ pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
 
 /// Labels too long for the axis are numbered there, and spelled out in the legend.
 fn categorical(candidates: &[Candidate], members: &[usize]) -> Sweep {
-    let labels: Vec<String> = members.iter().map(|&member| candidates[member].label()).collect();
-    let fit = labels.iter().all(|label| label.chars().count() * labels.len() <= 50);
+    let labels: Vec<String> = members
+        .iter()
+        .map(|&member| candidates[member].label())
+        .collect();
+    let fit = labels
+        .iter()
+        .all(|label| label.chars().count() * labels.len() <= 50);
     let number = |place: usize| (members[place] + 1).to_string();
-    let categories = if fit { labels.clone() } else { (0..labels.len()).map(number).collect() };
+    let categories = if fit {
+        labels.clone()
+    } else {
+        (0..labels.len()).map(number).collect()
+    };
     let layers = labels
         .iter()
         .enumerate()
         .filter(|_| !fit)
-        .map(|(place, label)| Layer::new(format!("{}: {label}", number(place)), Mark::Dots, Colour::Ink, []))
+        .map(|(place, label)| {
+            Layer::new(
+                format!("{}: {label}", number(place)),
+                Mark::Dots,
+                Colour::Ink,
+                [],
+            )
+        })
         .collect();
-    let panel = Panel { x: Axis { categories, ..Axis::named("candidate") }, layers, ..Panel::default() };
+    let panel = Panel {
+        x: Axis {
+            categories,
+            ..Axis::named("candidate")
+        },
+        layers,
+        ..Panel::default()
+    };
     Sweep {
         panel,
         lines: vec![Line {
             label: String::new(),
-            stops: members.iter().enumerate().map(|(place, &member)| (place as f64, member)).collect(),
+            stops: members
+                .iter()
+                .enumerate()
+                .map(|(place, &member)| (place as f64, member))
+                .collect(),
         }],
     }
 }
 
 fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option<usize>) -> Sweep {
-    let place = |member: usize| candidates[member].setting(name).and_then(|amount| amount.number()).unwrap_or(f64::NAN);
-    let rest =
-        |member: usize| candidates[member].settings.iter().filter(|setting| setting.name != name).collect::<Vec<_>>();
+    let place = |member: usize| {
+        candidates[member]
+            .setting(name)
+            .and_then(|value| value.number())
+            .unwrap_or(f64::NAN)
+    };
+    let rest = |member: usize| {
+        candidates[member]
+            .settings
+            .iter()
+            .filter(|setting| setting.name != name)
+            .collect::<Vec<_>>()
+    };
     let lines = grouped(members.iter().copied(), rest);
     let some = |count: usize, most: usize, is_kept: &dyn Fn(usize) -> bool| {
-        (0..count).filter(|&index| is_kept(index) || thinned(count, most).any(|own| own == index)).collect::<Vec<_>>()
+        (0..count)
+            .filter(|&index| is_kept(index) || thinned(count, most).any(|own| own == index))
+            .collect::<Vec<_>>()
     };
     let line = |index: usize| {
         let (rest, mut members) = lines[index].clone();
@@ -96,43 +153,75 @@ fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option
             .into_iter()
             .map(|at| (place(members[at]), members[at]))
             .collect();
-        Line { label: rest.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "), stops }
+        Line {
+            label: rest
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join(" "),
+            stops,
+        }
     };
     let places: Vec<f64> = members.iter().map(|&member| place(member)).collect();
     // Evenly spaced values keep their spacing, however wide their range.
     let is_log = needs_log_scale(&places)
-        && crate::rows::median(&mut places.clone()) < 0.25 * places.iter().copied().fold(0.0, f64::max);
-    let panel = Panel { x: Axis { is_log, ..Axis::named(name) }, ..Panel::default() };
+        && crate::rows::median(&mut places.clone())
+            < 0.25 * places.iter().copied().fold(0.0, f64::max);
+    let panel = Panel {
+        x: Axis {
+            is_log,
+            ..Axis::named(name)
+        },
+        ..Panel::default()
+    };
     Sweep {
         panel,
-        lines: some(lines.len(), LINES, &|index| kept.is_some_and(|kept| lines[index].1.contains(&kept)))
-            .into_iter()
-            .map(line)
-            .collect(),
+        lines: some(lines.len(), LINES, &|index| {
+            kept.is_some_and(|kept| lines[index].1.contains(&kept))
+        })
+        .into_iter()
+        .map(line)
+        .collect(),
     }
 }
 
 impl Line {
     pub fn points(&self, value: impl Fn(usize) -> f64) -> Vec<(f64, f64)> {
-        self.stops.iter().map(|&(place, candidate)| (place, value(candidate))).collect()
+        self.stops
+            .iter()
+            .map(|&(place, candidate)| (place, value(candidate)))
+            .collect()
     }
 }
 
 impl Sweep {
     /// Adds a quantity along one line: joined on a numeric axis, and dotted where the stops are few.
-    pub fn trace(&mut self, line: usize, label: &str, mark: Mark, colour: Colour, value: impl Fn(usize) -> f64) {
+    pub fn trace(
+        &mut self,
+        line: usize,
+        label: &str,
+        mark: Mark,
+        colour: Colour,
+        value: impl Fn(usize) -> f64,
+    ) {
         let points = self.lines[line].points(value);
         let is_joined = self.panel.x.categories.is_empty();
         if points.iter().all(|point| !point.1.is_finite()) {
             return;
         }
         if is_joined {
-            self.panel.layers.push(Layer::new(label, mark, colour, points.clone()));
+            self.panel
+                .layers
+                .push(Layer::new(label, mark, colour, points.clone()));
         }
         if !is_joined || mark == Mark::Line && points.len() <= 30 {
             self.panel.layers.push(Layer::new(
                 if is_joined { "" } else { label },
-                if mark == Mark::Thin { Mark::Scatter } else { Mark::Dots },
+                if mark == Mark::Thin {
+                    Mark::Scatter
+                } else {
+                    Mark::Dots
+                },
                 colour,
                 points,
             ));
@@ -144,10 +233,19 @@ impl Sweep {
         let pairs: Vec<_> = self.lines[line]
             .stops
             .iter()
-            .flat_map(|&(place, candidate)| [ends(candidate).map(|end| (place, end))].into_iter().chain(gap))
+            .flat_map(|&(place, candidate)| {
+                [ends(candidate).map(|end| (place, end))]
+                    .into_iter()
+                    .chain(gap)
+            })
             .collect();
         if pairs.iter().any(|pair| pair[0].1.is_finite()) {
-            self.panel.layers.push(Layer::new(label, Mark::Band, Colour::Series(0), pairs.concat()));
+            self.panel.layers.push(Layer::new(
+                label,
+                Mark::Band,
+                Colour::Series(0),
+                pairs.concat(),
+            ));
         }
     }
 
@@ -159,14 +257,22 @@ impl Sweep {
             .filter(|stop| stop.1 == candidate)
             .map(|stop| (stop.0, value));
         let ring = Layer::new(label, Mark::Ring, Colour::Ink, places);
-        self.panel.layers.extend(Some(ring).filter(|ring| !ring.points.is_empty()));
+        self.panel
+            .layers
+            .extend(Some(ring).filter(|ring| !ring.points.is_empty()));
     }
 
     /// Where several lines share the panel, each shows this one quantity in a colour of its own.
     pub fn trace_each(&mut self, value: impl Fn(usize) -> f64) {
         for line in 0..self.lines.len() {
             let label = self.lines[line].label.clone();
-            self.trace(line, &label, Mark::Line, Colour::among(line, self.lines.len()), &value);
+            self.trace(
+                line,
+                &label,
+                Mark::Line,
+                Colour::among(line, self.lines.len()),
+                &value,
+            );
         }
     }
 }

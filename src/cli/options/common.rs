@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::values;
-use crate::features::Missing;
+use crate::data::Missing;
 use crate::input::{DecimalMark, ReadOptions};
 use crate::limits;
 
@@ -34,10 +34,20 @@ pub struct InputOptions {
     #[arg(long, value_name = "POLICY", default_value = "drop")]
     pub missing: Missing,
     /// Further spellings of a missing cell
-    #[arg(long, value_name = "TOKENS", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TOKENS",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     na: Vec<String>,
     /// Values to keep, although they look like missing cells
-    #[arg(long, value_name = "TOKENS", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "TOKENS",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
     not_na: Vec<String>,
     /// Shuffle rows although they look dependent
     #[arg(long)]
@@ -72,7 +82,10 @@ impl InputOptions {
             decimal: self.decimal,
             skip_rows: self.skip_rows,
             no_header: self.no_header,
-            encoding: self.encoding.as_ref().and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes())),
+            encoding: self
+                .encoding
+                .as_ref()
+                .and_then(|name| encoding_rs::Encoding::for_label(name.as_bytes())),
             header_rows: self.header_rows,
             missing_tokens: self.na.clone(),
             kept_tokens: self.not_na.clone(),
@@ -123,6 +136,8 @@ pub struct OutputOptions {
 impl OutputOptions {
     /// The file of `-o`, unless that stands for standard output.
     pub fn file(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|path| path.as_os_str() != "-")
+        self.output
+            .as_deref()
+            .filter(|path| path.as_os_str() != "-")
     }
 }

@@ -14,7 +14,10 @@ use crate::error::{Error, Result};
 /// Refuses the first of `options` that was given. `reason` completes "has no effect …".
 pub fn refuse_unused(options: &[(&str, bool)], reason: &str) -> Result<()> {
     match options.iter().find(|(_, is_given)| *is_given) {
-        Some((option, _)) => Err(Error::usage(format!("{option} has no effect {reason}"), "drop it")),
+        Some((option, _)) => Err(Error::usage(
+            format!("{option} has no effect {reason}"),
+            "drop it",
+        )),
         None => Ok(()),
     }
 }

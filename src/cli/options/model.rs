@@ -10,10 +10,10 @@ use serde::Serialize;
 use super::values::{self, List};
 use super::{Common, refuse_unused};
 use crate::cli::job::Job;
+use crate::data::{Problem, Request, Task};
 use crate::error::{Error, Result};
-use crate::features::{Problem, Request, Task};
 use crate::limits;
-use crate::model::{Menu, ModelKind, Order, Program, WorkDir};
+use crate::model::{FeatureSelector, ModelKind, Program, SearchSpace, WorkDir};
 use crate::rows::distinct;
 
 #[derive(Args, Serialize, Clone, PartialEq, Default)]
@@ -39,10 +39,9 @@ pub struct TargetOptions {
 impl TargetOptions {
     pub fn request(&self, common: &Common) -> Result<Request> {
         Ok(Request {
-            target: self
-                .target
-                .clone()
-                .ok_or_else(|| Error::usage("there is no target", "name the column to predict with -y"))?,
+            target: self.target.clone().ok_or_else(|| {
+                Error::usage("there is no target", "name the column to predict with -y")
+            })?,
             features: self.features.clone(),
             exclude: self.exclude.clone(),
             condition: common.input.condition.clone(),
@@ -115,16 +114,29 @@ pub struct ModelOptions {
 impl ModelOptions {
     /// The models that were named, each once.
     pub fn named(&self) -> Vec<ModelKind> {
-        distinct(self.model.iter().copied().chain(self.command.as_ref().map(|_| ModelKind::Command)))
+        distinct(
+            self.model
+                .iter()
+                .copied()
+                .chain(self.command.as_ref().map(|_| ModelKind::Command)),
+        )
     }
 
     /// Completes a request with what the models imply, once they are known to make sense.
     pub fn settle(&self, mut request: Request) -> Result<Request> {
         self.refuse_unused()?;
         let mut settled_by = "--task".to_owned();
-        for (model, only) in self.named().into_iter().filter_map(|model| Some((model, model.only_task()?))) {
+        for (model, only) in self
+            .named()
+            .into_iter()
+            .filter_map(|model| Some((model, model.only_task()?)))
+        {
             if request.task.is_some_and(|task| task != only) {
-                let does = if only == Task::Regression { "cannot classify" } else { "only classifies" };
+                let does = if only == Task::Regression {
+                    "cannot classify"
+                } else {
+                    "only classifies"
+                };
                 return Err(Error::usage(
                     format!("-m {model} {does}, which conflicts with {settled_by}"),
                     "choose models for one task",
@@ -134,17 +146,37 @@ impl ModelOptions {
                 settled_by = format!("-m {model}");
             }
         }
-        Ok(Request { alternatives: self.alt.clone(), keep_cells: self.command.is_some(), ..request })
+        Ok(Request {
+            alternatives: self.alt.clone(),
+            keep_cells: self.command.is_some(),
+            ..request
+        })
     }
 
     fn refuse_unused(&self) -> Result<()> {
         let models = self.named();
         let unless = |is_used: fn(ModelKind) -> bool, options: &[(&str, bool)], reason: &str| {
-            if models.iter().copied().any(is_used) { Ok(()) } else { refuse_unused(options, reason) }
+            if models.iter().copied().any(is_used) {
+                Ok(())
+            } else {
+                refuse_unused(options, reason)
+            }
         };
-        unless(ModelKind::is_penalised, &[("--lambda", self.lambda.is_some())], "without -m ridge or lasso")?;
-        unless(ModelKind::measures_features, &[("--no-scale", self.no_scale)], "without -m ridge, lasso or knn")?;
-        unless(|model| model == ModelKind::Knn, &[("--neighbors", self.neighbors.is_some())], "without -m knn")?;
+        unless(
+            ModelKind::is_penalised,
+            &[("--lambda", self.lambda.is_some())],
+            "without -m ridge or lasso",
+        )?;
+        unless(
+            ModelKind::measures_features,
+            &[("--no-scale", self.no_scale)],
+            "without -m ridge, lasso or knn",
+        )?;
+        unless(
+            |model| model == ModelKind::Knn,
+            &[("--neighbors", self.neighbors.is_some())],
+            "without -m knn",
+        )?;
         unless(
             |model| model == ModelKind::Loess,
             &[("--span", self.span.is_some()), ("--robust", self.robust)],
@@ -170,7 +202,8 @@ impl ModelOptions {
                 "on --command",
             )?;
         }
-        let has_products = self.degree.iter().flatten().any(|&degree| degree > 1) && models != [ModelKind::Loess];
+        let has_products =
+            self.degree.iter().flatten().any(|&degree| degree > 1) && models != [ModelKind::Loess];
         refuse_unused(
             &[("--interactions", self.interactions && !has_products)],
             "without a polynomial of --degree 2 or more",
@@ -178,10 +211,20 @@ impl ModelOptions {
     }
 
     /// `is_choosing` widens the default settings to ranges.
-    pub fn menu(&self, problem: &Problem, has_classes: bool, is_choosing: bool, job: &mut Job) -> Result<Menu> {
+    pub fn space(
+        &self,
+        problem: &Problem,
+        has_classes: bool,
+        is_choosing: bool,
+        job: &mut Job,
+    ) -> Result<SearchSpace> {
         let mut models = self.named();
         if models.is_empty() {
-            models.push(if has_classes { ModelKind::Logistic } else { ModelKind::Linear });
+            models.push(if has_classes {
+                ModelKind::Logistic
+            } else {
+                ModelKind::Linear
+            });
         }
         if problem.feature_sets[0].is_empty()
             && problem.feature_sets.len() == 1
@@ -193,17 +236,33 @@ impl ModelOptions {
                 "name the features with -x, or pass --degree 0 to predict the mean",
             ));
         }
-        let subsets = [(Order::Screen, &self.screen), (Order::Forward, &self.forward), (Order::Given, &self.first)];
-        Ok(Menu {
+        let subsets = [
+            (FeatureSelector::Screen, &self.screen),
+            (FeatureSelector::Forward, &self.forward),
+            (FeatureSelector::Given, &self.first),
+        ];
+        Ok(SearchSpace {
             models,
             feature_sets: problem.feature_sets.clone(),
             degrees: self.degree.clone(),
             interactions: self.interactions,
-            subset: subsets.into_iter().find_map(|(order, sizes)| Some((order, sizes.clone()?))),
+            subset: subsets
+                .into_iter()
+                .find_map(|(order, sizes)| Some((order, sizes.clone()?))),
             lambdas: self.lambda.clone(),
-            neighbors: self.neighbors.clone().unwrap_or_else(|| if is_choosing { (1..=30).collect() } else { vec![5] }),
+            neighbors: self.neighbors.clone().unwrap_or_else(|| {
+                if is_choosing {
+                    (1..=30).collect()
+                } else {
+                    vec![5]
+                }
+            }),
             spans: self.span.clone().unwrap_or_else(|| {
-                if is_choosing { (1..=18).map(|step| f64::from(step) / 20.0).collect() } else { vec![0.75] }
+                if is_choosing {
+                    (1..=18).map(|step| f64::from(step) / 20.0).collect()
+                } else {
+                    vec![0.75]
+                }
             }),
             robust: self.robust,
             unscaled: self.no_scale,
@@ -220,21 +279,37 @@ impl ModelOptions {
         let mut parameters: Vec<(String, _)> = Vec::new();
         for text in &self.param {
             let fault = |remedy: String| {
-                Error::usage(format!("cannot use --param {}", crate::diagnostics::quoted(text)), remedy)
+                Error::usage(
+                    format!("cannot use --param {}", crate::diagnostics::quoted(text)),
+                    remedy,
+                )
             };
             let parameter = values::parameter(text).map_err(fault)?;
-            if parameters.iter().any(|known| known.0.eq_ignore_ascii_case(&parameter.0)) {
+            if parameters
+                .iter()
+                .any(|known| known.0.eq_ignore_ascii_case(&parameter.0))
+            {
                 return Err(fault("give each name once, with all its values".into()));
             }
             parameters.push(parameter);
         }
         job.protect_scripts(command)?;
         if let Some(folder) = &self.work_dir {
-            let folder = std::path::absolute(folder).map_err(|source| crate::files::write_error(folder, &source))?;
+            let folder = std::path::absolute(folder)
+                .map_err(|source| crate::files::write_error(folder, &source))?;
             job.work_dir = Some(Arc::new(WorkDir::new(folder, self.trust_work_dir)));
         }
         let (seed, work_dir) = (job.common.output.seed, job.work_dir.clone());
-        let timeout = self.timeout.map(|seconds| Duration::from_secs_f64(seconds.min(1e9)));
-        Ok(Program { command: command.into(), parameters, target: problem.target.name(), seed, timeout, work_dir })
+        let timeout = self
+            .timeout
+            .map(|seconds| Duration::from_secs_f64(seconds.min(1e9)));
+        Ok(Program {
+            command: command.into(),
+            parameters,
+            target: problem.target.name(),
+            seed,
+            timeout,
+            work_dir,
+        })
     }
 }

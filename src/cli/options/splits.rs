@@ -4,11 +4,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{refuse_unused, values};
+use crate::data::{KeyColumns, Keys};
 use crate::diagnostics::{Diagnostics, counted};
 use crate::error::{Error, Result};
-use crate::features::{KeyColumns, Keys};
 use crate::limits;
-use crate::resample::Design;
+use crate::resample::CvScheme;
 
 const FOLDS: usize = 10;
 
@@ -66,7 +66,9 @@ impl SplitOptions {
 
     /// Whether single rows are dealt out. `also_at_random` says that some are, whatever the folds.
     pub fn shuffles_rows(&self, also_at_random: bool) -> bool {
-        self.group.is_none() && self.time.is_none() && (also_at_random || self.fold_column.is_none())
+        self.group.is_none()
+            && self.time.is_none()
+            && (also_at_random || self.fold_column.is_none())
     }
 
     fn modes(&self) -> [(&'static str, bool); 5] {
@@ -96,14 +98,25 @@ impl SplitOptions {
     }
 
     /// `has_other_split` says that the strata serve a split besides this one.
-    pub fn design(&self, has_other_split: bool) -> Result<Design> {
+    pub fn design(&self, has_other_split: bool) -> Result<CvScheme> {
         let modes = self.modes();
-        let mut given = modes.iter().filter(|(_, is_given)| *is_given).map(|(name, _)| *name);
+        let mut given = modes
+            .iter()
+            .filter(|(_, is_given)| *is_given)
+            .map(|(name, _)| *name);
         let mode = given.next().unwrap_or("-k");
-        refuse_unused(&given.map(|name| (name, true)).collect::<Vec<_>>(), &format!("with {mode}"))?;
-        refuse_unused(&[("-B", self.replicates.is_some() && !self.bootstrap)], "without --bootstrap")?;
-        let (repeats, strata) =
-            (("--repeats", self.repeats.is_some_and(|repeats| repeats > 1)), ("--strata", self.strata.is_some()));
+        refuse_unused(
+            &given.map(|name| (name, true)).collect::<Vec<_>>(),
+            &format!("with {mode}"),
+        )?;
+        refuse_unused(
+            &[("-B", self.replicates.is_some() && !self.bootstrap)],
+            "without --bootstrap",
+        )?;
+        let (repeats, strata) = (
+            ("--repeats", self.repeats.is_some_and(|repeats| repeats > 1)),
+            ("--strata", self.strata.is_some()),
+        );
         if self.time.is_some() {
             if modes[..3].iter().any(|(_, is_given)| *is_given) {
                 return Err(Error::usage(
@@ -118,51 +131,108 @@ impl SplitOptions {
                 ));
             }
             refuse_unused(&[repeats, strata], "with --time, which shuffles nothing")?;
-            return Ok(Design::Forward {
-                folds: if self.holdout.is_some() { 1 } else { self.folds.unwrap_or(FOLDS) },
+            return Ok(CvScheme::Forward {
+                folds: if self.holdout.is_some() {
+                    1
+                } else {
+                    self.folds.unwrap_or(FOLDS)
+                },
                 share: self.holdout,
                 gap: self.gap.unwrap_or(0),
                 window: self.window,
             });
         }
-        refuse_unused(&[("--gap", self.gap.is_some()), ("--window", self.window.is_some())], "without --time")?;
+        refuse_unused(
+            &[
+                ("--gap", self.gap.is_some()),
+                ("--window", self.window.is_some()),
+            ],
+            "without --time",
+        )?;
         let design = match self.holdout {
-            _ if self.loo => Design::LeaveOneOut,
-            _ if self.fold_column.is_some() => Design::Given,
-            _ if self.bootstrap => Design::Bootstrap { replicates: self.replicates.unwrap_or(200) },
-            Some(share) => return Ok(Design::Holdout { share, repeats: self.repeats.unwrap_or(1) }),
+            _ if self.loo => CvScheme::LeaveOneOut,
+            _ if self.fold_column.is_some() => CvScheme::Given,
+            _ if self.bootstrap => CvScheme::Bootstrap {
+                replicates: self.replicates.unwrap_or(200),
+            },
+            Some(share) => {
+                return Ok(CvScheme::Holdout {
+                    share,
+                    repeats: self.repeats.unwrap_or(1),
+                });
+            }
             None => {
-                return Ok(Design::Folds { folds: self.folds.unwrap_or(FOLDS), repeats: self.repeats.unwrap_or(1) });
+                return Ok(CvScheme::Folds {
+                    folds: self.folds.unwrap_or(FOLDS),
+                    repeats: self.repeats.unwrap_or(1),
+                });
             }
         };
-        refuse_unused(&[repeats, (strata.0, strata.1 && !self.bootstrap && !has_other_split)], &format!("with {mode}"))
-            .map(|()| design)
+        refuse_unused(
+            &[
+                repeats,
+                (strata.0, strata.1 && !self.bootstrap && !has_other_split),
+            ],
+            &format!("with {mode}"),
+        )
+        .map(|()| design)
     }
 
     /// Lowers the default number of folds to the groups or rows that there are.
-    pub fn fitted_to(&self, design: Design, keys: &Keys, rows: usize, diagnostics: &mut Diagnostics) -> Design {
-        let (units, noun) = keys.groups.as_ref().map_or((rows, "row"), |groups| (groups.levels.len(), "group"));
+    pub fn fitted_to(
+        &self,
+        design: CvScheme,
+        keys: &Keys,
+        rows: usize,
+        diagnostics: &mut Diagnostics,
+    ) -> CvScheme {
+        let (units, noun) = keys
+            .groups
+            .as_ref()
+            .map_or((rows, "row"), |groups| (groups.levels.len(), "group"));
         match design {
-            Design::Folds { repeats, .. } if self.folds.is_none() && (2..FOLDS).contains(&units) => {
-                diagnostics.note(format!("there are only {}, so each is a fold", counted(units, noun)));
-                Design::Folds { folds: units, repeats }
+            CvScheme::Folds { repeats, .. }
+                if self.folds.is_none() && (2..FOLDS).contains(&units) =>
+            {
+                diagnostics.note(format!(
+                    "there are only {}, so each is a fold",
+                    counted(units, noun)
+                ));
+                CvScheme::Folds {
+                    folds: units,
+                    repeats,
+                }
             }
             _ => design,
         }
     }
 
     /// The design in words.
-    pub fn describe(&self, design: Design) -> String {
-        let times = |repeats: usize| if repeats > 1 { format!(", {repeats} times") } else { String::new() };
-        let split = match design {
-            Design::Folds { folds, repeats } => format!("{folds}-fold cross-validation{}", times(repeats)),
-            Design::Holdout { share, repeats } => format!("a holdout of {share}{}", times(repeats)),
-            Design::Given => "the given folds".into(),
-            Design::LeaveOneOut => "leave-one-out cross-validation".into(),
-            Design::Forward { share: Some(share), .. } => format!("a holdout of the latest {share}"),
-            Design::Forward { folds, .. } => format!("{folds} folds forward in time"),
-            Design::Bootstrap { replicates } => counted(replicates, "bootstrap resample"),
+    pub fn describe(&self, design: CvScheme) -> String {
+        let times = |repeats: usize| {
+            if repeats > 1 {
+                format!(", {repeats} times")
+            } else {
+                String::new()
+            }
         };
-        self.group.as_ref().map_or(split.clone(), |group| format!("{split}, by {group}"))
+        let split = match design {
+            CvScheme::Folds { folds, repeats } => {
+                format!("{folds}-fold cross-validation{}", times(repeats))
+            }
+            CvScheme::Holdout { share, repeats } => {
+                format!("a holdout of {share}{}", times(repeats))
+            }
+            CvScheme::Given => "the given folds".into(),
+            CvScheme::LeaveOneOut => "leave-one-out cross-validation".into(),
+            CvScheme::Forward {
+                share: Some(share), ..
+            } => format!("a holdout of the latest {share}"),
+            CvScheme::Forward { folds, .. } => format!("{folds} folds forward in time"),
+            CvScheme::Bootstrap { replicates } => counted(replicates, "bootstrap resample"),
+        };
+        self.group
+            .as_ref()
+            .map_or(split.clone(), |group| format!("{split}, by {group}"))
     }
 }

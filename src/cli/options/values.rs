@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use crate::diagnostics::quoted;
 use crate::input::{DecimalMark, can_delimit};
 use crate::limits;
-use crate::model::Amount;
+use crate::model::HyperparameterValue;
 
 type Parsed<T> = Result<T, String>;
 
@@ -21,26 +21,50 @@ fn number(text: &str) -> Parsed<f64> {
 }
 
 fn checked(value: f64, is_valid: bool, expected: &str) -> Parsed<f64> {
-    if is_valid { Ok(value) } else { Err(format!("give {expected}")) }
+    if is_valid {
+        Ok(value)
+    } else {
+        Err(format!("give {expected}"))
+    }
 }
 
 pub fn share(text: &str) -> Parsed<f64> {
-    number(text).and_then(|value| checked(value, 0.0 < value && value < 1.0, "a share between 0 and 1"))
+    number(text)
+        .and_then(|value| checked(value, 0.0 < value && value < 1.0, "a share between 0 and 1"))
 }
 
 pub fn positive(text: &str) -> Parsed<f64> {
-    number(text)
-        .and_then(|value| checked(value, (1e-70..=1e70).contains(&value), "a number above 0, from 1e-70 to 1e70"))
+    number(text).and_then(|value| {
+        checked(
+            value,
+            (1e-70..=1e70).contains(&value),
+            "a number above 0, from 1e-70 to 1e70",
+        )
+    })
 }
 
 pub fn not_negative(text: &str) -> Parsed<f64> {
-    number(text).and_then(|value| checked(value, (0.0..=1e70).contains(&value), "a number from 0 to 1e70"))
+    number(text).and_then(|value| {
+        checked(
+            value,
+            (0.0..=1e70).contains(&value),
+            "a number from 0 to 1e70",
+        )
+    })
 }
 
 fn as_whole(value: f64, range: &RangeInclusive<usize>) -> Parsed<usize> {
     let is_valid = value.fract() == 0.0 && value >= 0.0 && range.contains(&(value as usize));
-    checked(value, is_valid, &format!("a whole number from {} to the limit of {}", range.start(), range.end()))
-        .map(|value| value as usize)
+    checked(
+        value,
+        is_valid,
+        &format!(
+            "a whole number from {} to the limit of {}",
+            range.start(),
+            range.end()
+        ),
+    )
+    .map(|value| value as usize)
 }
 
 pub fn whole(range: RangeInclusive<usize>) -> impl Fn(&str) -> Parsed<usize> + Clone {
@@ -65,14 +89,22 @@ fn list(text: &str) -> Parsed<List<f64>> {
         checked(
             steps,
             values.len() as f64 + steps < limits::CANDIDATES as f64,
-            &format!("a shorter list: the limit is {} candidates", limits::CANDIDATES),
+            &format!(
+                "a shorter list: the limit is {} candidates",
+                limits::CANDIDATES
+            ),
         )?;
-        checked(steps, rest.contains(':') || (last - first).fract() == 0.0, "the range a step, as in 0.1..0.9:0.1")?;
+        checked(
+            steps,
+            rest.contains(':') || (last - first).fract() == 0.0,
+            "the range a step, as in 0.1..0.9:0.1",
+        )?;
         // Rounding to 12 digits makes 0.05 + 0.1 the 0.15 that was meant.
-        values.extend(
-            (0..=steps as usize)
-                .filter_map(|count| format!("{:.11e}", first + count as f64 * step).parse::<f64>().ok()),
-        );
+        values.extend((0..=steps as usize).filter_map(|count| {
+            format!("{:.11e}", first + count as f64 * step)
+                .parse::<f64>()
+                .ok()
+        }));
     }
     let mut seen = foldhash::HashSet::default();
     values.retain(|value| seen.insert(value.to_bits()));
@@ -80,15 +112,26 @@ fn list(text: &str) -> Parsed<List<f64>> {
 }
 
 pub fn wholes(range: RangeInclusive<usize>) -> impl Fn(&str) -> Parsed<List<usize>> + Clone {
-    move |text| list(text)?.into_iter().map(|value| as_whole(value, &range)).collect()
+    move |text| {
+        list(text)?
+            .into_iter()
+            .map(|value| as_whole(value, &range))
+            .collect()
+    }
 }
 
 pub fn positives(text: &str) -> Parsed<List<f64>> {
-    list(text)?.into_iter().map(|value| checked(value, value > 0.0 && value <= 1e70, "numbers above 0")).collect()
+    list(text)?
+        .into_iter()
+        .map(|value| checked(value, value > 0.0 && value <= 1e70, "numbers above 0"))
+        .collect()
 }
 
 pub fn not_negatives(text: &str) -> Parsed<List<f64>> {
-    list(text)?.into_iter().map(|value| checked(value, (0.0..=1e70).contains(&value), "numbers of 0 or more")).collect()
+    list(text)?
+        .into_iter()
+        .map(|value| checked(value, (0.0..=1e70).contains(&value), "numbers of 0 or more"))
+        .collect()
 }
 
 fn is_word(name: &str) -> bool {
@@ -96,22 +139,34 @@ fn is_word(name: &str) -> bool {
 }
 
 /// `NAME=LIST`, where the list may also be words.
-pub fn parameter(text: &str) -> Parsed<(String, Vec<Amount>)> {
+pub fn parameter(text: &str) -> Parsed<(String, Vec<HyperparameterValue>)> {
     let (name, values) = text
         .split_once('=')
         .filter(|(name, _)| is_word(name))
         .ok_or("write it as depth=2..8, with a name of letters, digits and _")?;
     if ["train", "test", "target", "seed"].contains(&name.to_lowercase().as_str()) {
-        return Err(format!("RESAMP_{} is taken, so give the parameter another name", name.to_uppercase()));
+        return Err(format!(
+            "RESAMP_{} is taken, so give the parameter another name",
+            name.to_uppercase()
+        ));
     }
-    let amount = |value: f64| as_whole(value, &(0..=1 << 53)).map_or(Amount::Real(value), Amount::Whole);
-    let is_range = |item: &str| item.split_once("..").is_some_and(|(first, _)| number(first).is_ok());
-    let amounts = match list(values) {
-        Ok(numbers) => numbers.into_iter().map(amount).collect(),
-        Err(fault) if values.split(',').any(is_range) => return Err(fault),
-        Err(_) => values.split(',').map(|word| Amount::Text(word.into())).collect(),
+    let value = |value: f64| {
+        as_whole(value, &(0..=1 << 53))
+            .map_or(HyperparameterValue::Real(value), HyperparameterValue::Whole)
     };
-    Ok((name.into(), amounts))
+    let is_range = |item: &str| {
+        item.split_once("..")
+            .is_some_and(|(first, _)| number(first).is_ok())
+    };
+    let values = match list(values) {
+        Ok(numbers) => numbers.into_iter().map(value).collect(),
+        Err(fault) if values.split(',').any(is_range) => return Err(fault),
+        Err(_) => values
+            .split(',')
+            .map(|word| HyperparameterValue::Text(word.into()))
+            .collect(),
+    };
+    Ok((name.into(), values))
 }
 
 /// `train=0.6,valid=0.2,test=0.2`.

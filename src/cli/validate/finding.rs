@@ -2,13 +2,23 @@
 
 use super::Selection;
 use crate::analysis::uncertainty::IntervalEstimate;
-use crate::analysis::validate::{Assessment, Criterion, Estimate, Rule};
+use crate::analysis::validate::{Assessment, Criterion, Estimate, SelectionRule};
 use crate::cli::candidates::{figure, interval_in_words};
 
 pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f64) -> String {
     let candidates = &assessment.lineup.candidates;
     let shown = selection.map_or_else(|| assessment.best(), |selection| selection.winner);
-    let Estimate { metric, estimate, lower, upper, test, baseline, leaky, estimator, .. } = assessment.headline(shown);
+    let Estimate {
+        metric,
+        estimate,
+        lower,
+        upper,
+        test,
+        baseline,
+        leaky,
+        estimator,
+        ..
+    } = assessment.headline(shown);
     let label = candidates[shown].label();
     let own = format!(
         "{}{}{}",
@@ -16,41 +26,69 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
         estimator.map_or(String::new(), |name| format!(" by {name}")),
         interval_in_words(level, lower, upper)
     );
-    let guess = if assessment.data.target.classes().is_some() { "the class shares" } else { "the mean" };
+    let guess = if assessment.data.target.classes().is_some() {
+        "the class shares"
+    } else {
+        "the mean"
+    };
     let against = format!("against {} for predicting {guess}", figure(baseline));
-    let on_test = format!("{}{}", figure(test.estimate), interval_in_words(level, test.lower, test.upper));
+    let on_test = format!(
+        "{}{}",
+        figure(test.estimate),
+        interval_in_words(level, test.lower, test.upper)
+    );
     let has_test = test.estimate.is_finite();
     let Some(selection) = selection else {
-        let tested = if has_test { format!("; the test set gives {on_test}") } else { String::new() };
+        let tested = if has_test {
+            format!("; the test set gives {on_test}")
+        } else {
+            String::new()
+        };
         let leak = if leaky.is_finite() {
-            format!("; choosing features on all rows first would wrongly report {}", figure(leaky))
+            format!(
+                "; choosing features on all rows first would wrongly report {}",
+                figure(leaky)
+            )
         } else {
             String::new()
         };
         return match candidates.len() {
             1 => format!("On new data, expect {metric} {own}, {against}{tested}{leak}."),
-            count => format!("The best {metric} of the {count} is {own}, for {label}, {against}{tested}{leak}."),
+            count => format!(
+                "The best {metric} of the {count} is {own}, for {label}, {against}{tested}{leak}."
+            ),
         };
     };
     let reason = match (selection.choice.criterion, selection.choice.rule) {
-        (Criterion::Cv, Rule::Min) => String::new(),
-        (Criterion::Cv, Rule::OneSe) => ", the simplest within one standard error of the best".into(),
+        (Criterion::Cv, SelectionRule::Min) => String::new(),
+        (Criterion::Cv, SelectionRule::OneSe) => {
+            ", the simplest within one standard error of the best".into()
+        }
         (criterion, _) => format!(", by {criterion}"),
     };
     match selection.nested.as_ref().map(|nested| nested[0]) {
         nested if has_test => {
-            let nested =
-                nested.map_or(String::new(), |nested| format!("; the nested estimate is {}", figure(nested.estimate)));
-            format!("The test set gives {metric} {on_test} for the winner, {label}{reason}{nested}.")
+            let nested = nested.map_or(String::new(), |nested| {
+                format!("; the nested estimate is {}", figure(nested.estimate))
+            });
+            format!(
+                "The test set gives {metric} {on_test} for the winner, {label}{reason}{nested}."
+            )
         }
-        Some(IntervalEstimate { estimate: nested, lower, upper }) if nested.is_finite() => {
+        Some(IntervalEstimate {
+            estimate: nested,
+            lower,
+            upper,
+        }) if nested.is_finite() => {
             format!(
                 "Choosing and then fitting gives {metric} {}{} on new data; the winner is {label}{reason}.",
                 figure(nested),
                 interval_in_words(level, lower, upper)
             )
         }
-        _ if candidates.len() == 1 => format!("The only candidate, {label}, has {metric} {own}, {against}."),
+        _ if candidates.len() == 1 => {
+            format!("The only candidate, {label}, has {metric} {own}, {against}.")
+        }
         _ => format!(
             "Choose {label}{reason}: its {metric} is {}, but the best of {} is optimistic, and --nested gives an honest figure.",
             figure(estimate),

@@ -6,9 +6,9 @@ use super::Selection;
 use crate::analysis::uncertainty::IntervalEstimate;
 use crate::analysis::validate::{Assessment, Criteria, Criterion, Estimate};
 use crate::cli::candidates::Identities;
+use crate::data::{Dataset, Target};
 use crate::engine::predict;
 use crate::error::Result;
-use crate::features::{Dataset, Target};
 use crate::input::Frame;
 use crate::metric::likeliest;
 use crate::parallel;
@@ -49,7 +49,9 @@ impl<'a> Tables<'a> {
     /// Each candidate with each metric's place.
     fn series(&self) -> Vec<(usize, usize)> {
         self.candidates()
-            .flat_map(|candidate| (0..self.assessment.metrics.len()).map(move |metric| (candidate, metric)))
+            .flat_map(|candidate| {
+                (0..self.assessment.metrics.len()).map(move |metric| (candidate, metric))
+            })
             .collect()
     }
 
@@ -58,11 +60,17 @@ impl<'a> Tables<'a> {
         self.identities.row(candidate).with_if(
             self.selection.is_some(),
             "selected",
-            self.selection.is_some_and(|selection| selection.winner == candidate),
+            self.selection
+                .is_some_and(|selection| selection.winner == candidate),
         )
     }
 
-    pub fn make(&self, name: &str, new: Option<&(Frame, Dataset)>, is_overview: bool) -> Result<Table> {
+    pub fn make(
+        &self,
+        name: &str,
+        new: Option<&(Frame, Dataset)>,
+        is_overview: bool,
+    ) -> Result<Table> {
         let is_alone = self.candidates().len() == 1;
         let mut table = match (name, new) {
             ("new", Some((frame, rows))) => return self.new_rows(frame, rows),
@@ -99,7 +107,11 @@ impl<'a> Tables<'a> {
                 let is_deciding = estimator + 1 == estimates.len();
                 let mut row = self.estimate_row(candidate, estimate);
                 if let Some((selection, best)) = self.selection.zip(best) {
-                    let IntervalEstimate { estimate: diff, lower, upper } = if is_deciding {
+                    let IntervalEstimate {
+                        estimate: diff,
+                        lower,
+                        upper,
+                    } = if is_deciding {
                         assessment.difference(candidate, best, place)
                     } else {
                         IntervalEstimate::UNDEFINED
@@ -117,38 +129,63 @@ impl<'a> Tables<'a> {
                         .with("diff_lower", lower)
                         .with("diff_upper", upper);
                     if name == "selected" {
-                        let IntervalEstimate { estimate: nested, lower, upper } =
-                            selection.nested.as_ref().map_or(IntervalEstimate::UNDEFINED, |nested| nested[place]);
+                        let IntervalEstimate {
+                            estimate: nested,
+                            lower,
+                            upper,
+                        } = selection
+                            .nested
+                            .as_ref()
+                            .map_or(IntervalEstimate::UNDEFINED, |nested| nested[place]);
                         row = row
                             .with("rule", selection.choice.rule.to_string())
                             .with("criterion", selection.choice.criterion.to_string());
-                        row = row.with("nested", nested).with("nested_lower", lower).with("nested_upper", upper);
+                        row = row
+                            .with("nested", nested)
+                            .with("nested_lower", lower)
+                            .with("nested_upper", upper);
                     }
                 }
                 (
-                    row.with("test_lower", estimate.test.lower).with("test_upper", estimate.test.upper),
+                    row.with("test_lower", estimate.test.lower)
+                        .with("test_upper", estimate.test.upper),
                     (candidate, place == 0 && is_deciding),
-                    if place == 0 { (estimate.estimate, estimate.se) } else { (f64::NAN, 0.0) },
+                    if place == 0 {
+                        (estimate.estimate, estimate.se)
+                    } else {
+                        (f64::NAN, 0.0)
+                    },
                 )
             };
             estimates.iter().enumerate().map(row).collect::<Vec<_>>()
         };
-        let rows: Vec<_> =
-            parallel::map_if_costly(series.len() * assessment.plan.splits_in_round() * 10, series.len(), rows_of)
-                .into_iter()
-                .flatten()
-                .collect();
-        let marked = rows.iter().position(|row| Some(row.1) == winner.map(|winner| (winner, true)));
+        let rows: Vec<_> = parallel::map_if_costly(
+            series.len() * assessment.plan.splits_per_repeat() * 10,
+            series.len(),
+            rows_of,
+        )
+        .into_iter()
+        .flatten()
+        .collect();
+        let marked = rows
+            .iter()
+            .position(|row| Some(row.1) == winner.map(|winner| (winner, true)));
         let glyphs = interval_glyphs(&rows.iter().map(|row| row.2).collect::<Vec<_>>());
         let mut table = Table::of_rows(name, rows.into_iter().map(|row| row.0));
         table.marked = marked;
         if is_overview && self.candidates().len() > 1 {
             table = table
-                .with("", Cells::Values(glyphs.into_iter().map(Value::from).collect()))
+                .with(
+                    "",
+                    Cells::Values(glyphs.into_iter().map(Value::from).collect()),
+                )
                 .for_audience(Audience::Overview, &[""]);
         }
-        let criterion =
-            self.selection.map_or(Criterion::Cv, |selection| selection.choice.criterion).to_string().replace('-', "_");
+        let criterion = self
+            .selection
+            .map_or(Criterion::Cv, |selection| selection.choice.criterion)
+            .to_string()
+            .replace('-', "_");
         let mut details = vec![
             "pooled",
             "baseline",
@@ -169,13 +206,24 @@ impl<'a> Tables<'a> {
     }
 
     fn estimate_row(&self, candidate: usize, estimate: &Estimate) -> Row {
-        let Estimate { metric, estimator, estimate, se, lower, upper, pooled, train, test, baseline, leaky } =
-            *estimate;
-        let row = self.identities.row(candidate).with("metric", metric.to_string()).with_if(
-            estimator.is_some(),
-            "estimator",
+        let Estimate {
+            metric,
             estimator,
-        );
+            estimate,
+            se,
+            lower,
+            upper,
+            pooled,
+            train,
+            test,
+            baseline,
+            leaky,
+        } = *estimate;
+        let row = self
+            .identities
+            .row(candidate)
+            .with("metric", metric.to_string())
+            .with_if(estimator.is_some(), "estimator", estimator);
         let numbers = [
             ("estimate", estimate),
             ("se", se),
@@ -186,49 +234,89 @@ impl<'a> Tables<'a> {
             ("test", test.estimate),
             ("baseline", baseline),
         ];
-        numbers.into_iter().fold(row, |row, (name, value)| row.with(name, value)).with_if(
-            self.show_leak,
-            "leaky",
-            leaky,
-        )
+        numbers
+            .into_iter()
+            .fold(row, |row, (name, value)| row.with(name, value))
+            .with_if(self.show_leak, "leaky", leaky)
     }
 
     fn folds(&self) -> Table {
         let (assessment, series) = (self.assessment, self.series());
-        let (sizes, variances, in_round) =
-            (assessment.sizes(), assessment.fold_variances(), assessment.plan.splits_in_round());
+        let (sizes, variances, per_repeat) = (
+            assessment.sizes(),
+            assessment.fold_variances(),
+            assessment.plan.splits_per_repeat(),
+        );
         let each = |value: &dyn Fn(usize) -> usize| {
-            series.iter().flat_map(|_| (0..sizes.len()).map(|split| value(split) as u32)).collect::<Vec<u32>>()
+            series
+                .iter()
+                .flat_map(|_| (0..sizes.len()).map(|split| value(split) as u32))
+                .collect::<Vec<u32>>()
         };
-        let identities = series
-            .iter()
-            .map(|&(candidate, place)| self.identity(candidate).with("metric", assessment.metrics[place].to_string()));
+        let identities = series.iter().map(|&(candidate, place)| {
+            self.identity(candidate)
+                .with("metric", assessment.metrics[place].to_string())
+        });
         let mut table = Table::of_runs("folds", identities, sizes.len())
-            .with("repeat", Cells::Ordinals(each(&|split| split / in_round + 1)))
-            .with("fold", Cells::Ordinals(each(&|split| split % in_round + 1)));
+            .with(
+                "repeat",
+                Cells::Ordinals(each(&|split| split / per_repeat + 1)),
+            )
+            .with(
+                "fold",
+                Cells::Ordinals(each(&|split| split % per_repeat + 1)),
+            );
         if let Some(names) = assessment.plan.fold_names() {
-            table = table
-                .with("held_out", Cells::Levels(Factor { codes: each(&|split| split).into(), levels: names.clone() }));
+            table = table.with(
+                "held_out",
+                Cells::Levels(Factor {
+                    codes: each(&|split| split).into(),
+                    levels: names.clone(),
+                }),
+            );
         }
-        let values = series.iter().flat_map(|&(candidate, place)| assessment.fold_values(candidate, place, &variances));
+        let values = series
+            .iter()
+            .flat_map(|&(candidate, place)| assessment.fold_values(candidate, place, &variances));
         let table = table
-            .with("n_train", Cells::Ordinals(each(&|split| sizes[split].training)))
+            .with(
+                "n_train",
+                Cells::Ordinals(each(&|split| sizes[split].training)),
+            )
             .with("n_test", Cells::Ordinals(each(&|split| sizes[split].test)))
             .with("value", Cells::Numbers(values.collect()));
-        table.for_audience(Audience::Detail, if assessment.plan.rounds() == 1 { &["repeat"] } else { &[] })
+        table.for_audience(
+            Audience::Detail,
+            if assessment.plan.repeats() == 1 {
+                &["repeat"]
+            } else {
+                &[]
+            },
+        )
     }
 
     fn predictions(&self) -> Table {
         let data = &self.assessment.data;
         let (mut rows, mut repeats, mut folds) = (Vec::new(), Vec::new(), Vec::new());
         let mut outputs = vec![Vec::new(); data.target.outputs()];
-        for (some, values) in self.candidates().flat_map(|candidate| self.assessment.predictions(candidate)) {
+        for (some, values) in self
+            .candidates()
+            .flat_map(|candidate| self.assessment.predictions(candidate))
+        {
             rows.extend(&some.rows);
-            repeats.resize(rows.len(), some.round as u32 + 1);
-            folds.extend(some.rows.iter().map(|&row| some.fold.map_or(row, |fold| fold as u32) + 1));
-            outputs.iter_mut().zip(values.chunks(some.rows.len())).for_each(|(output, values)| output.extend(values));
+            repeats.resize(rows.len(), some.repeat as u32 + 1);
+            folds.extend(
+                some.rows
+                    .iter()
+                    .map(|&row| some.fold.map_or(row, |fold| fold as u32) + 1),
+            );
+            outputs
+                .iter_mut()
+                .zip(values.chunks(some.rows.len()))
+                .for_each(|(output, values)| output.extend(values));
         }
-        let lines = Rows::List(&Rows::List(&rows).gather(&data.origins)).gather(self.frame.file_lines());
+        let lines =
+            Rows::List(&Rows::List(&rows).gather(&data.origins)).gather(self.frame.file_lines());
         let actual = match data.target.take(Rows::List(&rows)) {
             Target::Numbers(values) => Cells::Numbers(values),
             Target::Classes(classes) => Cells::Levels(classes),
@@ -247,14 +335,24 @@ impl<'a> Tables<'a> {
     }
 
     fn new_rows(&self, frame: &Frame, rows: &Dataset) -> Result<Table> {
-        let (fit, own) = self.assessment.fit(self.selection.map_or(0, |selection| selection.winner));
-        let predicted = predict(&fit.only(own), rows, rows.all_rows()).map_err(|error| error.within("--predict"))?;
+        let (fit, own) = self
+            .assessment
+            .fit(self.selection.map_or(0, |selection| selection.winner));
+        let predicted = predict(&fit.only(own), rows, rows.all_rows())
+            .map_err(|error| error.within("--predict"))?;
         let mut outputs = vec![vec![f64::NAN; frame.rows_read()]; predicted.ncols()];
         for (output, values) in outputs.iter_mut().zip(predicted.column_iter()) {
-            rows.origins.iter().zip(&values).for_each(|(&row, &value)| output[row as usize] = value);
+            rows.origins
+                .iter()
+                .zip(&values)
+                .for_each(|(&row, &value)| output[row as usize] = value);
         }
         Ok(with_predicted(
-            Table::echoing("new", frame.raw_rows()?, (0..frame.rows_read() as u32).collect()),
+            Table::echoing(
+                "new",
+                frame.raw_rows()?,
+                (0..frame.rows_read() as u32).collect(),
+            ),
             &rows.target,
             outputs,
         ))
@@ -266,23 +364,42 @@ impl<'a> Tables<'a> {
             let identity = self.identity(candidate);
             fit.coefficients(own, &self.assessment.data)
                 .into_iter()
-                .map(move |(term, estimate)| identity.clone().with("term", term).with("estimate", estimate))
+                .map(move |(term, estimate)| {
+                    identity
+                        .clone()
+                        .with("term", term)
+                        .with("estimate", estimate)
+                })
         };
         Table::of_rows("coefficients", self.candidates().flat_map(of_candidate))
     }
 
     fn confusion(&self) -> Table {
-        let levels = self.assessment.data.target.classes().map(|classes| classes.levels.clone()).unwrap_or_default();
+        let levels = self
+            .assessment
+            .data
+            .target
+            .classes()
+            .map(|classes| classes.levels.clone())
+            .unwrap_or_default();
         let size = levels.len();
         let side = |class: fn(usize, usize) -> usize| {
             Cells::Levels(Factor {
-                codes: self.candidates().flat_map(|_| (0..size * size).map(|cell| class(cell, size) as u32)).collect(),
+                codes: self
+                    .candidates()
+                    .flat_map(|_| (0..size * size).map(|cell| class(cell, size) as u32))
+                    .collect(),
                 levels: levels.clone(),
             })
         };
-        let counts = self.candidates().flat_map(|candidate| self.assessment.confusion(candidate));
-        let table =
-            Table::of_runs("confusion", self.candidates().map(|candidate| self.identity(candidate)), size * size);
+        let counts = self
+            .candidates()
+            .flat_map(|candidate| self.assessment.confusion(candidate));
+        let table = Table::of_runs(
+            "confusion",
+            self.candidates().map(|candidate| self.identity(candidate)),
+            size * size,
+        );
         table
             .with("actual", side(|cell, size| cell / size))
             .with("predicted", side(|cell, size| cell % size))
@@ -296,11 +413,25 @@ fn with_predicted(table: Table, target: &Target, mut outputs: Vec<Vec<f64>>) -> 
         return table.with("predicted", Cells::Numbers(outputs.remove(0).into()));
     };
     let (rows, all) = (outputs[0].len(), outputs.concat());
-    let codes = (0..rows).map(|row| likeliest(&all, rows, row).next().map_or(NO_LEVEL, |class| class as u32)).collect();
-    let table = table.with("predicted", Cells::Levels(Factor { codes, levels: classes.levels.clone() }));
+    let codes = (0..rows)
+        .map(|row| {
+            likeliest(&all, rows, row)
+                .next()
+                .map_or(NO_LEVEL, |class| class as u32)
+        })
+        .collect();
+    let table = table.with(
+        "predicted",
+        Cells::Levels(Factor {
+            codes,
+            levels: classes.levels.clone(),
+        }),
+    );
     classes
         .levels
         .iter()
         .zip(outputs)
-        .fold(table, |table, (class, values)| table.with(&format!("p_{class}"), Cells::Numbers(values.into())))
+        .fold(table, |table, (class, values)| {
+            table.with(&format!("p_{class}"), Cells::Numbers(values.into()))
+        })
 }

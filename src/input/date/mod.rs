@@ -33,7 +33,8 @@ pub struct Dates {
 /// Whether all of a cell matches the user's format, or a known one.
 pub fn is_date(cell: &str, users_format: Option<&str>) -> bool {
     users_format.is_some_and(|format| fits(cell, format))
-        || spelling::normalised(cell).is_some_and(|cell| KNOWN.iter().any(|format| format.parse(&cell).is_some()))
+        || spelling::normalised(cell)
+            .is_some_and(|cell| KNOWN.iter().any(|format| format.parse(&cell).is_some()))
 }
 
 /// Whether all of a cell matches the user's format.
@@ -43,33 +44,47 @@ pub fn fits(cell: &str, users_format: &str) -> bool {
 
 /// A date that can be read only one way, such as `2024-12-31`.
 pub fn iso_days(text: &str) -> Option<f64> {
-    settled(&[text.into()], None, false).ok().map(|dates| dates.days[0])
+    settled(&[text.into()], None, false)
+        .ok()
+        .map(|dates| dates.days[0])
 }
 
 /// Every way to read all of `cells`: one if they settle it, more if they do not. The user's format is obeyed if it fits
 /// any of them.
 pub fn readings(cells: &[String], users_format: Option<&str>) -> Result<Vec<Dates>, CellFault> {
-    const REMEDY: &str = "correct it, or give the column's format, such as --date-format '%d/%m/%Y'";
+    const REMEDY: &str =
+        "correct it, or give the column's format, such as --date-format '%d/%m/%Y'";
     let Some(pattern) = users_format else {
         let problem = "is not a date that agrees with the rest of the column".into();
-        return known_readings(cells).map_err(|cell| CellFault { cell, problem, remedy: REMEDY });
+        return known_readings(cells).map_err(|cell| CellFault {
+            cell,
+            problem,
+            remedy: REMEDY,
+        });
     };
     let mismatch = |cell: usize| CellFault {
         cell,
         problem: format!("does not match --date-format {}", quoted(pattern)),
         remedy: "correct it or the format, in which %Y is a year of four digits and %y one of two",
     };
-    match read(&Format::users(pattern), cells.len(), |cell| Some(&cells[cell])) {
+    match read(&Format::users(pattern), cells.len(), |cell| {
+        Some(&cells[cell])
+    }) {
         Ok(dates) => Ok(vec![dates]),
         Err(cell) if cells.iter().any(|cell| fits(cell, pattern)) => Err(mismatch(cell)),
         // The format is meant for another column, so this one must speak for itself.
-        Err(cell) => known_readings(cells).ok().filter(|found| found.len() == 1).ok_or_else(|| mismatch(cell)),
+        Err(cell) => known_readings(cells)
+            .ok()
+            .filter(|found| found.len() == 1)
+            .ok_or_else(|| mismatch(cell)),
     }
 }
 
 /// On failure, the first cell at which the longest-lasting format gave up.
 fn known_readings(cells: &[String]) -> Result<Vec<Dates>, usize> {
-    let cells = parallel::map_if_costly(100 * cells.len(), cells.len(), |index| spelling::normalised(&cells[index]));
+    let cells = parallel::map_if_costly(100 * cells.len(), cells.len(), |index| {
+        spelling::normalised(&cells[index])
+    });
     let (mut readings, mut furthest): (Vec<Dates>, _) = (Vec::new(), 0);
     let first = cells.first().and_then(Option::as_deref).ok_or(0_usize)?;
     for format in KNOWN.iter().filter(|format| format.parse(first).is_some()) {
@@ -81,25 +96,41 @@ fn known_readings(cells: &[String]) -> Result<Vec<Dates>, usize> {
         }
     }
     // `Jan-20, Feb-20, Mar-20` could be three twentieths of a month, but even steps show them to be months of 2020.
-    if let Some(monthly) = readings.iter().position(|dates| dates.is_month_and_year && are_evenly_monthly(&dates.days))
+    if let Some(monthly) = readings
+        .iter()
+        .position(|dates| dates.is_month_and_year && are_evenly_monthly(&dates.days))
     {
         return Ok(vec![readings.swap_remove(monthly)]);
     }
-    if readings.is_empty() { Err(furthest) } else { Ok(readings) }
+    if readings.is_empty() {
+        Err(furthest)
+    } else {
+        Ok(readings)
+    }
 }
 
 fn are_evenly_monthly(days: &[f64]) -> bool {
     let sorted = crate::rows::sorted(days);
-    let steps: Vec<f64> = sorted.windows(2).map(|two| ((two[1] - two[0]) / 30.44).round()).collect();
+    let steps: Vec<f64> = sorted
+        .windows(2)
+        .map(|two| ((two[1] - two[0]) / 30.44).round())
+        .collect();
     steps.len() > 1 && steps.iter().all(|&step| step == steps[0] && step < 12.0)
 }
 
 /// The `count` cells in one format, or the first that does not match it.
-fn read<'a>(format: &Format, count: usize, cell: impl Fn(usize) -> Option<&'a str> + Sync) -> Result<Dates, usize> {
+fn read<'a>(
+    format: &Format,
+    count: usize,
+    cell: impl Fn(usize) -> Option<&'a str> + Sync,
+) -> Result<Dates, usize> {
     let parse = |index: usize| cell(index).and_then(|cell| format.parse(cell)).ok_or(index);
-    let short_year = |index: usize| parse(index).map(|time| format::year_of(&time).unwrap_or(0) % 100);
+    let short_year =
+        |index: usize| parse(index).map(|time| format::year_of(&time).unwrap_or(0) % 100);
     let short_years = match format.has_short_year() {
-        true => Some(shortest_span((0..count).map(short_year).collect::<Result<_, _>>()?)),
+        true => Some(shortest_span(
+            (0..count).map(short_year).collect::<Result<_, _>>()?,
+        )),
         false => None,
     };
     let days = |index: usize| {
@@ -109,7 +140,9 @@ fn read<'a>(format: &Format, count: usize, cell: impl Fn(usize) -> Option<&'a st
         }
         format::days_since_1970(time).ok_or(index)
     };
-    let blocks = parallel::map_blocks(count, 4096, |some| some.map(days).collect::<Result<Vec<f64>, usize>>());
+    let blocks = parallel::map_blocks(count, 4096, |some| {
+        some.map(days).collect::<Result<Vec<f64>, usize>>()
+    });
     let first = parse(0)?;
     Ok(Dates {
         days: blocks.into_iter().collect::<Result<Vec<_>, _>>()?.concat(),
@@ -123,14 +156,21 @@ fn read<'a>(format: &Format, count: usize, cell: impl Fn(usize) -> Option<&'a st
 fn shortest_span(mut years: Vec<i16>) -> (i16, i16) {
     years.sort_unstable();
     years.dedup();
-    let gap_after = |index: usize| (years[(index + 1) % years.len()] - years[index] - 1).rem_euclid(100);
-    let last = (0..years.len()).max_by_key(|&index| gap_after(index)).unwrap_or(0);
+    let gap_after =
+        |index: usize| (years[(index + 1) % years.len()] - years[index] - 1).rem_euclid(100);
+    let last = (0..years.len())
+        .max_by_key(|&index| gap_after(index))
+        .unwrap_or(0);
     let last_year = LATEST_YEAR - (LATEST_YEAR - years[last]) % 100;
     (last_year - 99 + gap_after(last), last_year)
 }
 
 /// The one reading of `cells`. With `order_only`, readings that put the cells in the same order count as one.
-pub fn settled(cells: &[String], users_format: Option<&str>, order_only: bool) -> Result<Dates, CellFault> {
+pub fn settled(
+    cells: &[String],
+    users_format: Option<&str>,
+    order_only: bool,
+) -> Result<Dates, CellFault> {
     let mut readings = readings(cells, users_format)?;
     let is_users = users_format.is_some_and(|format| fits(&cells[0], format));
     if !is_users && readings.iter().any(|dates| dates.lacks_year) {
@@ -141,10 +181,18 @@ pub fn settled(cells: &[String], users_format: Option<&str>, order_only: bool) -
         });
     }
     let first = readings.swap_remove(0);
-    match readings.iter().find(|other| !order_only || ascending(&other.days) != ascending(&first.days)) {
+    match readings
+        .iter()
+        .find(|other| !order_only || ascending(&other.days) != ascending(&first.days))
+    {
         None => Ok(first),
         Some(other) => Err(CellFault {
-            cell: first.days.iter().zip(&other.days).position(|(a, b)| a != b).unwrap_or(0),
+            cell: first
+                .days
+                .iter()
+                .zip(&other.days)
+                .position(|(a, b)| a != b)
+                .unwrap_or(0),
             problem: "could be day-first or month-first, and no other cell settles which".into(),
             remedy: "pass --date-format '%d/%m/%Y' or '%m/%d/%Y', spelled as the cells are",
         }),
@@ -160,9 +208,12 @@ mod tests {
     #[track_caller]
     fn assert_dates(cells: &str, format: Option<&str>, expected: &[(i16, i8, i8)]) {
         let cells: Vec<String> = cells.split('|').map(String::from).collect();
-        let days =
-            |&(year, month, day): &(i16, i8, i8)| f64::from((date(year, month, day) - date(1970, 1, 1)).get_days());
-        let found = settled(&cells, format, false).map(|dates| dates.days).map_err(|fault| fault.problem);
+        let days = |&(year, month, day): &(i16, i8, i8)| {
+            f64::from((date(year, month, day) - date(1970, 1, 1)).get_days())
+        };
+        let found = settled(&cells, format, false)
+            .map(|dates| dates.days)
+            .map_err(|fault| fault.problem);
         assert_eq!(found, Ok(expected.iter().map(days).collect()), "{cells:?}");
     }
 
@@ -198,13 +249,25 @@ mod tests {
         ] {
             assert_dates(cell, None, &[(2024, 4, 1)]);
         }
-        assert_dates("Nov-20|Dec-20|Jan-21", None, &[(2020, 11, 1), (2020, 12, 1), (2021, 1, 1)]);
+        assert_dates(
+            "Nov-20|Dec-20|Jan-21",
+            None,
+            &[(2020, 11, 1), (2020, 12, 1), (2021, 1, 1)],
+        );
     }
 
     #[test]
     fn two_digit_years_keep_the_span_shortest() {
-        assert_dates("15/01/60|15/01/68|15/01/79", None, &[(1960, 1, 15), (1968, 1, 15), (1979, 1, 15)]);
-        assert_dates("15/01/98|15/01/03", Some("%d/%m/%y"), &[(1998, 1, 15), (2003, 1, 15)]);
+        assert_dates(
+            "15/01/60|15/01/68|15/01/79",
+            None,
+            &[(1960, 1, 15), (1968, 1, 15), (1979, 1, 15)],
+        );
+        assert_dates(
+            "15/01/98|15/01/03",
+            Some("%d/%m/%y"),
+            &[(1998, 1, 15), (2003, 1, 15)],
+        );
         assert_dates(
             "15/01/20|15/01/60|15/01/90|15/01/05",
             None,
@@ -215,8 +278,16 @@ mod tests {
     /// Python's strptime gives these Mondays and days.
     #[test]
     fn week_and_day_numbers_are_obeyed() {
-        assert_dates("2021-W01|2021-W10", Some("%Y-W%W"), &[(2021, 1, 4), (2021, 3, 8)]);
-        assert_dates("2020-W53|2021-W01", Some("%G-W%V"), &[(2020, 12, 28), (2021, 1, 4)]);
+        assert_dates(
+            "2021-W01|2021-W10",
+            Some("%Y-W%W"),
+            &[(2021, 1, 4), (2021, 3, 8)],
+        );
+        assert_dates(
+            "2020-W53|2021-W01",
+            Some("%G-W%V"),
+            &[(2020, 12, 28), (2021, 1, 4)],
+        );
         assert_dates("2021-W01", Some("%Y-W%V"), &[(2021, 1, 4)]);
         assert_dates("2024060", Some("%Y%j"), &[(2024, 2, 29)]);
     }
@@ -224,12 +295,28 @@ mod tests {
     #[test]
     fn a_column_that_does_not_settle_its_reading_is_refused() {
         let problem = |cells: &[&str], format| {
-            settled(&cells.iter().map(|&cell| cell.into()).collect::<Vec<_>>(), format, true)
-                .err()
-                .map(|fault| fault.problem)
+            settled(
+                &cells.iter().map(|&cell| cell.into()).collect::<Vec<_>>(),
+                format,
+                true,
+            )
+            .err()
+            .map(|fault| fault.problem)
         };
-        assert!(problem(&["15-Jan", "16-Feb"], None).unwrap().contains("without a year"));
-        assert!(problem(&["01/02/97", "02/01/97"], Some("%d/%m/%Y")).unwrap().contains("does not match"));
-        assert!(problem(&["2024-01-31", "01/02/2024"], None).unwrap().contains("agrees with the rest"));
+        assert!(
+            problem(&["15-Jan", "16-Feb"], None)
+                .unwrap()
+                .contains("without a year")
+        );
+        assert!(
+            problem(&["01/02/97", "02/01/97"], Some("%d/%m/%Y"))
+                .unwrap()
+                .contains("does not match")
+        );
+        assert!(
+            problem(&["2024-01-31", "01/02/2024"], None)
+                .unwrap()
+                .contains("agrees with the rest")
+        );
     }
 }

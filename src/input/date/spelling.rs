@@ -26,7 +26,10 @@ const SUFFIXES: [&str; 6] = ["st", "nd", "rd", "th", "er", "z"];
 const LONGEST_DATE: usize = 60;
 
 fn english_month(word: &str) -> Option<&'static str> {
-    MONTHS.iter().find(|names| names.split(' ').any(|name| name == word)).map(|names| &names[..3])
+    MONTHS
+        .iter()
+        .find(|names| names.split(' ').any(|name| name == word))
+        .map(|names| &names[..3])
 }
 
 /// Cuts text into words and the runs between them.
@@ -34,20 +37,28 @@ fn runs(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let is_word = text.chars().next()?.is_alphabetic();
         let run;
-        (run, text) = text.split_at(text.find(|c: char| c.is_alphabetic() != is_word).unwrap_or(text.len()));
+        (run, text) = text.split_at(
+            text.find(|c: char| c.is_alphabetic() != is_word)
+                .unwrap_or(text.len()),
+        );
         Some(run)
     })
 }
 
 /// The cell with the names of months in English, and nothing else changed.
 pub fn with_english_months(cell: &str) -> String {
-    runs(cell).map(|run| english_month(&folded(run)).unwrap_or(run)).collect()
+    runs(cell)
+        .map(|run| english_month(&folded(run)).unwrap_or(run))
+        .collect()
 }
 
 /// The cell in lower case, with English months, no fillers, and `_` for each gap. A quarter becomes its first month.
 /// None if it has a word that no date has.
 pub fn normalised(cell: &str) -> Option<String> {
-    if cell.len() > LONGEST_DATE || !cell.contains(|c: char| c.is_ascii_digit()) || cell.contains('_') {
+    if cell.len() > LONGEST_DATE
+        || !cell.contains(|c: char| c.is_ascii_digit())
+        || cell.contains('_')
+    {
         return None;
     }
     let cell = folded(cell).replace("a.m.", "am").replace("p.m.", "pm");
@@ -61,17 +72,38 @@ pub fn normalised(cell: &str) -> Option<String> {
             "pm" => " pm",
             "t" if follows_digit => " ",
             _ if follows_digit && SUFFIXES.contains(&run) => "",
-            _ => english_month(run).or_else(|| FILLERS.split(' ').any(|filler| filler == run).then_some(" "))?,
+            _ => english_month(run).or_else(|| {
+                FILLERS
+                    .split(' ')
+                    .any(|filler| filler == run)
+                    .then_some(" ")
+            })?,
         });
     }
     // After a colon, a comma between digits marks a fraction of a second.
-    if let Some(comma) = text.rfind(',').filter(|&at| text[..at].contains(':') && !text[at..].starts_with(", ")) {
+    if let Some(comma) = text
+        .rfind(',')
+        .filter(|&at| text[..at].contains(':') && !text[at..].starts_with(", "))
+    {
         text.replace_range(comma..=comma, ".");
     }
-    let pieces = text.split([' ', ',']).map(|piece| piece.trim_end_matches('.')).filter(|piece| !piece.is_empty());
+    let pieces = text
+        .split([' ', ','])
+        .map(|piece| piece.trim_end_matches('.'))
+        .filter(|piece| !piece.is_empty());
     let text = pieces.collect::<Vec<_>>().join("_").replace(".-", "-");
-    let Some((before, after)) = text.split_once('q') else { return Some(text) };
-    let quarter = after.chars().next()?.to_digit(10).filter(|quarter| (1..=4).contains(quarter))?;
+    let Some((before, after)) = text.split_once('q') else {
+        return Some(text);
+    };
+    let quarter = after
+        .chars()
+        .next()?
+        .to_digit(10)
+        .filter(|quarter| (1..=4).contains(quarter))?;
     let year = [before, &after[1..]].concat();
-    Some(format!("{}m{}", year.trim_matches(['-', '/', '_']), 3 * quarter - 2))
+    Some(format!(
+        "{}m{}",
+        year.trim_matches(['-', '/', '_']),
+        3 * quarter - 2
+    ))
 }

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
+use crate::data::{Dataset, Target, Values};
 use crate::diagnostics::{counted, listed, quoted};
-use crate::features::{Dataset, Target, Values, level_filling, number_filling};
 use crate::input::folded;
 use crate::linalg::{self, Matrix};
+use crate::preprocess::{imputed_level, imputed_number};
 use crate::rows::{NO_LEVEL, Rows};
 
 /// A column to write.
@@ -16,55 +17,83 @@ struct Written<'a> {
     values: Values,
     /// Its place in the user's file, if it is a column there.
     place: Option<usize>,
-    filling: String,
+    imputed: String,
 }
 
 impl Written<'_> {
     fn cell<'a>(&'a self, row: usize, typed: &'a [Cow<str>]) -> Cow<'a, str> {
         let typed = self.place.map(|place| Cow::Borrowed(&*typed[place]));
         match &self.values {
-            Values::Numbers(values) if values[row].is_nan() => self.filling.as_str().into(),
+            Values::Numbers(values) if values[row].is_nan() => self.imputed.as_str().into(),
             // No program reads `7,4` or `$1,200` as the number that it is.
             Values::Numbers(values) => typed
                 .filter(|cell| cell.trim().parse() == Ok(values[row]))
                 .unwrap_or_else(|| values[row].to_string().into()),
-            Values::Levels(factor) if factor.codes[row] == NO_LEVEL => self.filling.as_str().into(),
-            Values::Levels(factor) => {
-                typed.or_else(|| factor.levels.get(factor.codes[row] as usize).map(Cow::from)).unwrap_or_default()
-            }
+            Values::Levels(factor) if factor.codes[row] == NO_LEVEL => self.imputed.as_str().into(),
+            Values::Levels(factor) => typed
+                .or_else(|| factor.levels.get(factor.codes[row] as usize).map(Cow::from))
+                .unwrap_or_default(),
         }
     }
 }
 
 /// The CSV of some rows, with the target as last column if it is named. Gaps are filled from `training`.
-pub fn table(data: &Dataset, rows: Rows, variables: &[usize], training: &Dataset, target: Option<&str>) -> Vec<u8> {
+pub fn table(
+    data: &Dataset,
+    rows: Rows,
+    variables: &[usize],
+    training: &Dataset,
+    target: Option<&str>,
+) -> Vec<u8> {
     let names = data.cells.as_ref().map_or(&[][..], |cells| cells.names());
-    let places: HashMap<String, usize> =
-        names.iter().map(|name| folded(name)).zip(0..).chain(names.iter().cloned().zip(0..)).collect();
-    let place = |name: &str| places.get(name).or_else(|| places.get(&folded(name))).copied();
+    let places: HashMap<String, usize> = names
+        .iter()
+        .map(|name| folded(name))
+        .zip(0..)
+        .chain(names.iter().cloned().zip(0..))
+        .collect();
+    let place = |name: &str| {
+        places
+            .get(name)
+            .or_else(|| places.get(&folded(name)))
+            .copied()
+    };
     let feature = |&index: &usize| {
         let (variable, learned) = (&data.variables[index], &training.variables[index]);
-        let filling = learned.has_gaps.then(|| match &learned.values {
-            Values::Numbers(values) => number_filling(values).to_string(),
-            Values::Levels(factor) => factor.levels[level_filling(&factor.counts())].clone(),
+        let imputed = learned.has_missing.then(|| match &learned.values {
+            Values::Numbers(values) => imputed_number(values).to_string(),
+            Values::Levels(factor) => factor.levels[imputed_level(&factor.counts())].clone(),
         });
         Written {
             name: &variable.name,
             values: variable.values.clone(),
             place: place(&variable.name),
-            filling: filling.unwrap_or_default(),
+            imputed: imputed.unwrap_or_default(),
         }
     };
-    let outcome =
-        target.map(|name| Written { name, values: data.target.values(), place: place(name), filling: String::new() });
+    let outcome = target.map(|name| Written {
+        name,
+        values: data.target.values(),
+        place: place(name),
+        imputed: String::new(),
+    });
     let columns: Vec<Written> = variables.iter().map(feature).chain(outcome).collect();
     let mut writer = csv::Writer::from_writer(Vec::new());
     let infallible = "records of one length are written to memory";
-    writer.write_record(columns.iter().map(|column| column.name)).expect(infallible);
+    writer
+        .write_record(columns.iter().map(|column| column.name))
+        .expect(infallible);
     for row in rows.iter() {
-        let typed: Vec<Cow<str>> =
-            data.cells.iter().flat_map(|cells| cells.cells(data.origins[row] as usize)).collect();
-        columns.iter().for_each(|column| writer.write_field(column.cell(row, &typed).as_bytes()).expect(infallible));
+        let typed: Vec<Cow<str>> = data
+            .cells
+            .iter()
+            .flat_map(|cells| cells.cells(data.origins[row] as usize))
+            .collect();
+        columns.iter().for_each(|column| {
+            writer
+                .write_field(column.cell(row, &typed).as_bytes())
+                .expect(infallible)
+        });
         writer.write_record(None::<&[u8]>).expect(infallible);
     }
     writer.into_inner().expect(infallible)
@@ -72,10 +101,15 @@ pub fn table(data: &Dataset, rows: Rows, variables: &[usize], training: &Dataset
 
 /// Reads a program's output. An error completes "the program …".
 pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix, String> {
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).trim(csv::Trim::All).from_reader(output.as_bytes());
-    let records: Vec<csv::StringRecord> =
-        reader.records().collect::<Result<_, _>>().map_err(|error| format!("printed unreadable CSV ({error})"))?;
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(output.as_bytes());
+    let records: Vec<csv::StringRecord> = reader
+        .records()
+        .collect::<Result<_, _>>()
+        .map_err(|error| format!("printed unreadable CSV ({error})"))?;
     let whole = |record: &csv::StringRecord| record.iter().collect::<Vec<_>>().join(",");
     let number = |cell: &str| {
         cell.parse::<f64>()
@@ -83,10 +117,19 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
             .filter(|value| value.is_finite())
             .ok_or_else(|| format!("printed {} where a number belongs", quoted(cell)))
     };
-    let miscounted = || format!("printed {} for {}", counted(records.len(), "line"), counted(rows, "test row"));
+    let miscounted = || {
+        format!(
+            "printed {} for {}",
+            counted(records.len(), "line"),
+            counted(rows, "test row")
+        )
+    };
     let Target::Classes(classes) = target else {
         let values: Result<Vec<f64>, String> = if records.len() == rows {
-            records.iter().map(|record| number(&whole(record))).collect()
+            records
+                .iter()
+                .map(|record| number(&whole(record)))
+                .collect()
         } else {
             Err(miscounted())
         };
@@ -94,10 +137,11 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
     };
     let class = |cell: &str| {
         let levels = || classes.levels.iter();
-        let is_same_number = |level: &String| number(level).is_ok_and(|level| number(cell) == Ok(level));
-        let found = levels()
-            .position(|level| level == cell)
-            .or_else(|| levels().position(|level| folded(level) == folded(cell) || is_same_number(level)));
+        let is_same_number =
+            |level: &String| number(level).is_ok_and(|level| number(cell) == Ok(level));
+        let found = levels().position(|level| level == cell).or_else(|| {
+            levels().position(|level| folded(level) == folded(cell) || is_same_number(level))
+        });
         found.ok_or_else(|| {
             format!(
                 "printed {}, which is not one of the classes {} (probabilities need those as a header)",
@@ -113,16 +157,27 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         }
         return Ok(probabilities);
     }
-    let header = records.first().filter(|_| records.len() == rows + 1).ok_or_else(miscounted)?;
+    let header = records
+        .first()
+        .filter(|_| records.len() == rows + 1)
+        .ok_or_else(miscounted)?;
     let order: Vec<usize> = header.iter().map(class).collect::<Result<_, _>>()?;
     for (row, record) in records[1..].iter().enumerate() {
         let values: Vec<f64> = record
             .iter()
             .map(number)
             .collect::<Result<_, _>>()
-            .map_err(|fault| if order.len() == 1 { miscounted() } else { fault })?;
+            .map_err(|fault| {
+                if order.len() == 1 {
+                    miscounted()
+                } else {
+                    fault
+                }
+            })?;
         if values.len() != order.len()
-            || values.iter().any(|value| !(0.0..=1.0 + 1e-9).contains(value))
+            || values
+                .iter()
+                .any(|value| !(0.0..=1.0 + 1e-9).contains(value))
             || (values.iter().sum::<f64>() - 1.0).abs() > 0.02
         {
             return Err(format!(
@@ -131,7 +186,10 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
                 quoted(&whole(header))
             ));
         }
-        order.iter().zip(values).for_each(|(&class, value)| probabilities[(row, class)] += value);
+        order
+            .iter()
+            .zip(values)
+            .for_each(|(&class, value)| probabilities[(row, class)] += value);
     }
     Ok(probabilities)
 }

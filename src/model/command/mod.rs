@@ -15,19 +15,19 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::candidates::{Amount, Setting};
-use super::fit::{Fit, Learner, Rule};
+use super::candidates::{Hyperparameter, HyperparameterValue};
+use super::fit::{Fit, Learner, Predictor};
 use crate::cleanup;
+use crate::data::Dataset;
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
-use crate::features::Dataset;
 use crate::files::{Scratch, write_error};
 use crate::linalg::Matrix;
 use crate::rows::Rows;
 
 pub struct Program {
     pub command: String,
-    pub parameters: Vec<(String, Vec<Amount>)>,
+    pub parameters: Vec<(String, Vec<HyperparameterValue>)>,
     pub target: String,
     pub seed: u64,
     pub timeout: Option<Duration>,
@@ -38,7 +38,7 @@ pub struct Program {
 pub struct ProgramLearner {
     pub program: Arc<Program>,
     pub variables: Arc<[usize]>,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<Hyperparameter>,
     pub label: String,
 }
 
@@ -49,7 +49,13 @@ impl Learner for ProgramLearner {
 
     /// The program fits and predicts in one run, so nothing happens until there are rows to predict.
     fn fit(&self, training: &Dataset) -> Result<Fit> {
-        Ok(Fit::new(Deferred { learner: self.clone(), training: training.clone() }, 1))
+        Ok(Fit::new(
+            Deferred {
+                learner: self.clone(),
+                training: training.clone(),
+            },
+            1,
+        ))
     }
 
     fn is_external(&self) -> bool {
@@ -62,9 +68,11 @@ struct Deferred {
     training: Dataset,
 }
 
-impl Rule for Deferred {
+impl Predictor for Deferred {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        let outcome = self.run(data, rows).inspect_err(|_| cleanup::stop_programs());
+        let outcome = self
+            .run(data, rows)
+            .inspect_err(|_| cleanup::stop_programs());
         outcome.map_err(|error| error.within(&format!("candidate {}", quoted(&self.learner.label))))
     }
 
@@ -75,20 +83,38 @@ impl Rule for Deferred {
 
 impl Deferred {
     fn run(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        let ProgramLearner { program, variables, settings, .. } = &self.learner;
-        let train =
-            exchange::table(&self.training, self.training.all_rows(), variables, &self.training, Some(&program.target));
+        let ProgramLearner {
+            program,
+            variables,
+            settings,
+            ..
+        } = &self.learner;
+        let train = exchange::table(
+            &self.training,
+            self.training.all_rows(),
+            variables,
+            &self.training,
+            Some(&program.target),
+        );
         let test = exchange::table(data, rows, variables, &self.training, None);
         // R and NumPy both take a seed below 2³¹.
-        let origins: Vec<u8> = self.training.origins.iter().flat_map(|origin| origin.to_le_bytes()).collect();
+        let origins: Vec<u8> = self
+            .training
+            .origins
+            .iter()
+            .flat_map(|origin| origin.to_le_bytes())
+            .collect();
         let seed = xxh3_64_with_seed(&origins, program.seed) >> 33;
-        let mut environment =
-            vec![("RESAMP_TARGET".to_owned(), program.target.clone()), ("RESAMP_SEED".to_owned(), seed.to_string())];
-        environment.extend(
-            settings
-                .iter()
-                .map(|setting| (format!("RESAMP_{}", setting.name.to_uppercase()), setting.amount.to_string())),
-        );
+        let mut environment = vec![
+            ("RESAMP_TARGET".to_owned(), program.target.clone()),
+            ("RESAMP_SEED".to_owned(), seed.to_string()),
+        ];
+        environment.extend(settings.iter().map(|setting| {
+            (
+                format!("RESAMP_{}", setting.name.to_uppercase()),
+                setting.value.to_string(),
+            )
+        }));
         let read = |folder: &Path| {
             let output = fs::read(folder.join(process::OUTPUT))
                 .map_err(|source| Error::io("read the program's output", &source))?;
@@ -98,13 +124,20 @@ impl Deferred {
         let fit_in = |parent: &Path| {
             let scratch = Scratch::new(parent)?;
             let mut environment = environment.clone();
-            for (variable, name, content) in [("RESAMP_TRAIN", "train.csv", &train), ("RESAMP_TEST", "test.csv", &test)]
-            {
+            for (variable, name, content) in [
+                ("RESAMP_TRAIN", "train.csv", &train),
+                ("RESAMP_TEST", "test.csv", &test),
+            ] {
                 let path = scratch.path().join(name);
                 fs::write(&path, content).map_err(|source| write_error(&path, &source))?;
                 environment.push((variable.into(), path.to_string_lossy().into_owned()));
             }
-            let outcome = process::run(&program.command, &environment, program.timeout, scratch.path());
+            let outcome = process::run(
+                &program.command,
+                &environment,
+                program.timeout,
+                scratch.path(),
+            );
             Ok((outcome.and_then(|()| read(scratch.path())), scratch))
         };
         match &program.work_dir {

@@ -14,7 +14,12 @@ pub const OUTPUT: &str = "predictions.txt";
 const ERRORS: &str = "stderr.txt";
 
 /// Its output and its errors go to files in `folder`, which unlike pipes cannot fill up and stall it.
-pub fn run(command: &str, environment: &[(String, String)], timeout: Option<Duration>, folder: &Path) -> Result<()> {
+pub fn run(
+    command: &str,
+    environment: &[(String, String)],
+    timeout: Option<Duration>,
+    folder: &Path,
+) -> Result<()> {
     let start = || {
         shell(command)
             .envs(environment.iter().cloned())
@@ -27,7 +32,13 @@ pub fn run(command: &str, environment: &[(String, String)], timeout: Option<Dura
     match cleanup::watch(start, |child| Leftover::Program(child.id())).and_then(finish) {
         _ if cleanup::is_stopping() => Err(Error::Cancelled),
         Err(source) => Err(Error::io("run the --command", &source)),
-        Ok(None) => Err(failure(&format!("outlasted --timeout {}", timeout.unwrap_or_default().as_secs_f64()), folder)),
+        Ok(None) => Err(failure(
+            &format!(
+                "outlasted --timeout {}",
+                timeout.unwrap_or_default().as_secs_f64()
+            ),
+            folder,
+        )),
         Ok(Some(status)) if status.success() => Ok(()),
         Ok(Some(status)) => Err(failure(&format!("failed ({status})"), folder)),
     }
@@ -46,19 +57,25 @@ fn shell(command: &str) -> Command {
     use std::os::windows::process::CommandExt;
     let mut shell = Command::new("cmd");
     // /D skips the AutoRun commands, and with /S cmd removes the outer quotes and no others.
-    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{command}\""));
+    shell
+        .args(["/D", "/S", "/C"])
+        .raw_arg(format!("\"{command}\""));
     shell
 }
 
 /// None if its time ran out.
 fn wait(child: &mut Child, timeout: Option<Duration>) -> io::Result<Option<ExitStatus>> {
-    let Some(timeout) = timeout else { return child.wait().map(Some) };
+    let Some(timeout) = timeout else {
+        return child.wait().map(Some);
+    };
     let start = Instant::now();
     while start.elapsed() < timeout {
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }
-        std::thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+        std::thread::sleep(
+            (start.elapsed() / 10).clamp(Duration::from_millis(1), Duration::from_millis(50)),
+        );
     }
     // The child is reaped meanwhile, or else its group would seem to live on.
     let id = child.id();
@@ -72,10 +89,20 @@ fn wait(child: &mut Child, timeout: Option<Duration>) -> io::Result<Option<ExitS
 pub fn failure(fault: &str, folder: &Path) -> Error {
     let errors = fs::read(folder.join(ERRORS)).unwrap_or_default();
     let errors = String::from_utf8_lossy(&errors[errors.len().saturating_sub(600)..]);
-    let lines: Vec<&str> = errors.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<&str> = errors
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
     let ending = match &lines[lines.len().saturating_sub(4)..] {
         [] => String::new(),
-        last => format!(", and its standard error ends: {}", printable(&last.join(" | "))),
+        last => format!(
+            ", and its standard error ends: {}",
+            printable(&last.join(" | "))
+        ),
     };
-    Error::data(format!("the program {fault}{ending}"), "check the program; --work-dir keeps its files")
+    Error::data(
+        format!("the program {fault}{ending}"),
+        "check the program; --work-dir keeps its files",
+    )
 }

@@ -41,7 +41,12 @@ struct Record {
 impl WorkDir {
     pub fn new(path: PathBuf, is_trusted: bool) -> Self {
         let run = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-        Self { path, is_trusted, run, record: Mutex::default() }
+        Self {
+            path,
+            is_trusted,
+            run,
+            record: Mutex::default(),
+        }
     }
 
     fn record(&self) -> MutexGuard<'_, Record> {
@@ -57,7 +62,9 @@ impl WorkDir {
         fit_in: impl Fn(&Path) -> Result<(Result<Matrix>, Scratch)>,
     ) -> Result<Matrix> {
         let folder = self.path.join(name);
-        let fit = || fit_in(&self.path).and_then(|(outcome, scratch)| self.keep(outcome, &scratch, &folder));
+        let fit = || {
+            fit_in(&self.path).and_then(|(outcome, scratch)| self.keep(outcome, &scratch, &folder))
+        };
         if let Ok(earlier) = read(&folder) {
             let run = fs::read_to_string(folder.join(RUN_FILE)).unwrap_or_default();
             if run == self.run {
@@ -72,7 +79,10 @@ impl WorkDir {
                     return Ok(earlier);
                 }
                 let again = fit()?;
-                record.checks.insert(run, (&again - &earlier).amax() <= TOLERANCE * earlier.amax());
+                record.checks.insert(
+                    run,
+                    (&again - &earlier).amax() <= TOLERANCE * earlier.amax(),
+                );
                 record.fitted += 1;
                 return Ok(again);
             }
@@ -96,25 +106,41 @@ impl WorkDir {
 
     /// Says how many fits were reused.
     pub fn report(&self, diagnostics: &mut Diagnostics) {
-        let Record { checks, reused, fitted } = &*self.record();
+        let Record {
+            checks,
+            reused,
+            fitted,
+        } = &*self.record();
         let check = if checks.values().any(|agreed| !agreed) {
             ": one ran again and gave other predictions, so the program has changed or is not repeatable; in the second case, --trust-work-dir reuses them anyway".into()
         } else if checks.is_empty() {
             String::new()
         } else {
-            format!(", after {} ran again and gave the same predictions", checks.len())
+            format!(
+                ", after {} ran again and gave the same predictions",
+                checks.len()
+            )
         };
-        diagnostics.note(format!("reused {reused} of {} from the --work-dir{check}", counted(reused + fitted, "fit")));
+        diagnostics.note(format!(
+            "reused {reused} of {} from the --work-dir{check}",
+            counted(reused + fitted, "fit")
+        ));
     }
 }
 
 /// The name of a fit's folder: a hash of its settings, its data, and the files that the command names as they stand.
 /// It is part of the folder's layout, so it must never change.
-pub(super) fn fingerprint(command: &str, environment: &[(String, String)], tables: [&[u8]; 2]) -> String {
+pub(super) fn fingerprint(
+    command: &str,
+    environment: &[(String, String)],
+    tables: [&[u8]; 2],
+) -> String {
     let files = scripts::words(command).filter(|word| Path::new(word).is_file());
     let scripts: Vec<Vec<u8>> = files.filter_map(|path| fs::read(path).ok()).collect();
-    let texts =
-        environment.iter().flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()]).chain([command.as_bytes()]);
+    let texts = environment
+        .iter()
+        .flat_map(|(name, value)| [name.as_bytes(), value.as_bytes()])
+        .chain([command.as_bytes()]);
     let mut hasher = Xxh3::new();
     for part in texts.chain(tables).chain(scripts.iter().map(Vec::as_slice)) {
         hasher.update(&part.len().to_le_bytes());

@@ -9,13 +9,14 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::conditioning::{Standardised, require_room};
-use super::fit::{Fit, Fitter, Rule, Shortcut, Unfit};
+use super::conditioning::require_room;
+use super::fit::{Fit, FitFailure, Fitter, Predictor, Shortcut};
+use crate::data::{Dataset, Target};
 use crate::error::Result;
-use crate::features::{Dataset, Monomial, Target};
 use crate::linalg::vector::add_scaled;
 use crate::linalg::{self, Matrix};
 use crate::parallel;
+use crate::preprocess::{Monomial, Standardised};
 use crate::rows::Rows;
 use poll::{Poll, TIE};
 use tree::{Nearest, Tree, compact_order};
@@ -38,18 +39,25 @@ impl Fitter for Neighbors {
         require_room(training, columns.len(), true)?;
         let mut design = Standardised::new(training, columns, self.scale);
         if !design.is_in_range() {
-            return Ok(Fit::failed(Unfit::OutOfRange, self.settings()));
+            return Ok(Fit::failed(FitFailure::OutOfRange, self.settings()));
         }
         // The tree needs a dimension, even if all rows are one point.
-        design.rows.resize_horizontally_mut(columns.len().max(1), 0.0);
+        design
+            .rows
+            .resize_horizontally_mut(columns.len().max(1), 0.0);
         let (firsts, point_of) = distinct_points(&design.rows);
         let outputs = training.target.outputs();
         let mut totals = linalg::zeros(outputs + 1, firsts.len());
         for (row, &point) in point_of.iter().enumerate() {
-            tally(linalg::column_mut(&mut totals, point as usize), &training.target, row, 1.0);
+            tally(
+                linalg::column_mut(&mut totals, point as usize),
+                &training.target,
+                row,
+                1.0,
+            );
         }
         let tree = Tree::new(&design.rows, &firsts);
-        let rule = Arc::new(Votes {
+        let predictor = Arc::new(Votes {
             counts: self.counts.clone(),
             scale: self.scale,
             design,
@@ -60,10 +68,14 @@ impl Fitter for Neighbors {
             target: training.target.clone(),
         });
         Ok(Fit {
-            shortcut: (!rule.design.encoder.imputes()).then(|| rule.clone() as _),
-            unfit: self.counts.iter().map(|&count| (count > training.height()).then_some(Unfit::TooFewRows)).collect(),
-            caveats: Vec::new(),
-            rule,
+            shortcut: (!predictor.design.encoder.imputes()).then(|| predictor.clone() as _),
+            failures: self
+                .counts
+                .iter()
+                .map(|&count| (count > training.height()).then_some(FitFailure::TooFewRows))
+                .collect(),
+            warnings: Vec::new(),
+            predictor,
         })
     }
 }
@@ -126,12 +138,19 @@ struct Votes {
 
 impl Votes {
     fn most(&self) -> usize {
-        self.counts.iter().copied().filter(|&count| count <= self.point_of.len()).max().unwrap_or(1)
+        self.counts
+            .iter()
+            .copied()
+            .filter(|&count| count <= self.point_of.len())
+            .max()
+            .unwrap_or(1)
     }
 
     /// `without` is a training row that has no vote.
     fn poll(&self, found: &mut [(f64, u32)], without: Option<usize>, poll: &mut Poll) {
-        found.sort_unstable_by_key(|&(distance, point)| u128::from(distance.to_bits()) << 32 | u128::from(point));
+        found.sort_unstable_by_key(|&(distance, point)| {
+            u128::from(distance.to_bits()) << 32 | u128::from(point)
+        });
         let size = self.totals.nrows();
         poll.size = size;
         poll.distances.clear();
@@ -143,7 +162,8 @@ impl Votes {
                 continue;
             }
             let start = poll.running.len();
-            poll.running.extend_from_slice(linalg::column(&self.totals, point as usize));
+            poll.running
+                .extend_from_slice(linalg::column(&self.totals, point as usize));
             let (before, totals) = poll.running.split_at_mut(start);
             own.inspect(|&row| tally(totals, &self.target, row, -1.0));
             add_scaled(totals, 1.0, &before[start - size..]);
@@ -157,23 +177,39 @@ impl Votes {
             let Some(tied) = poll.tied(k) else { continue };
             let share = poll.share(k, &tied);
             for output in 0..outputs {
-                let (nearer, all) =
-                    (poll.running[tied.start * poll.size + output], poll.running[tied.end * poll.size + output]);
-                predictions[(row, candidate * outputs + output)] = (nearer + share * (all - nearer)) / k as f64;
+                let (nearer, all) = (
+                    poll.running[tied.start * poll.size + output],
+                    poll.running[tied.end * poll.size + output],
+                );
+                predictions[(row, candidate * outputs + output)] =
+                    (nearer + share * (all - nearer)) / k as f64;
             }
         }
     }
 
     fn blank(&self, rows: usize) -> Matrix {
-        Matrix::from_element(rows, self.counts.len() * (self.totals.nrows() - 1), f64::NAN)
+        Matrix::from_element(
+            rows,
+            self.counts.len() * (self.totals.nrows() - 1),
+            f64::NAN,
+        )
     }
 
     /// Rows in the space of the training points.
     fn queries(&self, data: &Dataset, rows: Rows) -> Matrix {
-        let Standardised { encoder, centre, factors, .. } = &self.design;
-        let mut queries = encoder.encode_with_room(data, rows, self.design.rows.ncols() - factors.len());
-        for ((column, centre), factor) in linalg::columns_mut(&mut queries).zip(centre).zip(factors) {
-            column.iter_mut().for_each(|value| *value = (*value - centre) * factor);
+        let Standardised {
+            encoder,
+            centre,
+            factors,
+            ..
+        } = &self.design;
+        let mut queries =
+            encoder.encode_with_room(data, rows, self.design.rows.ncols() - factors.len());
+        for ((column, centre), factor) in linalg::columns_mut(&mut queries).zip(centre).zip(factors)
+        {
+            column
+                .iter_mut()
+                .for_each(|value| *value = (*value - centre) * factor);
         }
         queries
     }
@@ -181,8 +217,11 @@ impl Votes {
     /// A row of results for each of `queries`, from `work` on a few at a time. In a large tree, neighbouring
     /// queries go together, so that they find their part of it in cache.
     fn by_batch(&self, queries: &Matrix, work: impl Fn(&[u32]) -> Matrix + Sync + Send) -> Matrix {
-        let order =
-            if self.predicts_in_bulk() { compact_order(queries) } else { (0..queries.nrows() as u32).collect() };
+        let order = if self.predicts_in_bulk() {
+            compact_order(queries)
+        } else {
+            (0..queries.nrows() as u32).collect()
+        };
         let batches: Vec<&[u32]> = order.chunks(QUERIES).collect();
         let results: Vec<Matrix> = if self.predicts_in_bulk() {
             parallel::map(batches.len(), |batch| work(batches[batch]))
@@ -191,17 +230,30 @@ impl Votes {
         };
         let mut all = linalg::zeros(order.len(), results.first().map_or(0, Matrix::ncols));
         for (index, column) in linalg::columns_mut(&mut all).enumerate() {
-            let values = results.iter().flat_map(|result| linalg::column(result, index));
-            order.iter().zip(values).for_each(|(&row, &value)| column[row as usize] = value);
+            let values = results
+                .iter()
+                .flat_map(|result| linalg::column(result, index));
+            order
+                .iter()
+                .zip(values)
+                .for_each(|(&row, &value)| column[row as usize] = value);
         }
         all
     }
 
     /// Calls `visit` with the place and the poll of each of `some` queries.
-    fn poll_each(&self, queries: &Matrix, some: &[u32], wanted: usize, mut visit: impl FnMut(usize, &Poll)) {
+    fn poll_each(
+        &self,
+        queries: &Matrix,
+        some: &[u32],
+        wanted: usize,
+        mut visit: impl FnMut(usize, &Poll),
+    ) {
         let mut nearest: Vec<Nearest> = some.iter().map(|_| Nearest::new(wanted, TIE)).collect();
         self.tree.search(
-            &Matrix::from_fn(queries.ncols(), some.len(), |axis, place| queries[(some[place] as usize, axis)]),
+            &Matrix::from_fn(queries.ncols(), some.len(), |axis, place| {
+                queries[(some[place] as usize, axis)]
+            }),
             &mut nearest,
         );
         let mut poll = Poll::default();
@@ -215,19 +267,25 @@ impl Votes {
     fn stretches(&self, row: usize) -> Option<Vec<f64>> {
         let count = self.point_of.len() as f64;
         let stretch = |&value: &f64| {
-            let kept = if self.scale { 1.0 - value * value / (count - 1.0) } else { 1.0 };
+            let kept = if self.scale {
+                1.0 - value * value / (count - 1.0)
+            } else {
+                1.0
+            };
             (kept > 1e-3).then(|| kept.recip())
         };
         self.design.rows.row(row).iter().map(stretch).collect()
     }
 }
 
-impl Rule for Votes {
+impl Predictor for Votes {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         let (queries, most) = (self.queries(data, rows), self.most());
         Ok(self.by_batch(&queries, |some| {
             let mut predictions = self.blank(some.len());
-            self.poll_each(&queries, some, most, |place, poll| self.vote(poll, place, &mut predictions));
+            self.poll_each(&queries, some, most, |place, poll| {
+                self.vote(poll, place, &mut predictions)
+            });
             predictions
         }))
     }
@@ -253,14 +311,19 @@ impl Rule for Votes {
         let k = self.counts[candidate];
         let gain = |poll: &Poll| {
             poll.tied(k).map_or(f64::NAN, |tied| {
-                (poll.weight(tied.start) + poll.share(k, &tied) * (k as f64 - poll.weight(tied.start))) / (k * k) as f64
+                (poll.weight(tied.start)
+                    + poll.share(k, &tied) * (k as f64 - poll.weight(tied.start)))
+                    / (k * k) as f64
             })
         };
         let gains = self.by_batch(&self.design.rows, |some| {
             let mut gains = linalg::zeros(some.len(), 1);
-            self.poll_each(&self.design.rows, some, k.min(self.point_of.len()), |place, poll| {
-                gains[place] = gain(poll)
-            });
+            self.poll_each(
+                &self.design.rows,
+                some,
+                k.min(self.point_of.len()),
+                |place, poll| gains[place] = gain(poll),
+            );
             gains
         });
         Some(gains.data.into())
@@ -272,9 +335,11 @@ impl Shortcut for Votes {
     /// neighbour, and their distances are then measured on the row's own scales.
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
         let design = &self.design.rows;
-        Some(self.by_batch(&design.rows_range(rows.clone()).into_owned(), |some| {
-            self.without_each(some.iter().map(|&place| rows.start + place as usize))
-        }))
+        Some(
+            self.by_batch(&design.rows_range(rows.clone()).into_owned(), |some| {
+                self.without_each(some.iter().map(|&place| rows.start + place as usize))
+            }),
+        )
     }
 }
 
@@ -283,18 +348,25 @@ impl Votes {
         let design = &self.design.rows;
         let (mut predictions, mut poll) = (self.blank(rows.len()), Poll::default());
         // Where a feature is constant without the row, it is left out even if it is not scaled.
-        let is_alone = |row: usize| !self.scale && (0..design.ncols()).any(|axis| self.is_only_variation(row, axis));
+        let is_alone = |row: usize| {
+            !self.scale && (0..design.ncols()).any(|axis| self.is_only_variation(row, axis))
+        };
         let served: Vec<(usize, usize, Vec<f64>)> = rows
             .enumerate()
             .filter(|&(_, row)| !is_alone(row))
             .filter_map(|(place, row)| Some((place, row, self.stretches(row)?)))
             .collect();
         let reaching = |(.., stretches): &(usize, usize, Vec<f64>)| {
-            Nearest::new(self.most() + 1, TIE * TIE * stretches.iter().copied().fold(1.0, f64::max))
+            Nearest::new(
+                self.most() + 1,
+                TIE * TIE * stretches.iter().copied().fold(1.0, f64::max),
+            )
         };
         let mut nearest: Vec<Nearest> = served.iter().map(reaching).collect();
         self.tree.search(
-            &Matrix::from_fn(design.ncols(), served.len(), |axis, place| design[(served[place].1, axis)]),
+            &Matrix::from_fn(design.ncols(), served.len(), |axis, place| {
+                design[(served[place].1, axis)]
+            }),
             &mut nearest,
         );
         for ((place, row, stretches), Nearest { found, .. }) in served.iter().zip(&mut nearest) {
@@ -303,7 +375,9 @@ impl Votes {
                 *distance = stretches
                     .iter()
                     .enumerate()
-                    .map(|(axis, stretch)| stretch * (design[(other, axis)] - design[(*row, axis)]).powi(2))
+                    .map(|(axis, stretch)| {
+                        stretch * (design[(other, axis)] - design[(*row, axis)]).powi(2)
+                    })
                     .sum();
             }
             self.poll(found, Some(*row), &mut poll);
@@ -315,6 +389,7 @@ impl Votes {
     fn is_only_variation(&self, row: usize, axis: usize) -> bool {
         let values = linalg::column(&self.design.rows, axis);
         let other = values[(row + 1) % values.len()];
-        values[row] != other && (values[row] + other * (values.len() - 1) as f64).abs() < 1e-6 * values[row].abs()
+        values[row] != other
+            && (values[row] + other * (values.len() - 1) as f64).abs() < 1e-6 * values[row].abs()
     }
 }

@@ -29,7 +29,11 @@ impl Poll {
         while tied.start > 0 && self.distances[tied.start - 1] * TIE >= distance {
             tied.start -= 1;
         }
-        while self.distances.get(tied.end).is_some_and(|&next| next <= distance * TIE) {
+        while self
+            .distances
+            .get(tied.end)
+            .is_some_and(|&next| next <= distance * TIE)
+        {
             tied.end += 1;
         }
         (self.weight(last + 1) >= k as f64).then_some(tied)

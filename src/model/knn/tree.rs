@@ -36,14 +36,24 @@ pub struct Nearest {
 
 impl Nearest {
     pub fn new(wanted: usize, slack: f64) -> Self {
-        Self { found: Vec::with_capacity(2 * wanted + 2 * WIDE), wanted, slack, bound: f64::INFINITY, capacity: wanted }
+        Self {
+            found: Vec::with_capacity(2 * wanted + 2 * WIDE),
+            wanted,
+            slack,
+            bound: f64::INFINITY,
+            capacity: wanted,
+        }
     }
 
     fn tighten(&mut self) {
         if self.found.len() >= self.wanted {
             // Squared distances are not negative, so their bits sort as they do.
-            let bound =
-                self.found.select_nth_unstable_by_key(self.wanted - 1, |found| found.0.to_bits()).1.0 * self.slack;
+            let bound = self
+                .found
+                .select_nth_unstable_by_key(self.wanted - 1, |found| found.0.to_bits())
+                .1
+                .0
+                * self.slack;
             let mut kept = self.wanted;
             for place in self.wanted..self.found.len() {
                 self.found[kept] = self.found[place];
@@ -70,50 +80,89 @@ impl Tree {
             points: Vec::new(),
         };
         let at = |axis: usize, point: u32| column(design, axis)[rows[point as usize] as usize];
-        let mut members: Vec<(f64, u32)> = (0..rows.len() as u32).map(|point| (0.0, point)).collect();
+        let mut members: Vec<(f64, u32)> =
+            (0..rows.len() as u32).map(|point| (0.0, point)).collect();
         if tree.dimensions <= 6 + rows.len().max(1).ilog2() as usize {
             order(&mut members, tree.dimensions, &at);
             tree.root = tree.grow(&members, &at).0;
         } else {
-            members.chunks(WIDE).for_each(|leaf| drop(tree.grow(leaf, &at)));
+            members
+                .chunks(WIDE)
+                .for_each(|leaf| drop(tree.grow(leaf, &at)));
         }
         tree
     }
 
     /// Adds a node for points that are in [`order`], and returns it with its box.
-    fn grow(&mut self, members: &Members, at: &impl Fn(usize, u32) -> f64) -> (Child, Vec<(f64, f64)>) {
+    fn grow(
+        &mut self,
+        members: &Members,
+        at: &impl Fn(usize, u32) -> f64,
+    ) -> (Child, Vec<(f64, f64)>) {
         if members.len() <= WIDE {
-            self.points.push(std::array::from_fn(|place| members.get(place).map_or(u32::MAX, |member| member.1)));
+            self.points.push(std::array::from_fn(|place| {
+                members.get(place).map_or(u32::MAX, |member| member.1)
+            }));
             self.coordinates.extend((0..self.dimensions).map(|axis| {
-                std::array::from_fn(|place| members.get(place).map_or(f64::NAN, |member| at(axis, member.1)))
+                std::array::from_fn(|place| {
+                    members
+                        .get(place)
+                        .map_or(f64::NAN, |member| at(axis, member.1))
+                })
             }));
             let own = &self.coordinates[self.coordinates.len() - self.dimensions..];
-            return (Child::Leaf(self.points.len() as u32 - 1), own.iter().map(|values| extremes(values)).collect());
+            return (
+                Child::Leaf(self.points.len() as u32 - 1),
+                own.iter().map(|values| extremes(values)).collect(),
+            );
         }
-        let (children, boxes): (Vec<_>, Vec<_>) =
-            members.chunks(child_size(members.len())).map(|child| self.grow(child, at)).unzip();
+        let (children, boxes): (Vec<_>, Vec<_>) = members
+            .chunks(child_size(members.len()))
+            .map(|child| self.grow(child, at))
+            .unzip();
         let side = |axis: usize, end: fn((f64, f64)) -> f64| {
-            std::array::from_fn(|place| boxes.get(place).map_or(f64::NAN, |ends: &Vec<_>| end(ends[axis])))
+            std::array::from_fn(|place| {
+                boxes
+                    .get(place)
+                    .map_or(f64::NAN, |ends: &Vec<_>| end(ends[axis]))
+            })
         };
-        let sides: Vec<[Wide; 2]> =
-            (0..self.dimensions).map(|axis| [side(axis, |ends| ends.0), side(axis, |ends| ends.1)]).collect();
+        let sides: Vec<[Wide; 2]> = (0..self.dimensions)
+            .map(|axis| [side(axis, |ends| ends.0), side(axis, |ends| ends.1)])
+            .collect();
         self.boxes.extend(&sides);
         self.branches.push(children);
         (
-            Child::Branch(self.branches.len() as u32 - 1, u32::MAX >> (WIDE - boxes.len())),
-            sides.iter().map(|[low, high]| (extremes(low).0, extremes(high).1)).collect(),
+            Child::Branch(
+                self.branches.len() as u32 - 1,
+                u32::MAX >> (WIDE - boxes.len()),
+            ),
+            sides
+                .iter()
+                .map(|[low, high]| (extremes(low).0, extremes(high).1))
+                .collect(),
         )
     }
 
     /// Fills each of `nearest` for its column of `queries`, in no order.
     pub fn search(&self, queries: &Matrix, nearest: &mut [Nearest]) {
-        pulp::Arch::new().dispatch(Search { tree: self, queries, nearest });
+        pulp::Arch::new().dispatch(Search {
+            tree: self,
+            queries,
+            nearest,
+        });
         nearest.iter_mut().for_each(Nearest::tighten);
     }
 
     /// Depth first, nearer boxes first.
     #[inline(always)]
-    fn walk(&self, simd: impl pulp::Simd, query: &[f64], nearest: &mut Nearest, pending: &mut Vec<(f64, Child)>) {
+    fn walk(
+        &self,
+        simd: impl pulp::Simd,
+        query: &[f64],
+        nearest: &mut Nearest,
+        pending: &mut Vec<(f64, Child)>,
+    ) {
         pending.push((0.0, self.root));
         while let Some((distance, child)) = pending.pop() {
             match child {
@@ -121,11 +170,18 @@ impl Tree {
                 Child::Leaf(leaf) => self.scan(simd, leaf as usize, query, nearest),
                 Child::Branch(branch, open) => {
                     let (children, start) = (&self.branches[branch as usize], pending.len());
-                    let distances = squared_gaps(simd, &self.boxes[branch as usize * self.dimensions..], query);
+                    let distances = squared_gaps(
+                        simd,
+                        &self.boxes[branch as usize * self.dimensions..],
+                        query,
+                    );
                     let near = places(open & at_most(simd, &distances, nearest.bound));
                     // The first leaf sets a bound, which leaves few of the other boxes to sort.
                     if nearest.bound == f64::INFINITY {
-                        let Some(first) = near.min_by_key(|&place| distances[place].to_bits()) else { continue };
+                        let Some(first) = near.min_by_key(|&place| distances[place].to_bits())
+                        else {
+                            continue;
+                        };
                         pending.extend([
                             (distance, Child::Branch(branch, open & !(1 << first))),
                             (distances[first], children[first]),
@@ -145,7 +201,9 @@ impl Tree {
     fn scan(&self, simd: impl pulp::Simd, leaf: usize, query: &[f64], nearest: &mut Nearest) {
         let distances = squared_distances(simd, &self.coordinates[leaf * self.dimensions..], query);
         for place in places(at_most(simd, &distances, nearest.bound)) {
-            nearest.found.push((distances[place], self.points[leaf][place]));
+            nearest
+                .found
+                .push((distances[place], self.points[leaf][place]));
         }
         if nearest.found.len() >= nearest.capacity {
             nearest.tighten();
@@ -164,7 +222,11 @@ impl pulp::WithSimd for Search<'_> {
 
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, simd: S) {
-        let Self { tree, queries, nearest } = self;
+        let Self {
+            tree,
+            queries,
+            nearest,
+        } = self;
         if tree.branches.is_empty() {
             for leaf in 0..tree.points.len() {
                 for (query, nearest) in nearest.iter_mut().enumerate() {
@@ -183,7 +245,11 @@ impl pulp::WithSimd for Search<'_> {
 /// The bits that are set.
 #[inline(always)]
 fn places(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || (mask != 0).then(|| mask.trailing_zeros() as usize % WIDE).inspect(|_| mask &= mask - 1))
+    std::iter::from_fn(move || {
+        (mask != 0)
+            .then(|| mask.trailing_zeros() as usize % WIDE)
+            .inspect(|_| mask &= mask - 1)
+    })
 }
 
 /// The power of [`WIDE`] that cuts this many points into at most that many parts.
@@ -193,8 +259,12 @@ fn child_size(points: usize) -> usize {
 
 /// The rows of `points` in an order that keeps near ones together.
 pub fn compact_order(points: &Matrix) -> Vec<u32> {
-    let mut members: Vec<(f64, u32)> = (0..points.nrows() as u32).map(|point| (0.0, point)).collect();
-    order(&mut members, points.ncols(), &|axis, point| column(points, axis)[point as usize]);
+    let mut members: Vec<(f64, u32)> = (0..points.nrows() as u32)
+        .map(|point| (0.0, point))
+        .collect();
+    order(&mut members, points.ncols(), &|axis, point| {
+        column(points, axis)[point as usize]
+    });
     members.into_iter().map(|member| member.1).collect()
 }
 
@@ -204,19 +274,30 @@ fn order(members: &mut Members, dimensions: usize, at: &(impl Fn(usize, u32) -> 
         return;
     }
     let spread = |axis: usize| {
-        let sample: [f64; 16] = std::array::from_fn(|place| at(axis, members[place * members.len() / 16].1));
+        let sample: [f64; 16] =
+            std::array::from_fn(|place| at(axis, members[place * members.len() / 16].1));
         let centre = sample.iter().sum::<f64>() / 16.0;
-        sample.iter().map(|value| (value - centre).abs()).sum::<f64>()
+        sample
+            .iter()
+            .map(|value| (value - centre).abs())
+            .sum::<f64>()
     };
-    let axis =
-        (0..dimensions).map(|axis| (spread(axis), axis)).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |(_, axis)| axis);
-    members.iter_mut().for_each(|member| member.0 = at(axis, member.1));
+    let axis = (0..dimensions)
+        .map(|axis| (spread(axis), axis))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or(0, |(_, axis)| axis);
+    members
+        .iter_mut()
+        .for_each(|member| member.0 = at(axis, member.1));
     let size = child_size(members.len());
     let middle = members.len().div_ceil(size) / 2 * size;
     members.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
     let (left, right) = members.split_at_mut(middle);
     if middle > 20_000 {
-        rayon::join(|| order(left, dimensions, at), || order(right, dimensions, at));
+        rayon::join(
+            || order(left, dimensions, at),
+            || order(right, dimensions, at),
+        );
     } else {
         order(left, dimensions, at);
         order(right, dimensions, at);

@@ -60,7 +60,14 @@ impl Local<'_> {
             let radius = (query - sorted[start]).max(sorted[start + count - 1] - query);
             let rows = sorted.partition_point(|value| query - value > radius)
                 ..sorted.partition_point(|value| value - query <= radius);
-            return (rows.clone(), sorted[rows].iter().map(|value| (value - query).abs()).collect(), radius);
+            return (
+                rows.clone(),
+                sorted[rows]
+                    .iter()
+                    .map(|value| (value - query).abs())
+                    .collect(),
+                radius,
+            );
         }
         let mut distances = vec![0.0; self.target.len()];
         for (axis, own) in query.iter().enumerate() {
@@ -69,8 +76,13 @@ impl Local<'_> {
                 .zip(column(self.points, axis))
                 .for_each(|(sum, value)| *sum += (value - own) * (value - own));
         }
-        distances.iter_mut().for_each(|distance| *distance = distance.sqrt());
-        let mut bits: Vec<u64> = distances.iter().map(|distance| distance.to_bits()).collect();
+        distances
+            .iter_mut()
+            .for_each(|distance| *distance = distance.sqrt());
+        let mut bits: Vec<u64> = distances
+            .iter()
+            .map(|distance| distance.to_bits())
+            .collect();
         let radius = f64::from_bits(*bits.select_nth_unstable(count - 1).1);
         (0..distances.len(), distances, radius)
     }
@@ -83,7 +95,8 @@ impl Local<'_> {
                 let (rows, distances, radius) = self.neighborhood(query);
                 let width = radius * self.window.widening;
                 let roots = self.root_weights(rows.clone(), &distances, width, without);
-                let mut design = linalg::zeros(rows.len(), coefficients(query.len(), self.window.degree));
+                let mut design =
+                    linalg::zeros(rows.len(), coefficients(query.len(), self.window.degree));
                 column_mut(&mut design, 0).copy_from_slice(&roots);
                 let scale = if width > 0.0 { width.recip() } else { 0.0 };
                 let linear = (0..query.len()).map(|axis| (0, axis));
@@ -99,9 +112,19 @@ impl Local<'_> {
                     }
                 }
                 let mut influences = intercept_row(design);
-                influences.iter_mut().zip(&roots).for_each(|(influence, root)| *influence *= root);
-                let own = distances.iter().position(|&distance| distance == 0.0).map_or(0.0, |place| influences[place]);
-                LocalFit { value: dot(&influences, &self.target[rows]), influences, own }
+                influences
+                    .iter_mut()
+                    .zip(&roots)
+                    .for_each(|(influence, root)| *influence *= root);
+                let own = distances
+                    .iter()
+                    .position(|&distance| distance == 0.0)
+                    .map_or(0.0, |place| influences[place]);
+                LocalFit {
+                    value: dot(&influences, &self.target[rows]),
+                    influences,
+                    own,
+                }
             },
         )
     }
@@ -109,21 +132,39 @@ impl Local<'_> {
     /// Tricube times robustness. If that leaves no row any weight, robustness is set aside; if tricube alone leaves
     /// none, all neighbours are at the window's edge and count alike.
     #[inline(always)]
-    fn root_weights(&self, rows: Range<usize>, distances: &[f64], width: f64, without: Option<usize>) -> Vec<f64> {
+    fn root_weights(
+        &self,
+        rows: Range<usize>,
+        distances: &[f64],
+        width: f64,
+        without: Option<usize>,
+    ) -> Vec<f64> {
         let inside = width * (1.0 - 1e-12);
         let mut kernel: Vec<f64> = distances
             .iter()
-            .map(|&distance| if distance < inside { (1.0 - (distance / width).powi(3)).powi(3) } else { 0.0 })
+            .map(|&distance| {
+                if distance < inside {
+                    (1.0 - (distance / width).powi(3)).powi(3)
+                } else {
+                    0.0
+                }
+            })
             .collect();
         let exclude = |kernel: &mut [f64]| without.inspect(|row| kernel[row - rows.start] = 0.0);
         exclude(&mut kernel);
         if kernel.iter().all(|&weight| weight == 0.0) {
-            kernel = distances.iter().map(|&distance| f64::from(distance <= width * (1.0 + 1e-12))).collect();
+            kernel = distances
+                .iter()
+                .map(|&distance| f64::from(distance <= width * (1.0 + 1e-12)))
+                .collect();
             exclude(&mut kernel);
         }
         let robustness = &self.weights[rows];
         if dot(&kernel, robustness) > 0.0 {
-            kernel.iter_mut().zip(robustness).for_each(|(weight, robustness)| *weight *= robustness);
+            kernel
+                .iter_mut()
+                .zip(robustness)
+                .for_each(|(weight, robustness)| *weight *= robustness);
         }
         kernel.iter_mut().for_each(|weight| *weight = weight.sqrt());
         kernel
@@ -138,10 +179,20 @@ fn intercept_row(mut design: Matrix) -> Vec<f64> {
     let mut first = vec![0.0; size];
     first[0] = 1.0;
     if basis.inflation < 1e6 {
-        return linalg::product(view(&design), view_of(&basis.solve(&first), size, 1)).data.into();
+        return linalg::product(view(&design), view_of(&basis.solve(&first), size, 1))
+            .data
+            .into();
     }
-    for (j, column) in linalg::columns_mut(&mut design).enumerate().filter(|(j, _)| gram[(*j, *j)] > 0.0) {
-        column.iter_mut().for_each(|value| *value /= gram[(j, j)].sqrt());
+    for (j, column) in linalg::columns_mut(&mut design)
+        .enumerate()
+        .filter(|(j, _)| gram[(*j, *j)] > 0.0)
+    {
+        column
+            .iter_mut()
+            .for_each(|value| *value /= gram[(j, j)].sqrt());
     }
-    linalg::first_row_of_pseudo_inverse(&design).into_iter().map(|value| value / gram[(0, 0)].sqrt()).collect()
+    linalg::first_row_of_pseudo_inverse(&design)
+        .into_iter()
+        .map(|value| value / gram[(0, 0)].sqrt())
+        .collect()
 }

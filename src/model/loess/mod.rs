@@ -6,12 +6,13 @@ mod sweep;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::fit::{Fit, Fitter, Rule, Shortcut, Unfit};
+use super::fit::{Fit, FitFailure, Fitter, Predictor, Shortcut};
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{Dataset, Encoder, Monomial, Powers};
-use crate::linalg::vector::{mean_and_deviation, sum_of};
+use crate::linalg::vector::{mean_and_sd, sum_of};
 use crate::linalg::{self, Matrix, column};
 use crate::parallel;
+use crate::preprocess::{Encoder, Monomial, Powers};
 use crate::rows::{Rows, ascending, median};
 use direct::{Local, Window};
 
@@ -28,7 +29,10 @@ impl Fitter for Loess {
     }
 
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
-        let target = training.target.numbers().expect("loess is offered only for numbers");
+        let target = training
+            .target
+            .numbers()
+            .expect("loess is offered only for numbers");
         let encoder = Encoder::learn(training, columns, Powers::Literal);
         let design = encoder.matrix(training);
         let axes: Vec<(usize, f64)> = (0..columns.len())
@@ -40,7 +44,9 @@ impl Fitter for Loess {
         let points = Matrix::from_vec(
             order.len(),
             unsorted.ncols(),
-            (0..unsorted.ncols()).flat_map(|axis| sorted.gather(column(&unsorted, axis))).collect(),
+            (0..unsorted.ncols())
+                .flat_map(|axis| sorted.gather(column(&unsorted, axis)))
+                .collect(),
         );
         let centre = median(&mut target.to_vec());
         let target = sorted.iter().map(|row| target[row] - centre).collect();
@@ -56,35 +62,59 @@ impl Fitter for Loess {
             robustness: Vec::new(),
             ones: vec![1.0; training.height()],
         };
-        let unfit = self
+        let failures = self
             .spans
             .iter()
-            .map(|&span| surface.window(span, training.height()).is_none().then_some(Unfit::SpanTooSmall))
+            .map(|&span| {
+                surface
+                    .window(span, training.height())
+                    .is_none()
+                    .then_some(FitFailure::SpanTooSmall)
+            })
             .collect();
         if self.robust {
-            surface.robustness =
-                parallel::map(self.spans.len(), |setting| surface.robustness_weights(self.spans[setting]));
+            surface.robustness = parallel::map(self.spans.len(), |setting| {
+                surface.robustness_weights(self.spans[setting])
+            });
         }
         let has_shortcut = !self.robust && columns.len() == 1 && !surface.encoder.imputes();
-        let rule = Arc::new(surface);
-        Ok(Fit { shortcut: has_shortcut.then(|| rule.clone() as _), rule, unfit, caveats: Vec::new() })
+        let predictor = Arc::new(surface);
+        Ok(Fit {
+            shortcut: has_shortcut.then(|| predictor.clone() as _),
+            predictor,
+            failures,
+            warnings: Vec::new(),
+        })
     }
 }
 
 /// What a feature is multiplied by; None if it is constant. Among several, each is divided by its trimmed SD.
 fn axis_factor(values: &[f64], is_one_of_several: bool) -> Option<f64> {
-    let whole = mean_and_deviation(values).1;
+    let whole = mean_and_sd(values).1;
     let trimmed = is_one_of_several.then(|| {
-        let (sorted, trim) = (Rows::List(&ascending(values)).gather(values), values.len().div_ceil(10));
-        mean_and_deviation(sorted.get(trim..values.len().saturating_sub(trim)).unwrap_or(&[])).1
+        let (sorted, trim) = (
+            Rows::List(&ascending(values)).gather(values),
+            values.len().div_ceil(10),
+        );
+        mean_and_sd(
+            sorted
+                .get(trim..values.len().saturating_sub(trim))
+                .unwrap_or(&[]),
+        )
+        .1
     });
-    (whole > 0.0).then(|| trimmed.map_or(1.0, |trimmed| if trimmed > 0.0 { trimmed } else { whole }).recip())
+    (whole > 0.0).then(|| {
+        trimmed
+            .map_or(1.0, |trimmed| if trimmed > 0.0 { trimmed } else { whole })
+            .recip()
+    })
 }
 
 /// Rows as points. If no feature varies, all are at 0 on one axis.
 fn place(design: &Matrix, axes: &[(usize, f64)]) -> Matrix {
     Matrix::from_fn(design.nrows(), axes.len().max(1), |row, axis| {
-        axes.get(axis).map_or(0.0, |&(feature, factor)| design[(row, feature)] * factor)
+        axes.get(axis)
+            .map_or(0.0, |&(feature, factor)| design[(row, feature)] * factor)
     })
 }
 
@@ -117,7 +147,12 @@ impl Surface {
     }
 
     fn local<'a>(&'a self, window: Window, weights: &'a [f64]) -> Local<'a> {
-        Local { points: &self.points, target: &self.target, weights, window }
+        Local {
+            points: &self.points,
+            target: &self.target,
+            weights,
+            window,
+        }
     }
 
     /// The fit at each query, which ascend along the first axis, and the weight that a row there would get.
@@ -128,25 +163,39 @@ impl Surface {
             })
             .concat();
         }
-        let at = |row: usize| local.fit(queries.row(row).transpose().as_slice(), None).summary();
+        let at = |row: usize| {
+            local
+                .fit(queries.row(row).transpose().as_slice(), None)
+                .summary()
+        };
         parallel::map_if_costly(queries.nrows() * self.target.len(), queries.nrows(), at)
     }
 
     /// Three reweightings by the bisquare at six median absolute residuals.
     fn robustness_weights(&self, span: f64) -> Vec<f64> {
         let mut weights = self.ones.clone();
-        let Some(window) = self.window(span, weights.len()) else { return weights };
+        let Some(window) = self.window(span, weights.len()) else {
+            return weights;
+        };
         // Where most residuals are zero but for rounding, the weights must not hang on that rounding.
-        let least_cutoff = 1e-7 * sum_of(&self.target, f64::abs) / weights.len() as f64 + f64::MIN_POSITIVE;
+        let least_cutoff =
+            1e-7 * sum_of(&self.target, f64::abs) / weights.len() as f64 + f64::MIN_POSITIVE;
         for _ in 0..3 {
             let fitted = self.smooth(&self.local(window, &weights), &self.points);
-            let residuals: Vec<f64> =
-                fitted.iter().zip(&self.target).map(|((fitted, _), actual)| (actual - fitted).abs()).collect();
+            let residuals: Vec<f64> = fitted
+                .iter()
+                .zip(&self.target)
+                .map(|((fitted, _), actual)| (actual - fitted).abs())
+                .collect();
             weights.copy_from_slice(&residuals);
             let cutoff = (6.0 * median(&mut weights)).max(least_cutoff);
             for (weight, residual) in weights.iter_mut().zip(residuals) {
                 let ratio = residual / cutoff;
-                let bisquare = if ratio > 0.001 { (1.0 - ratio * ratio).powi(2) } else { 1.0 };
+                let bisquare = if ratio > 0.001 {
+                    (1.0 - ratio * ratio).powi(2)
+                } else {
+                    1.0
+                };
                 *weight = if ratio > 0.999 { 0.0 } else { bisquare };
             }
         }
@@ -154,7 +203,11 @@ impl Surface {
     }
 
     /// A column for each span from `fit`, which gives values for the queries as they stand in `order`.
-    fn by_span(&self, order: &[u32], fit: impl Fn(usize) -> Option<Vec<(f64, f64)>> + Sync + Send) -> Matrix {
+    fn by_span(
+        &self,
+        order: &[u32],
+        fit: impl Fn(usize) -> Option<Vec<(f64, f64)>> + Sync + Send,
+    ) -> Matrix {
         let of_span = |setting: usize| {
             let mut values = Matrix::from_element(order.len(), 1, f64::NAN);
             order
@@ -163,26 +216,38 @@ impl Surface {
                 .for_each(|(&row, (value, _))| values[row as usize] = self.centre + value);
             values
         };
-        linalg::beside(parallel::map_if_costly(100 * self.target.len() * self.spans.len(), self.spans.len(), of_span))
+        linalg::beside(parallel::map_if_costly(
+            100 * self.target.len() * self.spans.len(),
+            self.spans.len(),
+            of_span,
+        ))
     }
 
     /// The linear smoother of a fit that is not robust.
     fn smoother(&self, setting: usize) -> Option<Local<'_>> {
-        Some(self.local(
-            self.window(self.spans[setting], self.target.len()).filter(|_| self.robustness.is_empty())?,
-            &self.ones,
-        ))
+        Some(
+            self.local(
+                self.window(self.spans[setting], self.target.len())
+                    .filter(|_| self.robustness.is_empty())?,
+                &self.ones,
+            ),
+        )
     }
 }
 
-impl Rule for Surface {
+impl Predictor for Surface {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         let unsorted = place(&self.encoder.encode(data, rows), &self.axes);
         let order = ascending(column(&unsorted, 0));
-        let queries = Matrix::from_fn(order.len(), unsorted.ncols(), |row, axis| unsorted[(order[row] as usize, axis)]);
+        let queries = Matrix::from_fn(order.len(), unsorted.ncols(), |row, axis| {
+            unsorted[(order[row] as usize, axis)]
+        });
         Ok(self.by_span(&order, |setting| {
             let window = self.window(self.spans[setting], self.target.len())?;
-            Some(self.smooth(&self.local(window, self.robustness.get(setting).unwrap_or(&self.ones)), &queries))
+            Some(self.smooth(
+                &self.local(window, self.robustness.get(setting).unwrap_or(&self.ones)),
+                &queries,
+            ))
         }))
     }
 
@@ -191,16 +256,26 @@ impl Rule for Surface {
     }
 
     fn degrees_of_freedom(&self, setting: usize) -> Option<f64> {
-        Some(self.smooth(&self.smoother(setting)?, &self.points).iter().map(|(_, own)| own).sum())
+        Some(
+            self.smooth(&self.smoother(setting)?, &self.points)
+                .iter()
+                .map(|(_, own)| own)
+                .sum(),
+        )
     }
 
     fn noise_gain(&self, setting: usize, _: &Dataset) -> Option<Vec<f64>> {
         let local = self.smoother(setting)?;
         let mut gains = vec![0.0; self.order.len()];
         let sorted = parallel::map(gains.len(), |place| {
-            local.fit(self.points.row(place).transpose().as_slice(), None).noise_gain()
+            local
+                .fit(self.points.row(place).transpose().as_slice(), None)
+                .noise_gain()
         });
-        self.order.iter().zip(sorted).for_each(|(&row, gain)| gains[row as usize] = gain);
+        self.order
+            .iter()
+            .zip(sorted)
+            .for_each(|(&row, gain)| gains[row as usize] = gain);
         Some(gains)
     }
 }
@@ -211,19 +286,30 @@ impl Shortcut for Surface {
         let values = self.points.as_slice();
         let count = values.len();
         // Without its one odd row, a feature would be constant, or so but for rounding.
-        let is_flat =
-            |first: usize, last: usize| values[last] - values[first] <= 1e-6 * (values[count - 1] - values[0]);
+        let is_flat = |first: usize, last: usize| {
+            values[last] - values[first] <= 1e-6 * (values[count - 1] - values[0])
+        };
         if count < 3 || is_flat(0, count - 2) || is_flat(1, count - 1) {
             return None;
         }
-        let places: Vec<u32> =
-            (0..count as u32).filter(|&place| rows.contains(&(self.order[place as usize] as usize))).collect();
-        let order: Vec<u32> = places.iter().map(|&place| self.order[place as usize] - rows.start as u32).collect();
+        let places: Vec<u32> = (0..count as u32)
+            .filter(|&place| rows.contains(&(self.order[place as usize] as usize)))
+            .collect();
+        let order: Vec<u32> = places
+            .iter()
+            .map(|&place| self.order[place as usize] - rows.start as u32)
+            .collect();
         let queries = Rows::List(&places).gather(values);
         Some(self.by_span(&order, |setting| {
             let window = self.window(self.spans[setting], count - 1)?;
             Some(sweep::smooth(
-                &self.local(Window { neighbors: window.neighbors + 1, ..window }, &self.ones),
+                &self.local(
+                    Window {
+                        neighbors: window.neighbors + 1,
+                        ..window
+                    },
+                    &self.ones,
+                ),
                 &queries,
                 Some(&places),
             ))

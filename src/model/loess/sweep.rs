@@ -96,7 +96,12 @@ pub fn smooth(local: &Local, queries: &[f64], without: Option<&[u32]>) -> Vec<(f
         results[index] = if repeats {
             results[index - 1]
         } else {
-            local.fit(&queries[index..=index], without.map(|rows| rows[index] as usize)).summary()
+            local
+                .fit(
+                    &queries[index..=index],
+                    without.map(|rows| rows[index] as usize),
+                )
+                .summary()
         };
     }
     results
@@ -105,8 +110,10 @@ pub fn smooth(local: &Local, queries: &[f64], without: Option<&[u32]>) -> Vec<(f
 impl Running<'_> {
     #[inline(always)]
     fn width(&self, query: f64) -> f64 {
-        let (left, right) =
-            (query - self.sorted[self.start], self.sorted[self.start + self.local.window.neighbors - 1] - query);
+        let (left, right) = (
+            query - self.sorted[self.start],
+            self.sorted[self.start + self.local.window.neighbors - 1] - query,
+        );
         (if left > right { left } else { right }) * self.local.window.widening
     }
 
@@ -122,7 +129,10 @@ impl Running<'_> {
                 (0..32).for_each(|j| self.signed[j] = terms[j].mul_add(-2.0, self.signed[j]));
                 self.middle += 1;
             }
-            if !self.sorted.get(self.start + count).is_some_and(|next| next - query < query - self.sorted[self.start])
+            if !self
+                .sorted
+                .get(self.start + count)
+                .is_some_and(|next| next - query < query - self.sorted[self.start])
                 || self.middle == self.start
             {
                 return;
@@ -140,11 +150,20 @@ impl Running<'_> {
     fn begin(&mut self, query: f64) {
         let count = self.local.window.neighbors;
         self.start = window_start(self.sorted, query, count);
-        self.middle = self.start + self.sorted[self.start..][..count].partition_point(|&value| value < query);
+        self.middle =
+            self.start + self.sorted[self.start..][..count].partition_point(|&value| value < query);
         let width = self.width(query);
-        (self.centre, self.scale, self.limit) = (query + 0.5 * REACH * width, width.recip(), query + REACH * width);
-        let (left, right) = (self.sums(self.start..self.middle), self.sums(self.middle..self.start + count));
-        (0..32).for_each(|j| (self.all[j], self.signed[j]) = (right[j] + left[j], right[j] - left[j]));
+        (self.centre, self.scale, self.limit) = (
+            query + 0.5 * REACH * width,
+            width.recip(),
+            query + REACH * width,
+        );
+        let (left, right) = (
+            self.sums(self.start..self.middle),
+            self.sums(self.middle..self.start + count),
+        );
+        (0..32)
+            .for_each(|j| (self.all[j], self.signed[j]) = (right[j] + left[j], right[j] - left[j]));
     }
 
     /// One row's terms. Each power is built from its binary digits, so that all are made side by side.
@@ -182,13 +201,15 @@ impl Running<'_> {
             let mut term = weight;
             for power in 0..POWERS {
                 plain[power] = lanes(|lane| plain[power][lane] + term[lane]);
-                with_target[power] = lanes(|lane| term[lane].mul_add(target[lane], with_target[power][lane]));
+                with_target[power] =
+                    lanes(|lane| term[lane].mul_add(target[lane], with_target[power][lane]));
                 term = lanes(|lane| term[lane] * t[lane]);
             }
         }
         let mut sums = [0.0; 32];
         for power in 0..POWERS {
-            (sums[power], sums[WITH_TARGET + power]) = (plain[power].iter().sum(), with_target[power].iter().sum());
+            (sums[power], sums[WITH_TARGET + power]) =
+                (plain[power].iter().sum(), with_target[power].iter().sum());
         }
         for row in rows.start + values.len() * LANES..rows.end {
             let terms = self.terms(row);
@@ -201,14 +222,20 @@ impl Running<'_> {
 impl Batch {
     /// Sums of the first `N` powers from `first` on, moved to the query and measured in window widths.
     #[inline(always)]
-    fn recentred<const N: usize>(&self, sums: &[Lanes; 32], first: usize, shrink: &[Lanes; POWERS]) -> [Lanes; N] {
+    fn recentred<const N: usize>(
+        &self,
+        sums: &[Lanes; 32],
+        first: usize,
+        shrink: &[Lanes; POWERS],
+    ) -> [Lanes; N] {
         let mut moved = [[0.0; LANES]; N];
         moved.copy_from_slice(&sums[first..first + N]);
         for round in 1..N {
             for power in (1..N).rev() {
                 if power >= round {
-                    moved[power] =
-                        lanes(|lane| (-self.offset[lane]).mul_add(moved[power - 1][lane], moved[power][lane]));
+                    moved[power] = lanes(|lane| {
+                        (-self.offset[lane]).mul_add(moved[power - 1][lane], moved[power][lane])
+                    });
                 }
             }
         }
@@ -226,8 +253,10 @@ impl Batch {
         for power in 1..POWERS {
             shrink[power] = lanes(|lane| shrink[power - 1][lane] * inverse[lane]);
         }
-        let (all, signed) =
-            (self.recentred::<11>(&self.all, 0, &shrink), self.recentred::<14>(&self.signed, 0, &shrink));
+        let (all, signed) = (
+            self.recentred::<11>(&self.all, 0, &shrink),
+            self.recentred::<14>(&self.signed, 0, &shrink),
+        );
         let (all_y, signed_y) = (
             self.recentred::<9>(&self.all, WITH_TARGET, &shrink),
             self.recentred::<12>(&self.signed, WITH_TARGET, &shrink),
@@ -257,7 +286,8 @@ impl Batch {
             let c = b * a - s2 * over_first;
             let third = s4 - s2 * s2 * over_first - b * mixed;
             let over_third = if degree > 1 { third.recip() } else { 0.0 };
-            let value = y0 * over_first - a * (y1 - a * y0) * over_second + c * (y2 - b * y1 + c * y0) * over_third;
+            let value = y0 * over_first - a * (y1 - a * y0) * over_second
+                + c * (y2 - b * y1 + c * y0) * over_third;
             owns[lane] = over_first + a * a * over_second + c * c * over_third;
             // Rounding errors in the sums are in proportion to the rows' weight before the tricube.
             let mass = all[0][lane].abs() + 1.0;

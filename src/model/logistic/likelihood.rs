@@ -1,6 +1,6 @@
 //! The multinomial log loss, with its gradient and Hessian.
 
-use crate::features::Dataset;
+use crate::data::Dataset;
 use crate::linalg::vector::{LANES, exp, lanes, sum_of, sum_pairs, vectorised};
 use crate::linalg::{self, Matrix, column, column_mut, view};
 use crate::parallel;
@@ -22,14 +22,28 @@ pub struct Classes {
 impl Classes {
     /// A penalty must treat more than two classes alike, so then all are free.
     pub fn of(data: &Dataset, penalised: bool) -> Self {
-        let target = data.target.classes().expect("logistic regression is offered only for classes");
-        let present: Vec<(usize, usize)> =
-            target.counts().into_iter().enumerate().filter(|&(_, count)| count > 0).collect();
+        let target = data
+            .target
+            .classes()
+            .expect("logistic regression is offered only for classes");
+        let present: Vec<(usize, usize)> = target
+            .counts()
+            .into_iter()
+            .enumerate()
+            .filter(|&(_, count)| count > 0)
+            .collect();
         let fixed = usize::from(!penalised || present.len() <= 2);
         let mut places = vec![0; target.levels.len()];
-        present.iter().zip(-(fixed as i32)..).for_each(|(&(class, _), place)| places[class] = place);
+        present
+            .iter()
+            .zip(-(fixed as i32)..)
+            .for_each(|(&(class, _), place)| places[class] = place);
         Self {
-            labels: target.codes.iter().map(|&code| places[code as usize]).collect(),
+            labels: target
+                .codes
+                .iter()
+                .map(|&code| places[code as usize])
+                .collect(),
             outputs: places.len(),
             free: present.len() - fixed,
             present,
@@ -42,19 +56,32 @@ impl Classes {
 
     /// The fit of the intercepts alone, which are the last row of the coefficients.
     pub fn start(&self, width: usize) -> Matrix {
-        let odds =
-            |free: usize| self.present[self.present.len() - self.free + free].1 as f64 / self.present[0].1 as f64;
-        Matrix::from_fn(width, self.free, |row, free| if row + 1 == width { odds(free).ln() } else { 0.0 })
+        let odds = |free: usize| {
+            self.present[self.present.len() - self.free + free].1 as f64 / self.present[0].1 as f64
+        };
+        Matrix::from_fn(width, self.free, |row, free| {
+            if row + 1 == width {
+                odds(free).ln()
+            } else {
+                0.0
+            }
+        })
     }
 
     /// Weights and intercepts for every class of the target. One that training lacks gets probability 0.
     pub fn scores(&self, coefficients: &Matrix) -> (Matrix, Vec<f64>) {
         let features = coefficients.nrows() - 1;
-        let (mut weights, mut intercepts) =
-            (linalg::zeros(features, self.outputs), vec![f64::NEG_INFINITY; self.outputs]);
+        let (mut weights, mut intercepts) = (
+            linalg::zeros(features, self.outputs),
+            vec![f64::NEG_INFINITY; self.outputs],
+        );
         intercepts[self.present[0].0] = 0.0;
-        for (free, &(class, _)) in self.present[self.present.len() - self.free..].iter().enumerate() {
-            column_mut(&mut weights, class).copy_from_slice(&column(coefficients, free)[..features]);
+        for (free, &(class, _)) in self.present[self.present.len() - self.free..]
+            .iter()
+            .enumerate()
+        {
+            column_mut(&mut weights, class)
+                .copy_from_slice(&column(coefficients, free)[..features]);
             intercepts[class] = coefficients[(features, free)];
         }
         (weights, intercepts)
@@ -85,7 +112,11 @@ pub struct State {
 
 impl State {
     pub fn plus(self, other: Self) -> Self {
-        Self { loss: self.loss + other.loss, pull: self.pull + other.pull, hessian: self.hessian + other.hessian }
+        Self {
+            loss: self.loss + other.loss,
+            pull: self.pull + other.pull,
+            hessian: self.hessian + other.hessian,
+        }
     }
 }
 
@@ -101,10 +132,17 @@ impl Likelihood {
     pub fn new(classes: &Classes, designs: Vec<Matrix>) -> Self {
         let block = |(mut design, labels): (Matrix, &[i32])| {
             design.column_mut(design.ncols() - 1).fill(1.0);
-            Block { design, labels: labels.to_vec() }
+            Block {
+                design,
+                labels: labels.to_vec(),
+            }
         };
         Self {
-            blocks: designs.into_iter().zip(classes.labels.chunks(ROWS)).map(block).collect(),
+            blocks: designs
+                .into_iter()
+                .zip(classes.labels.chunks(ROWS))
+                .map(block)
+                .collect(),
             has_reference: classes.free < classes.present.len(),
         }
     }
@@ -123,32 +161,55 @@ impl Likelihood {
     }
 
     /// Adds up `work` over the blocks, in parallel if there are many.
-    pub fn sum<T: Send>(&self, work: impl Fn(usize, &Block) -> T + Sync, plus: impl Fn(T, T) -> T + Sync) -> T {
+    pub fn sum<T: Send>(
+        &self,
+        work: impl Fn(usize, &Block) -> T + Sync,
+        plus: impl Fn(T, T) -> T + Sync,
+    ) -> T {
         let of_run = |run: std::ops::Range<usize>| {
-            run.map(|index| work(index, &self.blocks[index])).reduce(&plus).expect("a run has a block")
+            run.map(|index| work(index, &self.blocks[index]))
+                .reduce(&plus)
+                .expect("a run has a block")
         };
         parallel::reduce(self.blocks.len(), 8, of_run, &plus)
     }
 
     pub fn at(&self, coefficients: &Matrix, with_hessian: bool) -> State {
-        self.sum(|_, block| self.state_of(block, coefficients, None, with_hessian), State::plus)
+        self.sum(
+            |_, block| self.state_of(block, coefficients, None, with_hessian),
+            State::plus,
+        )
     }
 
     /// One block's sums. `weights` apply to the pull and the Hessian, not to the loss.
-    pub fn state_of(&self, block: &Block, coefficients: &Matrix, weights: Option<&[f64]>, with_hessian: bool) -> State {
-        let Probabilities { own, rest, loss } =
-            self.probabilities(linalg::product(view(&block.design), view(coefficients)), &block.labels);
+    pub fn state_of(
+        &self,
+        block: &Block,
+        coefficients: &Matrix,
+        weights: Option<&[f64]>,
+        with_hessian: bool,
+    ) -> State {
+        let Probabilities { own, rest, loss } = self.probabilities(
+            linalg::product(view(&block.design), view(coefficients)),
+            &block.labels,
+        );
         let (height, width, free) = (own.nrows(), block.design.ncols(), own.ncols());
         let weighted = |values: &mut [f64]| {
-            values.iter_mut().zip(weights.unwrap_or(&[])).for_each(|(value, weight)| *value *= weight)
+            values
+                .iter_mut()
+                .zip(weights.unwrap_or(&[]))
+                .for_each(|(value, weight)| *value *= weight)
         };
         vectorised(
             #[inline(always)]
             || {
                 let mut residuals = linalg::zeros(height, free);
                 for (class, out) in linalg::columns_mut(&mut residuals).enumerate() {
-                    for (((out, &label), own), rest) in
-                        out.iter_mut().zip(&block.labels).zip(column(&own, class)).zip(column(&rest, class))
+                    for (((out, &label), own), rest) in out
+                        .iter_mut()
+                        .zip(&block.labels)
+                        .zip(column(&own, class))
+                        .zip(column(&rest, class))
                     {
                         *out = if label == class as i32 { *rest } else { -own };
                     }
@@ -156,7 +217,11 @@ impl Likelihood {
                 }
                 let pull = linalg::cross(view(&block.design), view(&residuals));
                 if !with_hessian {
-                    return State { loss, pull, hessian: linalg::zeros(0, 0) };
+                    return State {
+                        loss,
+                        pull,
+                        hessian: linalg::zeros(0, 0),
+                    };
                 }
                 // Between classes the weight is −pₖpₗ, and within one pₖ(1 − pₖ).
                 let mut hessian = linalg::zeros(width * free, width * free);
@@ -170,15 +235,20 @@ impl Likelihood {
                     scaled_by_roots(&block.design, &mut factors)
                 };
                 if free > 1 {
-                    hessian -=
-                        linalg::gram(view(&linalg::beside((0..free).map(|class| scaled(class, &own)).collect())));
+                    hessian -= linalg::gram(view(&linalg::beside(
+                        (0..free).map(|class| scaled(class, &own)).collect(),
+                    )));
                 }
                 for class in 0..free {
                     hessian
                         .view_mut((class * width, class * width), (width, width))
                         .copy_from(&linalg::gram(view(&scaled(class, &rest))));
                 }
-                State { loss, pull, hessian }
+                State {
+                    loss,
+                    pull,
+                    hessian,
+                }
             },
         )
     }
@@ -191,36 +261,55 @@ impl Likelihood {
         vectorised(
             #[inline(always)]
             || {
-                let mut largest = vec![if self.has_reference { 0.0 } else { f64::NEG_INFINITY }; height];
+                let mut largest = vec![
+                    if self.has_reference {
+                        0.0
+                    } else {
+                        f64::NEG_INFINITY
+                    };
+                    height
+                ];
                 let mut loss = 0.0;
                 for (class, scores) in linalg::columns_mut(&mut own).enumerate() {
                     largest
                         .iter_mut()
                         .zip(&*scores)
-                        .for_each(|(largest, &score)| *largest = if score > *largest { score } else { *largest });
-                    loss -= sum_pairs(scores, labels, |score, label| if label == class as i32 { score } else { 0.0 });
+                        .for_each(|(largest, &score)| {
+                            *largest = if score > *largest { score } else { *largest }
+                        });
+                    loss -= sum_pairs(scores, labels, |score, label| {
+                        if label == class as i32 { score } else { 0.0 }
+                    });
                 }
                 // Terms of exactly 1 are counted apart from the others, so that their sum less one of them is exact.
                 let (mut small, mut ones) = (vec![0.0; height], vec![-1.0; height]);
                 let mut reference = vec![0.0; if self.has_reference { height } else { 0 }];
                 for scores in linalg::columns_mut(&mut own).chain([&mut reference[..]]) {
-                    for (((score, largest), small), ones) in
-                        scores.iter_mut().zip(&largest).zip(&mut small).zip(&mut ones)
+                    for (((score, largest), small), ones) in scores
+                        .iter_mut()
+                        .zip(&largest)
+                        .zip(&mut small)
+                        .zip(&mut ones)
                     {
                         *score = exp(*score - largest);
                         *small += if *score < 1.0 { *score } else { 0.0 };
                         *ones += if *score < 1.0 { 0.0 } else { 1.0 };
                     }
                 }
-                small.iter_mut().zip(&ones).for_each(|(small, ones)| *small += ones);
+                small
+                    .iter_mut()
+                    .zip(&ones)
+                    .for_each(|(small, ones)| *small += ones);
                 let mut rest = linalg::zeros(height, own.ncols());
-                for (own, rest) in linalg::columns_mut(&mut own).zip(linalg::columns_mut(&mut rest)) {
+                for (own, rest) in linalg::columns_mut(&mut own).zip(linalg::columns_mut(&mut rest))
+                {
                     for ((own, rest), others) in own.iter_mut().zip(rest).zip(&small) {
                         let share = 1.0 / (1.0 + others);
                         (*own, *rest) = (*own * share, (others + (1.0 - *own)) * share);
                     }
                 }
-                loss += sum_pairs(&largest, &largest, |largest, _| largest) + sum_of_log_totals(&small);
+                loss +=
+                    sum_pairs(&largest, &largest, |largest, _| largest) + sum_of_log_totals(&small);
                 Probabilities { own, rest, loss }
             },
         )
@@ -239,7 +328,10 @@ impl Likelihood {
             );
         }
         let own = self
-            .probabilities(Matrix::from_column_slice(labels.len(), scores.len() / labels.len(), scores), labels)
+            .probabilities(
+                Matrix::from_column_slice(labels.len(), scores.len() / labels.len(), scores),
+                labels,
+            )
             .own;
         for (class, out) in scores.chunks_exact_mut(labels.len()).enumerate() {
             out.iter_mut()
@@ -258,13 +350,25 @@ fn probabilities_of_two(mut own: Matrix, labels: &[i32]) -> Probabilities {
     let loss = vectorised(
         #[inline(always)]
         || {
-            for ((((score, other), small), overshoot), &label) in
-                scores.iter_mut().zip(others).zip(&mut *small).zip(&mut *overshoots).zip(labels)
+            for ((((score, other), small), overshoot), &label) in scores
+                .iter_mut()
+                .zip(others)
+                .zip(&mut *small)
+                .zip(&mut *overshoots)
+                .zip(labels)
             {
                 *small = exp(-score.abs());
-                *overshoot = if (*score > 0.0) == (label == 0) { 0.0 } else { score.abs() };
+                *overshoot = if (*score > 0.0) == (label == 0) {
+                    0.0
+                } else {
+                    score.abs()
+                };
                 let larger = 1.0 / (1.0 + *small);
-                (*score, *other) = if *score > 0.0 { (larger, *small * larger) } else { (*small * larger, larger) };
+                (*score, *other) = if *score > 0.0 {
+                    (larger, *small * larger)
+                } else {
+                    (*small * larger, larger)
+                };
             }
             sum_of(overshoots, |overshoot| overshoot) + sum_of_log_totals(small)
         },
@@ -274,10 +378,15 @@ fn probabilities_of_two(mut own: Matrix, labels: &[i32]) -> Probabilities {
 
 #[inline(always)]
 fn scaled_by_roots(design: &Matrix, factors: &mut [f64]) -> Matrix {
-    factors.iter_mut().for_each(|factor| *factor = factor.sqrt());
+    factors
+        .iter_mut()
+        .for_each(|factor| *factor = factor.sqrt());
     let mut scaled = design.clone();
     for column in linalg::columns_mut(&mut scaled) {
-        column.iter_mut().zip(&*factors).for_each(|(value, factor)| *value *= factor);
+        column
+            .iter_mut()
+            .zip(&*factors)
+            .for_each(|(value, factor)| *value *= factor);
     }
     scaled
 }

@@ -10,13 +10,14 @@ use std::sync::Arc;
 pub use path::fit_penalised;
 
 use super::affine::{Affine, Details};
-use super::conditioning::{self, Conditioned, Standardised};
-use super::fit::{Caveat, Fit, Fitter};
+use super::conditioning::{self, Conditioned};
+use super::fit::{Fit, FitWarning, Fitter};
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{Dataset, Encoder, Monomial};
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, view};
 use crate::parallel;
+use crate::preprocess::{Encoder, Monomial, Standardised};
 use likelihood::{Classes, Likelihood, ROWS, State};
 
 pub struct Logistic;
@@ -24,7 +25,7 @@ pub struct Logistic;
 impl Fitter for Logistic {
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
         let fit = fit_plainly(training, columns)?;
-        if !fit.caveats.contains(&Caveat::Separated) {
+        if !fit.warnings.contains(&FitWarning::Separated) {
             return Ok(fit);
         }
         Ok(outliers::fit_without_certain_rows(training, columns, &fit)?.unwrap_or(fit))
@@ -34,31 +35,60 @@ impl Fitter for Logistic {
 /// Maximises the likelihood of all rows by Newton's method.
 fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
     conditioning::require_room(training, columns.len(), true)?;
-    conditioning::require_room_for_hessian(columns.len().min(training.height()) * (training.target.outputs() - 1))?;
+    conditioning::require_room_for_hessian(
+        columns.len().min(training.height()) * (training.target.outputs() - 1),
+    )?;
     let is_wide = conditioning::is_wide(training, columns)?;
-    let conditioned =
-        if is_wide { conditioning::wide(training, columns) } else { Ok(conditioning::narrow(training, columns)) };
-    let Conditioned { training: summarised, basis, mut caveats } = match conditioned {
+    let conditioned = if is_wide {
+        conditioning::wide(training, columns)
+    } else {
+        Ok(conditioning::narrow(training, columns))
+    };
+    let Conditioned {
+        training: summarised,
+        basis,
+        mut warnings,
+    } = match conditioned {
         Ok(conditioned) => conditioned,
         Err(reason) => return Ok(Fit::failed(reason, 1)),
     };
     // Uncorrelated columns of variance 1.
-    let whitener =
-        basis.transform.select_columns(&basis.kept().collect::<Vec<_>>()) * (training.height() as f64).sqrt();
-    let encoder = summarised.encoder.rotated(&summarised.summary.total().mean.as_slice()[..whitener.nrows()], whitener);
+    let whitener = basis
+        .transform
+        .select_columns(&basis.kept().collect::<Vec<_>>())
+        * (training.height() as f64).sqrt();
+    let encoder = summarised.encoder.rotated(
+        &summarised.summary.total().mean.as_slice()[..whitener.nrows()],
+        whitener,
+    );
     let classes = Classes::of(training, false);
     let likelihood = Likelihood::new(
         &classes,
-        parallel::map_blocks(training.height(), ROWS, |rows| encoder.encode_with_room(training, rows.into(), 1)),
+        parallel::map_blocks(training.height(), ROWS, |rows| {
+            encoder.encode_with_room(training, rows.into(), 1)
+        }),
     );
-    let Optimum { coefficients, state, separated } = maximise(&likelihood, classes.start(likelihood.width()));
-    let shape = Shape { encoder, classes, terms: columns.len() };
+    let Optimum {
+        coefficients,
+        state,
+        separated,
+    } = maximise(&likelihood, classes.start(likelihood.width()));
+    let shape = Shape {
+        encoder,
+        classes,
+        terms: columns.len(),
+    };
     let mut fit = shape.fit(&coefficients);
-    caveats.extend(separated.then_some(Caveat::Separated));
+    warnings.extend(separated.then_some(FitWarning::Separated));
     if !separated && !is_wide && !shape.encoder.imputes() && shape.classes.free > 0 {
-        fit.shortcut = Some(Arc::new(refit::FromWholeFit::new(likelihood, shape, coefficients, state)));
+        fit.shortcut = Some(Arc::new(refit::FromWholeFit::new(
+            likelihood,
+            shape,
+            coefficients,
+            state,
+        )));
     }
-    Ok(Fit { caveats, ..fit })
+    Ok(Fit { warnings, ..fit })
 }
 
 /// What turns coefficients into a fit.
@@ -71,8 +101,11 @@ struct Shape {
 impl Shape {
     fn fit(&self, coefficients: &Matrix) -> Fit {
         let (weights, intercepts) = self.classes.scores(coefficients);
-        let details =
-            vec![Details { terms: self.terms, degrees_of_freedom: Some(coefficients.len() as f64), penalised: false }];
+        let details = vec![Details {
+            terms: self.terms,
+            degrees_of_freedom: Some(coefficients.len() as f64),
+            penalised: false,
+        }];
         Fit::new(
             Affine {
                 encoder: self.encoder.clone(),
@@ -99,12 +132,20 @@ fn maximise(likelihood: &Likelihood, mut coefficients: Matrix) -> Optimum {
     let mut state = likelihood.at(&coefficients, true);
     for _ in 0..200 {
         let basis = Basis::new(&state.hessian, coefficients.len());
-        let mut step = Matrix::from_vec(coefficients.nrows(), coefficients.ncols(), basis.solve(state.pull.as_slice()));
+        let mut step = Matrix::from_vec(
+            coefficients.nrows(),
+            coefficients.ncols(),
+            basis.solve(state.pull.as_slice()),
+        );
         if dot(step.as_slice(), state.pull.as_slice()) < 1e-10 {
             // With separated classes the loss dies away while the steps stay large.
-            let separated =
-                step.norm_squared() * likelihood.height() as f64 > 0.01 || basis.kept().count() < coefficients.len();
-            return Optimum { coefficients: coefficients + step, state, separated };
+            let separated = step.norm_squared() * likelihood.height() as f64 > 0.01
+                || basis.kept().count() < coefficients.len();
+            return Optimum {
+                coefficients: coefficients + step,
+                state,
+                separated,
+            };
         }
         let improved = (0..40).find_map(|_| {
             let trial = likelihood.at(&(&coefficients + &step), true);
@@ -115,7 +156,11 @@ fn maximise(likelihood: &Likelihood, mut coefficients: Matrix) -> Optimum {
         let Some(next) = improved else { break };
         (coefficients, state) = (coefficients + step, next);
     }
-    Optimum { coefficients, state, separated: true }
+    Optimum {
+        coefficients,
+        state,
+        separated: true,
+    }
 }
 
 /// The `count` columns that, added one at a time, lower the log loss most.
@@ -128,18 +173,30 @@ pub fn forward(data: &Dataset, columns: &[Monomial], count: usize) -> Vec<usize>
     while chosen.len() < count {
         start = start.insert_row(chosen.len(), 0.0);
         let with = |place: usize| {
-            let used = design.select_columns(chosen.iter().chain([&remaining[place]]).collect::<Vec<_>>());
+            let used =
+                design.select_columns(chosen.iter().chain([&remaining[place]]).collect::<Vec<_>>());
             let blocks = parallel::blocks(data.height(), ROWS).map(|rows| {
-                linalg::owned(view(&used).subrows(rows.start, rows.len())).insert_column(used.ncols(), 0.0)
+                linalg::owned(view(&used).subrows(rows.start, rows.len()))
+                    .insert_column(used.ncols(), 0.0)
             });
             maximise(&Likelihood::new(&classes, blocks.collect()), start.clone())
         };
         let mut optima = parallel::map(remaining.len(), with);
         // Losses that differ only by rounding tie, and so do those of separated fits, which are all but zero.
-        let least = optima.iter().map(|optimum| optimum.state.loss).fold(f64::INFINITY, f64::min);
-        let best = optima.iter().position(|optimum| optimum.state.loss <= least + 1e-7).unwrap_or(0);
+        let least = optima
+            .iter()
+            .map(|optimum| optimum.state.loss)
+            .fold(f64::INFINITY, f64::min);
+        let best = optima
+            .iter()
+            .position(|optimum| optimum.state.loss <= least + 1e-7)
+            .unwrap_or(0);
         let optimum = optima.swap_remove(best);
-        start = if optimum.separated { classes.start(chosen.len() + 2) } else { optimum.coefficients };
+        start = if optimum.separated {
+            classes.start(chosen.len() + 2)
+        } else {
+            optimum.coefficients
+        };
         chosen.push(remaining.remove(best));
     }
     chosen

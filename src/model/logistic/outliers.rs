@@ -5,9 +5,10 @@
 //! of the other rows. If those alone have a finite optimum of full rank, the classes are not separated.
 
 use super::fit_plainly;
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{Dataset, Monomial};
-use crate::model::fit::{Caveat, Fit};
+use crate::model::fit::{Fit, FitWarning};
+use crate::preprocess::Monomial;
 use crate::rows::Rows;
 
 /// A row whose other classes have less probability than this may be one that stalled the fit.
@@ -17,25 +18,41 @@ const CERTAIN: f64 = 1e-100;
 const MOST_ATTEMPTS: usize = 8;
 
 /// The optimum of all rows, if it is also that of the rows left after some certain ones are set aside.
-pub fn fit_without_certain_rows(data: &Dataset, columns: &[Monomial], stalled: &Fit) -> Result<Option<Fit>> {
-    let mut is_used: Vec<bool> = doubts(stalled, data)?.into_iter().map(|doubt| doubt > NEARLY_CERTAIN).collect();
+pub fn fit_without_certain_rows(
+    data: &Dataset,
+    columns: &[Monomial],
+    stalled: &Fit,
+) -> Result<Option<Fit>> {
+    let mut is_used: Vec<bool> = doubts(stalled, data)?
+        .into_iter()
+        .map(|doubt| doubt > NEARLY_CERTAIN)
+        .collect();
     let mut is_needed = vec![false; data.height()];
     for _ in 0..MOST_ATTEMPTS {
-        let rows: Vec<u32> = (0..data.height() as u32).filter(|&row| is_used[row as usize]).collect();
+        let rows: Vec<u32> = (0..data.height() as u32)
+            .filter(|&row| is_used[row as usize])
+            .collect();
         if rows.len() == data.height() || rows.len() <= columns.len() + 1 {
             break;
         }
         let fit = fit_plainly(&data.take(Rows::List(&rows)), columns)?;
-        if fit.rule.degrees_of_freedom(0) < stalled.rule.degrees_of_freedom(0) {
+        if fit.predictor.degrees_of_freedom(0) < stalled.predictor.degrees_of_freedom(0) {
             break;
         }
-        let (is_separated, before) = (fit.caveats.contains(&Caveat::Separated), is_used.clone());
+        let (is_separated, before) = (
+            fit.warnings.contains(&FitWarning::Separated),
+            is_used.clone(),
+        );
         for (row, doubt) in doubts(&fit, data)?.into_iter().enumerate() {
             is_needed[row] |= !is_separated && !is_used[row] && doubt > CERTAIN;
-            is_used[row] = is_needed[row] || is_used[row] && (!is_separated || doubt > NEARLY_CERTAIN);
+            is_used[row] =
+                is_needed[row] || is_used[row] && (!is_separated || doubt > NEARLY_CERTAIN);
         }
         if is_used == before {
-            return Ok((!is_separated).then_some(Fit { shortcut: None, ..fit }));
+            return Ok((!is_separated).then_some(Fit {
+                shortcut: None,
+                ..fit
+            }));
         }
     }
     Ok(None)
@@ -43,10 +60,16 @@ pub fn fit_without_certain_rows(data: &Dataset, columns: &[Monomial], stalled: &
 
 /// The probability that a fit gives each row of being in another class than its own.
 fn doubts(fit: &Fit, data: &Dataset) -> Result<Vec<f64>> {
-    let predicted = fit.rule.predict(data, data.all_rows())?;
-    let codes = data.target.classes().map_or(&[][..], |classes| &classes.codes);
+    let predicted = fit.predictor.predict(data, data.all_rows())?;
+    let codes = data
+        .target
+        .classes()
+        .map_or(&[][..], |classes| &classes.codes);
     let doubt = |(row, &code): (usize, &u32)| {
-        (0..predicted.ncols()).filter(|&class| class != code as usize).map(|class| predicted[(row, class)]).sum()
+        (0..predicted.ncols())
+            .filter(|&class| class != code as usize)
+            .map(|class| predicted[(row, class)])
+            .sum()
     };
     Ok(codes.iter().enumerate().map(doubt).collect())
 }

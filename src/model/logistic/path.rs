@@ -1,16 +1,17 @@
 //! Ridge and lasso for classes: proximal Newton steps along the path of λ.
 
 use super::likelihood::{Classes, Likelihood, ROWS, State};
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::features::{Dataset, Monomial};
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, Spectrum, column, view};
 use crate::model::affine::{Affine, Details};
-use crate::model::conditioning::{Standardised, require_room_for_hessian};
-use crate::model::fit::{Caveat, Fit, Unfit};
+use crate::model::conditioning::require_room_for_hessian;
+use crate::model::fit::{Fit, FitFailure, FitWarning};
 use crate::model::lasso::ActiveSet;
 use crate::model::penalised::{Penalised, Penalty};
 use crate::parallel;
+use crate::preprocess::{Monomial, Standardised};
 
 /// With more columns than this, the lasso works on those that can matter.
 const FEW_COLUMNS: usize = 128;
@@ -18,26 +19,39 @@ const FEW_COLUMNS: usize = 128;
 pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
     let design = Standardised::new(training, columns, model.scale);
     if !design.is_in_range() {
-        return Ok(Fit::failed(Unfit::OutOfRange, model.lambdas.len()));
+        return Ok(Fit::failed(FitFailure::OutOfRange, model.lambdas.len()));
     }
-    let Standardised { encoder, mut rows, centre, factors } = design;
+    let Standardised {
+        encoder,
+        mut rows,
+        centre,
+        factors,
+    } = design;
     let classes = Classes::of(training, true);
     // Ridge coefficients lie in the span of the rows.
     let mut span = None;
     if model.penalty == Penalty::Ridge && columns.len() > training.height() {
         let Some(spectrum) = Spectrum::of_rows(&rows) else {
-            return Ok(Fit::failed(Unfit::OutOfRange, model.lambdas.len()));
+            return Ok(Fit::failed(FitFailure::OutOfRange, model.lambdas.len()));
         };
         rows = linalg::product(view(&rows), view(&spectrum.vectors));
         span = Some(spectrum.vectors);
     }
     let all_at_once = model.penalty == Penalty::Ridge || rows.ncols() <= FEW_COLUMNS;
-    require_room_for_hessian(if all_at_once { rows.ncols() * classes.free } else { 0 })?;
+    require_room_for_hessian(if all_at_once {
+        rows.ncols() * classes.free
+    } else {
+        0
+    })?;
     let mut path = Path::new(
         &classes,
         &rows,
         model.penalty,
-        if all_at_once { (0..rows.ncols()).collect() } else { Vec::new() },
+        if all_at_once {
+            (0..rows.ncols()).collect()
+        } else {
+            Vec::new()
+        },
         classes.start(1 + usize::from(all_at_once) * rows.ncols()),
     );
     let mut found = vec![linalg::zeros(0, 0); model.lambdas.len()];
@@ -47,25 +61,54 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
         path.extrapolate(strength);
         loop {
             settled &= path.minimise(strength);
-            let missed = if all_at_once { Vec::new() } else { path.missed_columns(&rows, strength) };
+            let missed = if all_at_once {
+                Vec::new()
+            } else {
+                path.missed_columns(&rows, strength)
+            };
             if missed.is_empty() {
                 break;
             }
-            let widened = path.coefficients.insert_rows(path.used.len(), missed.len(), 0.0);
-            path = Path::new(&classes, &rows, model.penalty, [path.used, missed].concat(), widened);
+            let widened = path
+                .coefficients
+                .insert_rows(path.used.len(), missed.len(), 0.0);
+            path = Path::new(
+                &classes,
+                &rows,
+                model.penalty,
+                [path.used, missed].concat(),
+                widened,
+            );
         }
         let mut slopes = linalg::zeros(rows.ncols(), classes.free);
-        path.used.iter().enumerate().for_each(|(place, &j)| slopes.set_row(j, &path.coefficients.row(place)));
-        let mut coefficients =
-            span.as_ref().map_or_else(|| slopes.clone(), |span| span * &slopes).insert_row(columns.len(), 0.0);
-        factors.iter().enumerate().for_each(|(j, &factor)| coefficients.row_mut(j).scale_mut(factor));
+        path.used
+            .iter()
+            .enumerate()
+            .for_each(|(place, &j)| slopes.set_row(j, &path.coefficients.row(place)));
+        let mut coefficients = span
+            .as_ref()
+            .map_or_else(|| slopes.clone(), |span| span * &slopes)
+            .insert_row(columns.len(), 0.0);
+        factors
+            .iter()
+            .enumerate()
+            .for_each(|(j, &factor)| coefficients.row_mut(j).scale_mut(factor));
         coefficients.set_row(columns.len(), &path.coefficients.row(path.used.len()));
         found[setting] = coefficients;
     }
-    let (weights, levels): (Vec<Matrix>, Vec<Vec<f64>>) =
-        found.iter().map(|coefficients| classes.scores(coefficients)).unzip();
-    let details = vec![Details { terms: columns.len(), degrees_of_freedom: None, penalised: true }; found.len()];
-    let rule = Affine {
+    let (weights, levels): (Vec<Matrix>, Vec<Vec<f64>>) = found
+        .iter()
+        .map(|coefficients| classes.scores(coefficients))
+        .unzip();
+    let details = vec![
+        Details {
+            terms: columns.len(),
+            degrees_of_freedom: None,
+            penalised: true
+        };
+        found.len()
+    ];
+    let predictor = Affine {
         details,
         ..Affine::through(
             &encoder,
@@ -75,7 +118,10 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
             training.target.outputs(),
         )
     };
-    Ok(Fit { caveats: Vec::from_iter((!settled).then_some(Caveat::NotConverged)), ..Fit::new(rule, found.len()) })
+    Ok(Fit {
+        warnings: Vec::from_iter((!settled).then_some(FitWarning::NotConverged)),
+        ..Fit::new(predictor, found.len())
+    })
 }
 
 struct Path {
@@ -91,15 +137,34 @@ struct Path {
 }
 
 impl Path {
-    fn new(classes: &Classes, design: &Matrix, penalty: Penalty, used: Vec<usize>, coefficients: Matrix) -> Self {
+    fn new(
+        classes: &Classes,
+        design: &Matrix,
+        penalty: Penalty,
+        used: Vec<usize>,
+        coefficients: Matrix,
+    ) -> Self {
         let block = |rows: std::ops::Range<usize>| {
-            let values =
-                used.iter().flat_map(|&j| &column(design, j)[rows.clone()]).copied().chain(rows.clone().map(|_| 1.0));
+            let values = used
+                .iter()
+                .flat_map(|&j| &column(design, j)[rows.clone()])
+                .copied()
+                .chain(rows.clone().map(|_| 1.0));
             Matrix::from_iterator(rows.len(), used.len() + 1, values)
         };
-        let likelihood = Likelihood::new(classes, parallel::blocks(design.nrows(), ROWS).map(block).collect());
+        let likelihood = Likelihood::new(
+            classes,
+            parallel::blocks(design.nrows(), ROWS).map(block).collect(),
+        );
         let hessian = likelihood.at(&coefficients, true).hessian;
-        Self { likelihood, penalty, used, coefficients, hessian, trail: Vec::new() }
+        Self {
+            likelihood,
+            penalty,
+            used,
+            coefficients,
+            hessian,
+            trail: Vec::new(),
+        }
     }
 
     fn is_slope(&self, index: usize) -> bool {
@@ -107,10 +172,19 @@ impl Path {
     }
 
     fn cost(&self, coefficients: &Matrix, strength: f64) -> f64 {
-        let slopes = coefficients.iter().enumerate().filter(|&(index, _)| self.is_slope(index));
+        let slopes = coefficients
+            .iter()
+            .enumerate()
+            .filter(|&(index, _)| self.is_slope(index));
         strength
             * slopes
-                .map(|(_, slope)| if self.penalty == Penalty::Ridge { 0.5 * slope * slope } else { slope.abs() })
+                .map(|(_, slope)| {
+                    if self.penalty == Penalty::Ridge {
+                        0.5 * slope * slope
+                    } else {
+                        slope.abs()
+                    }
+                })
                 .sum::<f64>()
     }
 
@@ -118,10 +192,13 @@ impl Path {
     fn extrapolate(&mut self, strength: f64) {
         if let [.., (a, first), (b, second), (c, third)] = &self.trail[..]
             && strength > 0.7 * c
-            && [b / a, c / b].iter().all(|ratio| (ratio * c / strength - 1.0).abs() < 1e-6)
+            && [b / a, c / b]
+                .iter()
+                .all(|ratio| (ratio * c / strength - 1.0).abs() < 1e-6)
         {
-            self.coefficients = (first + (third - second) * 3.0)
-                .zip_map(third, |guess, last| if guess * last > 0.0 { guess } else { last });
+            self.coefficients = (first + (third - second) * 3.0).zip_map(third, |guess, last| {
+                if guess * last > 0.0 { guess } else { last }
+            });
         }
     }
 
@@ -133,31 +210,60 @@ impl Path {
         for _ in 0..60 {
             let hessian = self.pinned_hessian(strength);
             let products = |index: usize| column(&hessian, index).to_vec();
-            let mut lasso =
-                (self.penalty == Penalty::Lasso).then(|| ActiveSet::new(&products, self.coefficients.as_slice()));
-            let ridge = (self.penalty == Penalty::Ridge).then(|| Basis::new(&hessian, hessian.nrows()));
-            let curvature =
-                |values: &Matrix| linalg::product(view(&hessian), linalg::view_of(values.as_slice(), values.len(), 1));
+            let mut lasso = (self.penalty == Penalty::Lasso)
+                .then(|| ActiveSet::new(&products, self.coefficients.as_slice()));
+            let ridge =
+                (self.penalty == Penalty::Ridge).then(|| Basis::new(&hessian, hessian.nrows()));
+            let curvature = |values: &Matrix| {
+                linalg::product(
+                    view(&hessian),
+                    linalg::view_of(values.as_slice(), values.len(), 1),
+                )
+            };
             loop {
                 let step = match (&mut lasso, &ridge) {
                     (Some(lasso), _) => {
-                        let linear: Vec<f64> =
-                            curvature(&self.coefficients).iter().zip(state.pull.iter()).map(|(a, b)| a + b).collect();
+                        let linear: Vec<f64> = curvature(&self.coefficients)
+                            .iter()
+                            .zip(state.pull.iter())
+                            .map(|(a, b)| a + b)
+                            .collect();
                         lasso.minimise(&linear, |index| strength * f64::from(self.is_slope(index)));
-                        lasso.coefficients.iter().zip(self.coefficients.iter()).map(|(new, old)| new - old).collect()
+                        lasso
+                            .coefficients
+                            .iter()
+                            .zip(self.coefficients.iter())
+                            .map(|(new, old)| new - old)
+                            .collect()
                     }
                     (None, ridge) => {
-                        let pull =
-                            state.pull.iter().zip(self.coefficients.iter()).enumerate().map(
-                                |(index, (pull, value))| pull - strength * value * f64::from(self.is_slope(index)),
-                            );
-                        ridge.as_ref().expect("a penalty is ridge or lasso").solve(&pull.collect::<Vec<_>>())
+                        let pull = state
+                            .pull
+                            .iter()
+                            .zip(self.coefficients.iter())
+                            .enumerate()
+                            .map(|(index, (pull, value))| {
+                                pull - strength * value * f64::from(self.is_slope(index))
+                            });
+                        ridge
+                            .as_ref()
+                            .expect("a penalty is ridge or lasso")
+                            .solve(&pull.collect::<Vec<_>>())
                     }
                 };
-                let step = Matrix::from_vec(self.coefficients.nrows(), self.coefficients.ncols(), step);
-                let length = (dot(curvature(&step).as_slice(), step.as_slice()).abs() / height).sqrt();
+                let step =
+                    Matrix::from_vec(self.coefficients.nrows(), self.coefficients.ncols(), step);
+                let length =
+                    (dot(curvature(&step).as_slice(), step.as_slice()).abs() / height).sqrt();
                 let ratio = length / std::mem::replace(&mut last, length);
-                if length * if ratio > 0.0 { (3.0 * ratio).min(1.0) } else { 1.0 } < 1e-10 {
+                if length
+                    * if ratio > 0.0 {
+                        (3.0 * ratio).min(1.0)
+                    } else {
+                        1.0
+                    }
+                    < 1e-10
+                {
                     self.coefficients += step;
                     self.trail.drain(..self.trail.len().saturating_sub(2));
                     self.trail.push((strength, self.coefficients.clone()));
@@ -179,7 +285,8 @@ impl Path {
 
     /// Takes the step, or a part of it that lowers the objective. True if all of it did.
     fn descend(&mut self, mut step: Matrix, state: &mut State, strength: f64) -> bool {
-        let objective = state.loss + self.cost(&self.coefficients, strength) + self.likelihood.rounding();
+        let objective =
+            state.loss + self.cost(&self.coefficients, strength) + self.likelihood.rounding();
         for halvings in 0..30 {
             let trial = &self.coefficients + &step;
             let next = self.likelihood.at(&trial, false);
@@ -199,12 +306,19 @@ impl Path {
         let (slopes, intercepts): (Vec<usize>, Vec<usize>) =
             (0..hessian.nrows()).partition(|&index| self.is_slope(index));
         if self.penalty == Penalty::Ridge {
-            slopes.iter().for_each(|&index| hessian[(index, index)] += strength);
+            slopes
+                .iter()
+                .for_each(|&index| hessian[(index, index)] += strength);
         }
         if intercepts.len() > 1 {
-            let typical =
-                intercepts.iter().map(|&index| hessian[(index, index)]).sum::<f64>() / intercepts.len() as f64;
-            intercepts.iter().for_each(|&a| intercepts.iter().for_each(|&b| hessian[(a, b)] += typical));
+            let typical = intercepts
+                .iter()
+                .map(|&index| hessian[(index, index)])
+                .sum::<f64>()
+                / intercepts.len() as f64;
+            intercepts
+                .iter()
+                .for_each(|&a| intercepts.iter().for_each(|&b| hessian[(a, b)] += typical));
         }
         hessian
     }
@@ -213,18 +327,26 @@ impl Path {
     fn missed_columns(&self, design: &Matrix, strength: f64) -> Vec<usize> {
         let residuals = self.likelihood.blocks.iter().map(|block| {
             let mut scores = linalg::product(view(&block.design), view(&self.coefficients));
-            self.likelihood.residuals(scores.as_mut_slice(), &block.labels);
+            self.likelihood
+                .residuals(scores.as_mut_slice(), &block.labels);
             scores
         });
-        let mut pulls: Vec<f64> = linalg::cross(view(design), view(&linalg::stack(residuals.collect())))
-            .row_iter()
-            .map(|row| row.amax())
-            .collect();
+        let mut pulls: Vec<f64> =
+            linalg::cross(view(design), view(&linalg::stack(residuals.collect())))
+                .row_iter()
+                .map(|row| row.amax())
+                .collect();
         self.used.iter().for_each(|&j| pulls[j] = 0.0);
         if pulls.iter().all(|&pull| pull <= strength * (1.0 + 1e-9)) {
             return Vec::new();
         }
-        let strongest = crate::rows::ascending(&pulls).into_iter().rev().map(|j| j as usize);
-        strongest.take_while(|&j| pulls[j] > 0.8 * strength).take(self.used.len().max(20)).collect()
+        let strongest = crate::rows::ascending(&pulls)
+            .into_iter()
+            .rev()
+            .map(|j| j as usize);
+        strongest
+            .take_while(|&j| pulls[j] > 0.8 * strength)
+            .take(self.used.len().max(20))
+            .collect()
     }
 }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::Shape;
 use super::likelihood::{Block, Likelihood, ROWS, State};
-use crate::features::Sample;
+use crate::data::Sample;
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, column, column_mut, view, view_of};
 use crate::model::affine::softmax;
@@ -51,25 +51,43 @@ struct Run<'a> {
 
 impl FromWholeFit {
     pub fn new(likelihood: Likelihood, shape: Shape, coefficients: Matrix, earlier: State) -> Self {
-        Self { likelihood, shape, coefficients, earlier, whole: OnceLock::new(), skewness: OnceLock::new() }
+        Self {
+            likelihood,
+            shape,
+            coefficients,
+            earlier,
+            whole: OnceLock::new(),
+            skewness: OnceLock::new(),
+        }
     }
 
     fn whole(&self) -> &Whole {
         parallel::once(&self.whole, || {
-            let state =
-                State { hessian: self.earlier.hessian.clone(), ..self.likelihood.at(&self.coefficients, false) };
+            let state = State {
+                hessian: self.earlier.hessian.clone(),
+                ..self.likelihood.at(&self.coefficients, false)
+            };
             let basis = Basis::new(&state.hessian, self.coefficients.len());
             let width = self.likelihood.width();
             let longest = |_, block: &Block| {
                 let lengths = |class: usize| {
-                    linalg::product(view(&block.design), view(&basis.transform).subrows(class * width, width))
-                        .map(|value| value * value)
-                        .column_sum()
-                        .max()
+                    linalg::product(
+                        view(&block.design),
+                        view(&basis.transform).subrows(class * width, width),
+                    )
+                    .map(|value| value * value)
+                    .column_sum()
+                    .max()
                 };
-                (0..self.coefficients.ncols()).map(lengths).fold(0.0, f64::max)
+                (0..self.coefficients.ncols())
+                    .map(lengths)
+                    .fold(0.0, f64::max)
             };
-            Whole { reach: self.likelihood.sum(longest, f64::max).sqrt(), state, basis }
+            Whole {
+                reach: self.likelihood.sum(longest, f64::max).sqrt(),
+                state,
+                basis,
+            }
         })
     }
 
@@ -87,7 +105,13 @@ impl FromWholeFit {
                         places[at].0.design[(places[at].1, j)]
                     });
                     likelihood.state_of(
-                        &Block { design, labels: places.iter().map(|(block, row)| block.labels[*row]).collect() },
+                        &Block {
+                            design,
+                            labels: places
+                                .iter()
+                                .map(|(block, row)| block.labels[*row])
+                                .collect(),
+                        },
                         &self.coefficients,
                         None,
                         true,
@@ -102,10 +126,16 @@ impl FromWholeFit {
             }
             Sample::Counts(counts) => {
                 let weights = |index: usize| {
-                    counts[index * ROWS..].iter().take(ROWS).map(|&count| f64::from(count)).collect::<Vec<_>>()
+                    counts[index * ROWS..]
+                        .iter()
+                        .take(ROWS)
+                        .map(|&count| f64::from(count))
+                        .collect::<Vec<_>>()
                 };
                 Some(likelihood.sum(
-                    |index, block| likelihood.state_of(block, &self.coefficients, Some(&weights(index)), true),
+                    |index, block| {
+                        likelihood.state_of(block, &self.coefficients, Some(&weights(index)), true)
+                    },
                     State::plus,
                 ))
             }
@@ -117,12 +147,18 @@ impl FromWholeFit {
     fn begin<'a>(&self, sample: &'a Sample) -> Option<Run<'a>> {
         let (state, size) = (self.state_of(sample)?, self.coefficients.len());
         let basis = Basis::new(&state.hessian, size);
-        let relative = linalg::product(view(&self.whole().state.hessian), view(&basis.transform)).dot(&basis.transform);
+        let relative = linalg::product(view(&self.whole().state.hessian), view(&basis.transform))
+            .dot(&basis.transform);
         if basis.kept().count() < size || relative > (3 * size + 20) as f64 {
             return None;
         }
         let step = basis.solve(state.pull.as_slice());
-        let coefficients = self.coefficients.iter().zip(&step).map(|(value, step)| value + step).collect();
+        let coefficients = self
+            .coefficients
+            .iter()
+            .zip(&step)
+            .map(|(value, step)| value + step)
+            .collect();
         Some(Run {
             sample,
             coefficients,
@@ -135,8 +171,11 @@ impl FromWholeFit {
     /// Iterates all runs to convergence, with one pass over the rows a step.
     fn converge(&self, runs: Vec<Option<Run>>) -> Vec<Option<Vec<f64>>> {
         let mut results = vec![None; runs.len()];
-        let mut open: Vec<(usize, Run)> =
-            runs.into_iter().enumerate().filter_map(|(index, run)| Some((index, run?))).collect();
+        let mut open: Vec<(usize, Run)> = runs
+            .into_iter()
+            .enumerate()
+            .filter_map(|(index, run)| Some((index, run?)))
+            .collect();
         let reach = self.whole().reach;
         while !open.is_empty() {
             let pulls = self.pulls(&open.iter().map(|(_, run)| run).collect::<Vec<_>>());
@@ -145,7 +184,10 @@ impl FromWholeFit {
                 let pull = pulls.next().expect("each run has a pull");
                 let step = (run.solve)(pull);
                 let length = dot(&step, pull).abs().sqrt();
-                run.coefficients.iter_mut().zip(&step).for_each(|(value, step)| *value += step);
+                run.coefficients
+                    .iter_mut()
+                    .zip(&step)
+                    .for_each(|(value, step)| *value += step);
                 let observed = length / std::mem::replace(&mut run.last, length);
                 // What is left after this step is about `rate` times it.
                 let rate = run.rate.unwrap_or(4.0 * observed).max(observed).min(1.0);
@@ -161,11 +203,19 @@ impl FromWholeFit {
 
     fn pulls(&self, runs: &[&Run]) -> Matrix {
         let (width, free) = self.coefficients.shape();
-        let all: Vec<f64> = runs.iter().flat_map(|run| run.coefficients.iter().copied()).collect();
+        let all: Vec<f64> = runs
+            .iter()
+            .flat_map(|run| run.coefficients.iter().copied())
+            .collect();
         let of_block = |index: usize, block: &Block| {
             let rows = index * ROWS..index * ROWS + block.labels.len();
-            let mut scores = linalg::product(view(&block.design), view_of(&all, width, free * runs.len()));
-            for (scores, run) in scores.as_mut_slice().chunks_exact_mut(rows.len() * free).zip(runs) {
+            let mut scores =
+                linalg::product(view(&block.design), view_of(&all, width, free * runs.len()));
+            for (scores, run) in scores
+                .as_mut_slice()
+                .chunks_exact_mut(rows.len() * free)
+                .zip(runs)
+            {
                 self.likelihood.residuals(scores, &block.labels);
                 for residuals in scores.chunks_exact_mut(rows.len()) {
                     match run.sample {
@@ -176,7 +226,9 @@ impl FromWholeFit {
                             .iter_mut()
                             .zip(&counts[rows.clone()])
                             .for_each(|(residual, &count)| *residual *= f64::from(count)),
-                        Sample::Rows(_) | Sample::Target(_) => unreachable!("no run begins for these"),
+                        Sample::Rows(_) | Sample::Target(_) => {
+                            unreachable!("no run begins for these")
+                        }
                     }
                 }
             }
@@ -190,11 +242,13 @@ impl FromWholeFit {
     fn skewness(&self) -> &Matrix {
         parallel::once(&self.skewness, || {
             let of_block = |_, block: &Block| {
-                let mut whitened = linalg::product(view(&block.design), view(&self.whole().basis.transform));
+                let mut whitened =
+                    linalg::product(view(&block.design), view(&self.whole().basis.transform));
                 let pairs = linalg::pair_products(&whitened);
-                let found = self
-                    .likelihood
-                    .probabilities(linalg::product(view(&block.design), view(&self.coefficients)), &block.labels);
+                let found = self.likelihood.probabilities(
+                    linalg::product(view(&block.design), view(&self.coefficients)),
+                    &block.labels,
+                );
                 for column in linalg::columns_mut(&mut whitened) {
                     column
                         .iter_mut()
@@ -217,8 +271,15 @@ impl FromWholeFit {
     fn scores_without(&self, rows: Range<usize>) -> Vec<f64> {
         let (whole, width) = (self.whole(), self.likelihood.width());
         let transform = &whole.basis.transform;
-        let place = |at: usize| (&self.likelihood.blocks[(rows.start + at) / ROWS], (rows.start + at) % ROWS);
-        let design = Matrix::from_fn(width, rows.len(), |j, at| place(at).0.design[(place(at).1, j)]);
+        let place = |at: usize| {
+            (
+                &self.likelihood.blocks[(rows.start + at) / ROWS],
+                (rows.start + at) % ROWS,
+            )
+        };
+        let design = Matrix::from_fn(width, rows.len(), |j, at| {
+            place(at).0.design[(place(at).1, j)]
+        });
         let whitened = linalg::cross(view(transform), view(&design));
         let drift = linalg::cross(view(transform), view(&whole.state.pull));
         let mut scores = Vec::from(linalg::cross(view(&design), view(&self.coefficients)).data);
@@ -227,7 +288,11 @@ impl FromWholeFit {
             .map(|at| {
                 let weight = probability(scores[at]) * probability(-scores[at]);
                 let slack = 1.0 - weight * dot(column(&whitened, at), column(&whitened, at));
-                if slack > 0.05 { weight / slack } else { f64::NAN }
+                if slack > 0.05 {
+                    weight / slack
+                } else {
+                    f64::NAN
+                }
             })
             .collect();
         let solve = |at: usize, pull: &mut [f64]| {
@@ -247,11 +312,16 @@ impl FromWholeFit {
                 )
             };
             for at in 0..rows.len() {
-                let (row, moved, pull) =
-                    (column(&whitened, at), column_mut(&mut moves, at), column_mut(&mut pulls, at));
-                let residual =
-                    f64::from(place(at).0.labels[place(at).1] + 1) - probability(scores[at] + dot(row, moved));
-                (0..width).for_each(|j| pull[j] = drift[j] - moved[j] - 0.5 * pull[j] - residual * row[j]);
+                let (row, moved, pull) = (
+                    column(&whitened, at),
+                    column_mut(&mut moves, at),
+                    column_mut(&mut pulls, at),
+                );
+                let residual = f64::from(place(at).0.labels[place(at).1] + 1)
+                    - probability(scores[at] + dot(row, moved));
+                (0..width).for_each(|j| {
+                    pull[j] = drift[j] - moved[j] - 0.5 * pull[j] - residual * row[j]
+                });
                 solve(at, pull);
                 linalg::vector::add_scaled(moved, 1.0, pull);
                 lasts[at] = dot(pull, pull).sqrt();
@@ -263,10 +333,18 @@ impl FromWholeFit {
             // No weight changes by more than the factor e^shift, which bounds the terms that were left out.
             let length = dot(moved, moved).sqrt();
             let (shift, magnified) = (whole.reach * length, 1.0 + corrections[at] * dot(row, row));
-            let error = dot(row, row).sqrt() * magnified * shift.exp() * shift * (shift * length / 6.0 + lasts[at]);
+            let error = dot(row, row).sqrt()
+                * magnified
+                * shift.exp()
+                * shift
+                * (shift * length / 6.0 + lasts[at]);
             scores[at] += dot(row, moved);
             if !expands || error > TOLERANCE {
-                unsettled.push((at, Sample::Without(vec![(rows.start + at) as u32]), shift.exp_m1() * magnified));
+                unsettled.push((
+                    at,
+                    Sample::Without(vec![(rows.start + at) as u32]),
+                    shift.exp_m1() * magnified,
+                ));
             }
         }
         for some in unsettled.chunks(32) {
@@ -276,7 +354,9 @@ impl FromWholeFit {
                     solve(at, step.as_mut_slice());
                     Vec::from((transform * step).data)
                 };
-                let coefficients = (&self.coefficients + transform * moves.column(at)).as_slice().to_vec();
+                let coefficients = (&self.coefficients + transform * moves.column(at))
+                    .as_slice()
+                    .to_vec();
                 rate.is_finite().then(|| Run {
                     sample,
                     coefficients,
@@ -286,7 +366,9 @@ impl FromWholeFit {
                 })
             });
             for (&(at, ..), coefficients) in some.iter().zip(self.converge(runs.collect())) {
-                scores[at] = coefficients.map_or(f64::NAN, |coefficients| dot(&coefficients, column(&design, at)));
+                scores[at] = coefficients.map_or(f64::NAN, |coefficients| {
+                    dot(&coefficients, column(&design, at))
+                });
             }
         }
         scores
@@ -301,9 +383,11 @@ impl Shortcut for FromWholeFit {
     fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
         let (width, free) = self.coefficients.shape();
         self.whole();
-        let runs = parallel::map_if_costly(samples.len() * self.likelihood.height() * width, samples.len(), |index| {
-            self.begin(samples[index])
-        });
+        let runs = parallel::map_if_costly(
+            samples.len() * self.likelihood.height() * width,
+            samples.len(),
+            |index| self.begin(samples[index]),
+        );
         self.converge(runs)
             .into_iter()
             .map(|found| Some(self.shape.fit(&Matrix::from_vec(width, free, found?))))

@@ -11,10 +11,16 @@ type Edge = [(usize, usize); 2];
 pub fn contour(xs: &[f64], ys: &[f64], value: impl Fn(usize, usize) -> f64) -> Vec<Point> {
     let mut links: BTreeMap<Edge, Vec<Edge>> = BTreeMap::new();
     for (i, j) in (1..xs.len()).flat_map(|i| (1..ys.len()).map(move |j| (i, j))) {
-        let edges =
-            [[(i - 1, j - 1), (i, j - 1)], [(i, j - 1), (i, j)], [(i - 1, j), (i, j)], [(i - 1, j - 1), (i - 1, j)]];
-        let crossed: Vec<Edge> =
-            edges.into_iter().filter(|[from, to]| (value(from.0, from.1) > 0.0) != (value(to.0, to.1) > 0.0)).collect();
+        let edges = [
+            [(i - 1, j - 1), (i, j - 1)],
+            [(i, j - 1), (i, j)],
+            [(i - 1, j), (i, j)],
+            [(i - 1, j - 1), (i - 1, j)],
+        ];
+        let crossed: Vec<Edge> = edges
+            .into_iter()
+            .filter(|[from, to]| (value(from.0, from.1) > 0.0) != (value(to.0, to.1) > 0.0))
+            .collect();
         for &[a, b] in crossed.as_chunks().0 {
             links.entry(a).or_default().push(b);
             links.entry(b).or_default().push(a);
@@ -22,7 +28,10 @@ pub fn contour(xs: &[f64], ys: &[f64], value: impl Fn(usize, usize) -> f64) -> V
     }
     let crossing = |[from, to]: Edge| {
         let share = value(from.0, from.1) / (value(from.0, from.1) - value(to.0, to.1));
-        (xs[from.0] + share * (xs[to.0] - xs[from.0]), ys[from.1] + share * (ys[to.1] - ys[from.1]))
+        (
+            xs[from.0] + share * (xs[to.0] - xs[from.0]),
+            ys[from.1] + share * (ys[to.1] - ys[from.1]),
+        )
     };
     // Open lines are followed from an end, and then loops from anywhere.
     let mut starts: Vec<Edge> = links.keys().copied().collect();
@@ -34,7 +43,10 @@ pub fn contour(xs: &[f64], ys: &[f64], value: impl Fn(usize, usize) -> f64) -> V
         }
         points.push(crossing(edge));
         while let Some(next) = links.get_mut(&edge).and_then(Vec::pop) {
-            links.entry(next).or_default().retain(|&other| other != edge);
+            links
+                .entry(next)
+                .or_default()
+                .retain(|&other| other != edge);
             points.push(crossing(next));
             edge = next;
         }

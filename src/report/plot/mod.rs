@@ -39,7 +39,10 @@ pub struct Axis {
 
 impl Axis {
     pub fn named(label: impl Into<String>) -> Self {
-        Self { label: label.into(), ..Self::default() }
+        Self {
+            label: label.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -56,7 +59,11 @@ pub enum Colour {
 impl Colour {
     /// The colour of one of `count` things: from the palette while that lasts.
     pub fn among(index: usize, count: usize) -> Self {
-        if count <= 6 { Self::Series(index) } else { Self::Ramp(index as f64 / (count - 1) as f64) }
+        if count <= 6 {
+            Self::Series(index)
+        } else {
+            Self::Ramp(index as f64 / (count - 1) as f64)
+        }
     }
 }
 
@@ -88,8 +95,18 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub fn new(label: impl Into<String>, mark: Mark, colour: Colour, points: impl IntoIterator<Item = Point>) -> Self {
-        Self { label: label.into(), mark, colour, points: points.into_iter().collect() }
+    pub fn new(
+        label: impl Into<String>,
+        mark: Mark,
+        colour: Colour,
+        points: impl IntoIterator<Item = Point>,
+    ) -> Self {
+        Self {
+            label: label.into(),
+            mark,
+            colour,
+            points: points.into_iter().collect(),
+        }
     }
 }
 
@@ -105,10 +122,17 @@ impl Histogram {
         let values = sorted(&finite(values));
         let values = &values[values.len() / 1000..values.len() - values.len() / 1000];
         let (Some(&least), Some(&greatest)) = (values.first(), values.last()) else {
-            return Self { start: 0.0, width: 1.0, counts: Vec::new() };
+            return Self {
+                start: 0.0,
+                width: 1.0,
+                counts: Vec::new(),
+            };
         };
-        let mut width =
-            if greatest > least { greatest / bins as f64 - least / bins as f64 } else { least.abs().max(1.0) / 10.0 };
+        let mut width = if greatest > least {
+            greatest / bins as f64 - least / bins as f64
+        } else {
+            least.abs().max(1.0) / 10.0
+        };
         // Values on a lattice, such as shares, get whole steps of it, or else the bars would alternate.
         let step = values
             .windows(2)
@@ -121,7 +145,11 @@ impl Histogram {
         let bin = |value: f64| (((value - start) / width) as usize).min(bins);
         let mut counts = vec![0.0; bin(greatest) + 1];
         values.iter().for_each(|&value| counts[bin(value)] += 1.0);
-        Self { start, width, counts }
+        Self {
+            start,
+            width,
+            counts,
+        }
     }
 
     pub fn layer(&self, label: &str) -> Layer {
@@ -130,7 +158,10 @@ impl Histogram {
             label,
             Mark::Bars,
             Colour::Series(0),
-            self.counts.iter().enumerate().flat_map(|(bin, &count)| [(edge(bin), 0.0), (edge(bin + 1), count)]),
+            self.counts
+                .iter()
+                .enumerate()
+                .flat_map(|(bin, &count)| [(edge(bin), 0.0), (edge(bin + 1), count)]),
         )
     }
 }

@@ -26,7 +26,9 @@ pub struct Scale {
 
 impl Scale {
     pub fn new(axis: &Axis, values: impl Iterator<Item = f64>, from_zero: bool) -> Self {
-        let values: Vec<f64> = values.filter(|value| value.is_finite() && (!axis.is_log || *value > 0.0)).collect();
+        let values: Vec<f64> = values
+            .filter(|value| value.is_finite() && (!axis.is_log || *value > 0.0))
+            .collect();
         let mut scale = Self {
             low: 0.0,
             high: 1.0,
@@ -38,7 +40,8 @@ impl Scale {
         if !axis.categories.is_empty() {
             (scale.low, scale.high) = (-0.5, axis.categories.len() as f64 - 0.5);
         } else if least <= greatest {
-            let [low, high] = [least, greatest].map(|value| scale.transformed(value.clamp(-1e300, 1e300)));
+            let [low, high] =
+                [least, greatest].map(|value| scale.transformed(value.clamp(-1e300, 1e300)));
             let margin = if high - low > 1e-12 * high.abs() {
                 0.04 * (high - low)
             } else {
@@ -55,7 +58,11 @@ impl Scale {
 
     /// From 0 at one end to 1 at the other.
     pub fn place(&self, value: f64) -> f64 {
-        (self.transformed(if self.is_log && value <= 0.0 { f64::MIN_POSITIVE } else { value }) - self.low)
+        (self.transformed(if self.is_log && value <= 0.0 {
+            f64::MIN_POSITIVE
+        } else {
+            value
+        }) - self.low)
             / (self.high - self.low)
     }
 }
@@ -72,11 +79,21 @@ impl Ranged for Scale {
         let (Range { start, end }, most) = (self.range(), hint.max_num_points().max(1));
         let decades = self.high - self.low;
         let ticks: Vec<f64> = if !self.categories.is_empty() {
-            (0..self.categories.len()).step_by(self.categories.len().div_ceil(12)).map(|place| place as f64).collect()
+            (0..self.categories.len())
+                .step_by(self.categories.len().div_ceil(12))
+                .map(|place| place as f64)
+                .collect()
         } else if self.is_log && decades > 0.9 {
-            let within: &[f64] = if decades < 2.5 { &[1.0, 2.0, 5.0] } else { &[1.0] };
-            let powers = (self.low.floor() as i32..=self.high as i32).step_by((decades / most as f64).ceil() as usize);
-            powers.flat_map(|power| within.iter().map(move |factor| factor * 10f64.powi(power))).collect()
+            let within: &[f64] = if decades < 2.5 {
+                &[1.0, 2.0, 5.0]
+            } else {
+                &[1.0]
+            };
+            let powers = (self.low.floor() as i32..=self.high as i32)
+                .step_by((decades / most as f64).ceil() as usize);
+            powers
+                .flat_map(|power| within.iter().map(move |factor| factor * 10f64.powi(power)))
+                .collect()
         } else {
             let least = (end - start) / most as f64;
             let step = [1.0, 2.0, 5.0, 10.0]
@@ -84,22 +101,41 @@ impl Ranged for Scale {
                 .into_iter()
                 .find(|&step| step >= least)
                 .unwrap_or(least);
-            let step = if self.is_whole && end - start > 1.0 { step.max(1.0) } else { step };
-            (0..=most).map(|count| ((start / step).ceil() + count as f64) * step).collect()
+            let step = if self.is_whole && end - start > 1.0 {
+                step.max(1.0)
+            } else {
+                step
+            };
+            (0..=most)
+                .map(|count| ((start / step).ceil() + count as f64) * step)
+                .collect()
         };
-        ticks.into_iter().filter(|tick| (start..=end).contains(tick)).collect()
+        ticks
+            .into_iter()
+            .filter(|tick| (start..=end).contains(tick))
+            .collect()
     }
 
     fn range(&self) -> Range<f64> {
-        if self.is_log { 10f64.powf(self.low)..10f64.powf(self.high) } else { self.low..self.high }
+        if self.is_log {
+            10f64.powf(self.low)..10f64.powf(self.high)
+        } else {
+            self.low..self.high
+        }
     }
 }
 
 impl ValueFormatter<f64> for Scale {
     fn format_ext(&self, value: &f64) -> String {
         match self.categories.get(*value as usize) {
-            Some(name) => printable(&shortened(name, (50 / self.categories.len().min(12)).max(4))).into_owned(),
-            None if value.abs() >= 1e6 && (self.is_log || self.high - self.low > 1e-3 * value.abs()) => {
+            Some(name) => printable(&shortened(
+                name,
+                (50 / self.categories.len().min(12)).max(4),
+            ))
+            .into_owned(),
+            None if value.abs() >= 1e6
+                && (self.is_log || self.high - self.low > 1e-3 * value.abs()) =>
+            {
                 format!("{:e}", rounded(*value, 5).parse().unwrap_or(*value))
             }
             None => rounded(*value, 12),

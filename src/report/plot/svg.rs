@@ -11,10 +11,22 @@ use crate::diagnostics::{printable, shortened};
 /// The library places things at whole units, so it is given this many to a pixel.
 const FINE: i32 = 4;
 /// Okabe and Ito's palette, without its yellow.
-const SERIES: [(u8, u8, u8); 6] =
-    [(0, 114, 178), (213, 94, 0), (0, 158, 115), (204, 121, 167), (230, 159, 0), (86, 180, 233)];
+const SERIES: [(u8, u8, u8); 6] = [
+    (0, 114, 178),
+    (213, 94, 0),
+    (0, 158, 115),
+    (204, 121, 167),
+    (230, 159, 0),
+    (86, 180, 233),
+];
 /// Stops of the viridis scale.
-const RAMP: [(u8, u8, u8); 5] = [(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (210, 205, 30)];
+const RAMP: [(u8, u8, u8); 5] = [
+    (68, 1, 84),
+    (59, 82, 139),
+    (33, 145, 140),
+    (94, 201, 98),
+    (210, 205, 30),
+];
 const LEGEND_ENTRIES: usize = 16;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -22,11 +34,23 @@ type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 type Pixel = (i32, i32);
 
 pub fn render(figure: &Figure) -> String {
-    let across = if figure.panels.len() == 4 { 2 } else { figure.panels.len().clamp(1, 3) };
+    let across = if figure.panels.len() == 4 {
+        2
+    } else {
+        figure.panels.len().clamp(1, 3)
+    };
     let down = figure.panels.len().div_ceil(across).max(1);
-    let (panel_width, panel_height) = if figure.panels.len() > 1 { (380, 310) } else { (580, 400) };
+    let (panel_width, panel_height) = if figure.panels.len() > 1 {
+        (380, 310)
+    } else {
+        (580, 400)
+    };
     let mut legend: Vec<&Layer> = Vec::new();
-    let mut layers: Vec<&Layer> = figure.panels.iter().flat_map(|panel| &panel.layers).collect();
+    let mut layers: Vec<&Layer> = figure
+        .panels
+        .iter()
+        .flat_map(|panel| &panel.layers)
+        .collect();
     layers.sort_by_key(|layer| layer.points.is_empty());
     for layer in layers {
         if !layer.label.is_empty()
@@ -38,10 +62,15 @@ pub fn render(figure: &Figure) -> String {
     }
     let margin = legend
         .iter()
-        .map(|layer| 52 + 7 * unicode_width::UnicodeWidthStr::width(&*fitted(&layer.label, 40)) as i32)
+        .map(|layer| {
+            52 + 7 * unicode_width::UnicodeWidthStr::width(&*fitted(&layer.label, 40)) as i32
+        })
         .max()
         .unwrap_or(10);
-    let (width, height) = (across as i32 * panel_width + margin, down as i32 * panel_height + 40);
+    let (width, height) = (
+        across as i32 * panel_width + margin,
+        down as i32 * panel_height + 40,
+    );
     let mut svg = String::new();
     let draw = |root: Area| -> Drawn {
         root.fill(&WHITE)?;
@@ -50,15 +79,32 @@ pub fn render(figure: &Figure) -> String {
             &font(16).pos(Pos::new(HPos::Left, VPos::Center)),
             (16 * FINE, 22 * FINE),
         )?;
-        let (panels, key) = root.margin(40 * FINE, 0, 0, 0).split_horizontally((width - margin) * FINE);
-        for (area, panel) in panels.split_evenly((down, across)).iter().zip(&figure.panels) {
-            draw_panel(area, panel, if figure.shares_y { &figure.panels } else { std::slice::from_ref(panel) })?;
+        let (panels, key) = root
+            .margin(40 * FINE, 0, 0, 0)
+            .split_horizontally((width - margin) * FINE);
+        for (area, panel) in panels
+            .split_evenly((down, across))
+            .iter()
+            .zip(&figure.panels)
+        {
+            draw_panel(
+                area,
+                panel,
+                if figure.shares_y {
+                    &figure.panels
+                } else {
+                    std::slice::from_ref(panel)
+                },
+            )?;
         }
         draw_legend(&key, &legend)?;
         root.present()
     };
-    draw(SVGBackend::with_string(&mut svg, ((width * FINE) as u32, (height * FINE) as u32)).into_drawing_area())
-        .expect("drawing to a string cannot fail");
+    draw(
+        SVGBackend::with_string(&mut svg, ((width * FINE) as u32, (height * FINE) as u32))
+            .into_drawing_area(),
+    )
+    .expect("drawing to a string cannot fail");
     svg.replacen(
         &format!(r#"width="{}" height="{}""#, width * FINE, height * FINE),
         &format!(r#"width="{width}" height="{height}" stroke-linejoin="round""#),
@@ -72,7 +118,9 @@ fn fitted(text: &str, most: usize) -> String {
 
 fn font(pixels: i32) -> TextStyle<'static> {
     // The library divides sizes by this on the way out.
-    ("sans-serif", f64::from(pixels * FINE) * 1.24).into_font().color(&RGBColor(30, 30, 30))
+    ("sans-serif", f64::from(pixels * FINE) * 1.24)
+        .into_font()
+        .color(&RGBColor(30, 30, 30))
 }
 
 fn rgb(colour: Colour) -> RGBColor {
@@ -83,7 +131,9 @@ fn rgb(colour: Colour) -> RGBColor {
         Colour::Ramp(share) => {
             let place = (share * 4.0).clamp(0.0, 3.999);
             let (from, to) = (RAMP[place as usize], RAMP[place as usize + 1]);
-            let mix = |from: u8, to: u8| (f64::from(from) + place.fract() * (f64::from(to) - f64::from(from))) as u8;
+            let mix = |from: u8, to: u8| {
+                (f64::from(from) + place.fract() * (f64::from(to) - f64::from(from))) as u8
+            };
             (mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2))
         }
     };
@@ -99,8 +149,20 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
         .filter(|layer| !is_upright(layer))
         .flat_map(|layer| &layer.points)
         .map(|point| point.1);
-    let x = Scale::new(&panel.x, panel.layers.iter().flat_map(|layer| &layer.points).map(|point| point.0), false);
-    let y = Scale::new(&panel.y, heights, panel.layers.iter().any(|layer| layer.mark == Mark::Bars));
+    let x = Scale::new(
+        &panel.x,
+        panel
+            .layers
+            .iter()
+            .flat_map(|layer| &layer.points)
+            .map(|point| point.0),
+        false,
+    );
+    let y = Scale::new(
+        &panel.y,
+        heights,
+        panel.layers.iter().any(|layer| layer.mark == Mark::Bars),
+    );
     let room = area.dim_in_pixel().0 as usize / FINE as usize;
     area.draw_text(
         &fitted(&panel.title, (room - 80) / 7),
@@ -135,9 +197,11 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
     for layer in &panel.layers {
         let placed = |&(across, up): &(f64, f64)| (x.place(across), y.place(up));
         let places: Vec<(f64, f64)> = match layer.mark {
-            _ if is_upright(layer) => {
-                layer.points.iter().flat_map(|point| [0.0, 1.0, f64::NAN].map(|up| (x.place(point.0), up))).collect()
-            }
+            _ if is_upright(layer) => layer
+                .points
+                .iter()
+                .flat_map(|point| [0.0, 1.0, f64::NAN].map(|up| (x.place(point.0), up)))
+                .collect(),
             _ => layer.points.iter().map(placed).collect(),
         };
         let pixel = |&(across, up): &(f64, f64)| {
@@ -164,11 +228,16 @@ fn runs_inside(places: &[(f64, f64)], mark: Mark) -> Vec<Vec<(f64, f64)>> {
             .split(|pair| !pair.iter().all(is_defined))
             .map(|run| run.as_flattened().to_vec())
             .collect(),
-        Mark::Dots | Mark::Scatter | Mark::Ring => vec![places.iter().copied().filter(is_inside).collect()],
+        Mark::Dots | Mark::Scatter | Mark::Ring => {
+            vec![places.iter().copied().filter(is_inside).collect()]
+        }
         _ => {
             let at_edge = |inside: (f64, f64), outside: (f64, f64)| {
                 let edge = outside.1.clamp(0.0, 1.0);
-                (inside.0 + (outside.0 - inside.0) * (edge - inside.1) / (outside.1 - inside.1), edge)
+                (
+                    inside.0 + (outside.0 - inside.0) * (edge - inside.1) / (outside.1 - inside.1),
+                    edge,
+                )
             };
             let gap = (f64::NAN, f64::NAN);
             let mut cut = Vec::from_iter(places.first().copied().filter(is_inside));
@@ -180,7 +249,10 @@ fn runs_inside(places: &[(f64, f64)], mark: Mark) -> Vec<Vec<(f64, f64)>> {
                     (false, false) => {}
                 }
             }
-            cut.split(|place| !is_defined(place)).filter(|run| run.len() > 1).map(<[_]>::to_vec).collect()
+            cut.split(|place| !is_defined(place))
+                .filter(|run| run.len() > 1)
+                .map(<[_]>::to_vec)
+                .collect()
         }
     }
 }
@@ -188,24 +260,34 @@ fn runs_inside(places: &[(f64, f64)], mark: Mark) -> Vec<Vec<(f64, f64)>> {
 fn draw_mark(canvas: &Area, layer: &Layer, pixels: &[Pixel]) -> Drawn {
     let colour = rgb(layer.colour);
     let circles = |radius: i32, style: ShapeStyle| {
-        pixels.iter().try_for_each(|&centre| canvas.draw(&Circle::new(centre, radius, style)))
+        pixels
+            .iter()
+            .try_for_each(|&centre| canvas.draw(&Circle::new(centre, radius, style)))
     };
     let pairs = pixels.as_chunks::<2>().0;
     match layer.mark {
         _ if pixels.is_empty() => Ok(()),
-        Mark::Line | Mark::Upright => canvas.draw(&PathElement::new(pixels, colour.stroke_width(2 * FINE as u32))),
-        Mark::Thin => canvas.draw(&PathElement::new(pixels, colour.mix(0.55).stroke_width(3))),
-        Mark::Dashed | Mark::UprightDashed => canvas.draw(&plotters::element::DashedPathElement::new(
-            pixels.to_vec(),
-            6 * FINE,
-            4 * FINE,
-            colour.stroke_width(6),
+        Mark::Line | Mark::Upright => canvas.draw(&PathElement::new(
+            pixels,
+            colour.stroke_width(2 * FINE as u32),
         )),
+        Mark::Thin => canvas.draw(&PathElement::new(pixels, colour.mix(0.55).stroke_width(3))),
+        Mark::Dashed | Mark::UprightDashed => {
+            canvas.draw(&plotters::element::DashedPathElement::new(
+                pixels.to_vec(),
+                6 * FINE,
+                4 * FINE,
+                colour.stroke_width(6),
+            ))
+        }
         Mark::Dots => circles(3 * FINE, colour.filled()),
         Mark::Scatter => circles(9, colour.mix(0.55).filled()),
         Mark::Ring => circles(7 * FINE, colour.stroke_width(6)),
         Mark::Bars => pairs.iter().try_for_each(|&[from, to]| {
-            canvas.draw(&Rectangle::new([(from.0 + 1, from.1), (to.0 - 1, to.1)], colour.mix(0.5).filled()))
+            canvas.draw(&Rectangle::new(
+                [(from.0 + 1, from.1), (to.0 - 1, to.1)],
+                colour.mix(0.5).filled(),
+            ))
         }),
         Mark::Band => match pairs {
             &[[low, high]] => canvas.draw(&Rectangle::new(
@@ -213,7 +295,11 @@ fn draw_mark(canvas: &Area, layer: &Layer, pixels: &[Pixel]) -> Drawn {
                 colour.mix(0.18).filled(),
             )),
             _ => canvas.draw(&Polygon::new(
-                pairs.iter().map(|pair| pair[0]).chain(pairs.iter().rev().map(|pair| pair[1])).collect::<Vec<_>>(),
+                pairs
+                    .iter()
+                    .map(|pair| pair[0])
+                    .chain(pairs.iter().rev().map(|pair| pair[1]))
+                    .collect::<Vec<_>>(),
                 colour.mix(0.18),
             )),
         },
@@ -233,7 +319,10 @@ fn draw_legend(area: &Area, layers: &[&Layer]) -> Drawn {
             draw_mark(
                 area,
                 layer,
-                &swatch.iter().map(|(across, down)| (across * FINE, (middle + down) * FINE)).collect::<Vec<_>>(),
+                &swatch
+                    .iter()
+                    .map(|(across, down)| (across * FINE, (middle + down) * FINE))
+                    .collect::<Vec<_>>(),
             )?;
         }
         area.draw_text(

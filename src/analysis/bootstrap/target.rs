@@ -7,15 +7,15 @@ use foldhash::HashSet;
 use super::estimator::{Contrast, Estimator, Paired, Simulator};
 use super::experiment::Experiment;
 use super::jackknife::Jackknife;
-use super::outcome::{Nature, Outcome};
+use super::outcome::{Outcome, StatisticKind};
 use super::quantile::Quantile;
 use super::shares::EventStatistic;
 use super::unbounded;
 use super::{Scheme, Settings};
 use crate::analysis::Context;
+use crate::data::Keys;
 use crate::diagnostics::{Diagnostics, counted, quoted, rounded};
 use crate::error::{Error, Result};
-use crate::features::Keys;
 use crate::limits;
 use crate::parallel;
 use crate::random::{Purpose, derive_seed};
@@ -27,7 +27,7 @@ pub struct Output {
     pub name: String,
     /// Its place among all that the user asked for.
     pub place: usize,
-    pub(super) nature: Nature,
+    pub(super) kind: StatisticKind,
     pub(super) range: (f64, f64),
     /// For a lone quantile: each row's value, and the share.
     pub(super) quantile: Option<(Shared<f64>, f64)>,
@@ -37,7 +37,7 @@ pub struct Output {
 }
 
 /// Statistics or coefficients that use the same rows.
-pub trait Subject: Sync {
+pub trait BootstrapTarget: Sync {
     fn outputs(&self) -> &[Output];
 
     /// Why a replicate may fail.
@@ -81,7 +81,7 @@ struct Part {
 }
 
 struct Job<'a> {
-    subject: &'a dyn Subject,
+    target: &'a dyn BootstrapTarget,
     failure: Arc<str>,
     keys: Keys,
     settings: &'a Settings,
@@ -90,28 +90,37 @@ struct Job<'a> {
 }
 
 pub fn bootstrap(
-    subjects: &[Box<dyn Subject + '_>],
+    targets: &[Box<dyn BootstrapTarget + '_>],
     grouping: &Grouping,
     settings: &Settings,
     context: Context,
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Outcome>> {
     let groups = grouping.by.as_ref().map_or(1, |by| by.levels.len());
-    let outputs = subjects.iter().map(|subject| subject.outputs().len()).sum::<usize>()
+    let outputs = targets
+        .iter()
+        .map(|target| target.outputs().len())
+        .sum::<usize>()
         * groups
         * if grouping.baseline.is_some() { 3 } else { 1 };
     limits::require_memory(
         2.0 * outputs as f64 * settings.replicates as f64,
-        &format!("keeping {} for {}", counted(settings.replicates, "replicate"), counted(outputs, "statistic")),
+        &format!(
+            "keeping {} for {}",
+            counted(settings.replicates, "replicate"),
+            counted(outputs, "statistic")
+        ),
         "lower -B",
     )?;
-    context.progress.expect(subjects.len() * groups * settings.replicates);
+    context
+        .progress
+        .expect(targets.len() * groups * settings.replicates);
     let mut outcomes = Vec::new();
-    for subject in subjects {
-        let own = subject.rows().map_or(Rows::all(subject.height()), Rows::List);
+    for target in targets {
+        let own = target.rows().map_or(Rows::all(target.height()), Rows::List);
         let job = Job {
-            subject: &**subject,
-            failure: subject.failure().into(),
+            target: &**target,
+            failure: target.failure().into(),
             keys: grouping.keys.take(own),
             settings,
             baseline: grouping.baseline,
@@ -123,9 +132,15 @@ pub fn bootstrap(
                 .members()
                 .into_iter()
                 .zip(by.levels.iter().cloned().enumerate())
-                .map(|(rows, group)| Part { group: Some(group), rows })
+                .map(|(rows, group)| Part {
+                    group: Some(group),
+                    rows,
+                })
                 .collect(),
-            None => vec![Part { group: None, rows: (0..own.len() as u32).collect() }],
+            None => vec![Part {
+                group: None,
+                rows: (0..own.len() as u32).collect(),
+            }],
         };
         outcomes.extend(if job.shares_clusters(&parts) {
             job.with_shared_clusters(&parts, diagnostics)?
@@ -146,14 +161,21 @@ impl Job<'_> {
     fn shares_clusters(&self, parts: &[Part]) -> bool {
         parts.len() > 1
             && self.keys.groups.as_ref().is_some_and(|groups| {
-                parts.iter().map(|part| distinct(Rows::List(&part.rows).gather(&groups.codes)).len()).sum::<usize>()
+                parts
+                    .iter()
+                    .map(|part| distinct(Rows::List(&part.rows).gather(&groups.codes)).len())
+                    .sum::<usize>()
                     > groups.levels.len()
             })
     }
 
     /// A part's outcomes, with what can be known of them before they are estimated.
     fn blanks(&self, part: &Part, units: &Units) -> Result<Vec<Outcome>> {
-        let (rows, order, level) = (Rows::List(&part.rows), self.settings.scheme.unit_order(), self.context.level);
+        let (rows, order, level) = (
+            Rows::List(&part.rows),
+            self.settings.scheme.unit_order(),
+            self.context.level,
+        );
         let blank = |(index, output): (usize, &Output)| {
             let quantile = output.quantile.as_ref().filter(|_| !rows.is_empty());
             let events = output.events.as_ref().filter(|_| !rows.is_empty());
@@ -164,7 +186,7 @@ impl Job<'_> {
                 rows: rows.len(),
                 estimate: f64::NAN,
                 replicates: Vec::new(),
-                nature: output.nature,
+                kind: output.kind,
                 failure: self.failure.clone(),
                 range: output.range,
                 units: units.count,
@@ -172,15 +194,25 @@ impl Job<'_> {
                 errors: Vec::new(),
                 long_run: Jackknife::default(),
                 borrowed_se: 0.0,
-                quantile: quantile
-                    .map(|(values, share)| Quantile::new(&rows.gather(values), *share, units, order, level)),
+                quantile: quantile.map(|(values, share)| {
+                    Quantile::new(&rows.gather(values), *share, units, order, level)
+                }),
                 events: events.and_then(|events| events.intervals(rows, units, order, level)),
-                open_ends: self.subject.open_ends(index, rows, (1.0 - level) / 2.0)?,
+                open_ends: self.target.open_ends(index, rows, (1.0 - level) / 2.0)?,
                 is_denominator: output.is_denominator,
-                place: (output.place, false, part.group.as_ref().map_or(0, |(group, _)| *group)),
+                place: (
+                    output.place,
+                    false,
+                    part.group.as_ref().map_or(0, |(group, _)| *group),
+                ),
             })
         };
-        self.subject.outputs().iter().enumerate().map(blank).collect()
+        self.target
+            .outputs()
+            .iter()
+            .enumerate()
+            .map(blank)
+            .collect()
     }
 
     fn run(
@@ -190,27 +222,48 @@ impl Job<'_> {
         seed: u64,
         diagnostics: &mut Diagnostics,
     ) -> Result<()> {
-        if experiment.run(outcomes, self.settings, Context { seed, ..self.context })? {
-            diagnostics.note("the jackknife behind the interval left rows out in groups, so it is approximate");
+        if experiment.run(
+            outcomes,
+            self.settings,
+            Context {
+                seed,
+                ..self.context
+            },
+        )? {
+            diagnostics.note(
+                "the jackknife behind the interval left rows out in groups, so it is approximate",
+            );
         }
         Ok(())
     }
 
     /// The pairs of places in the outcomes that are contrasted, given that each part has the same outputs.
     fn contrasted(&self, parts: usize, baseline: Option<usize>) -> Vec<(usize, usize)> {
-        let width = self.subject.outputs().len();
-        let Some(baseline) = baseline else { return Vec::new() };
+        let width = self.target.outputs().len();
+        let Some(baseline) = baseline else {
+            return Vec::new();
+        };
         let others = (0..parts * width).filter(|own| own / width != baseline);
-        others.map(|own| (own, baseline * width + own % width)).collect()
+        others
+            .map(|own| (own, baseline * width + own % width))
+            .collect()
     }
 
     /// Bounds the ends of the groups' outcomes, and then those of the contrasts, which follow them.
     fn bound(&self, outcomes: &mut [Outcome], contrasted: &[(usize, usize)], are_paired: bool) {
-        let (groups, contrasts) = outcomes.split_at_mut(outcomes.len() - Contrast::BOTH.len() * contrasted.len());
+        let (groups, contrasts) =
+            outcomes.split_at_mut(outcomes.len() - Contrast::BOTH.len() * contrasted.len());
         unbounded::follow_denominators(groups, self.context.level);
-        for (contrasts, &(own, baseline)) in contrasts.chunks_mut(Contrast::BOTH.len()).zip(contrasted) {
+        for (contrasts, &(own, baseline)) in
+            contrasts.chunks_mut(Contrast::BOTH.len()).zip(contrasted)
+        {
             for contrast in contrasts {
-                contrast.bound_by(&groups[own], &groups[baseline], are_paired, self.context.level);
+                contrast.bound_by(
+                    &groups[own],
+                    &groups[baseline],
+                    are_paired,
+                    self.context.level,
+                );
             }
         }
     }
@@ -221,9 +274,15 @@ impl Job<'_> {
             let (mut outcomes, mut remarks) = (self.blanks(part, &units)?, Diagnostics::default());
             if units.count > 0 {
                 let group = part.group.as_ref().map(|(group, _)| *group);
-                let seed =
-                    group.map_or(self.context.seed, |group| derive_seed(self.context.seed, Purpose::Part, group));
-                self.run(&self.experiment(part, &units, &mut remarks)?, &mut outcomes, seed, &mut remarks)?;
+                let seed = group.map_or(self.context.seed, |group| {
+                    derive_seed(self.context.seed, Purpose::Part, group)
+                });
+                self.run(
+                    &self.experiment(part, &units, &mut remarks)?,
+                    &mut outcomes,
+                    seed,
+                    &mut remarks,
+                )?;
             }
             Ok((outcomes, remarks))
         };
@@ -236,22 +295,35 @@ impl Job<'_> {
         let mut outcomes = Vec::new();
         for (own, mut remarks) in parallel::try_map(parts.len(), located)? {
             outcomes.extend(own);
-            remarks.notes.truncate(MOST_NOTES.saturating_sub(diagnostics.notes.len()));
+            remarks
+                .notes
+                .truncate(MOST_NOTES.saturating_sub(diagnostics.notes.len()));
             diagnostics.absorb(remarks);
         }
         let contrasted = self.contrasted(parts.len(), self.baseline);
         for &(own, baseline) in &contrasted {
-            outcomes.extend(Contrast::BOTH.map(|contrast| outcomes[own].against(&outcomes[baseline], contrast)));
+            outcomes.extend(
+                Contrast::BOTH.map(|contrast| outcomes[own].against(&outcomes[baseline], contrast)),
+            );
         }
         self.bound(&mut outcomes, &contrasted, false);
         Ok(outcomes)
     }
 
-    fn experiment(&self, part: &Part, units: &Units, diagnostics: &mut Diagnostics) -> Result<Experiment> {
+    fn experiment(
+        &self,
+        part: &Part,
+        units: &Units,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Experiment> {
         let rows = Rows::List(&part.rows);
-        let estimator = self.subject.estimator(rows, units)?;
-        let simulator =
-            self.settings.scheme.simulates().then(|| self.subject.simulator(rows, self.settings)).transpose()?;
+        let estimator = self.target.estimator(rows, units)?;
+        let simulator = self
+            .settings
+            .scheme
+            .simulates()
+            .then(|| self.target.simulator(rows, self.settings))
+            .transpose()?;
         if 10 * units.strata.len() > units.count && units.strata.len() > 1 {
             diagnostics.warn("the strata hold fewer than 10 rows or clusters on average, and resampling within so few understates the standard error");
         }
@@ -259,7 +331,10 @@ impl Job<'_> {
             (None, _) => None,
             (Some(_), Some(length)) if 2.0 * length > units.count as f64 => {
                 return Err(Error::data(
-                    format!("--block-length {length} is more than half of the series of {}", units.count),
+                    format!(
+                        "--block-length {length} is more than half of the series of {}",
+                        units.count
+                    ),
                     "shorten it",
                 ));
             }
@@ -267,12 +342,20 @@ impl Job<'_> {
             (Some(runs), None) => {
                 let influences = estimator.without_each(&vec![1; units.count]);
                 let series = influences.map_or_else(
-                    || self.subject.series(rows).map(|series| series.iter().map(|values| units.sum(values)).collect()),
+                    || {
+                        self.target
+                            .series(rows)
+                            .map(|series| series.iter().map(|values| units.sum(values)).collect())
+                    },
                     Ok,
                 )?;
-                let length = series.iter().map(|series| politis_white(series, runs)).fold(1.0, f64::max);
-                let place =
-                    part.group.as_ref().map_or(String::new(), |(_, name)| format!(" in group {}", quoted(name)));
+                let length = series
+                    .iter()
+                    .map(|series| politis_white(series, runs))
+                    .fold(1.0, f64::max);
+                let place = part.group.as_ref().map_or(String::new(), |(_, name)| {
+                    format!(" in group {}", quoted(name))
+                });
                 diagnostics.note(format!(
                     "the block length{place} is {}, by the rule of Politis and White",
                     rounded(length, 3)
@@ -280,31 +363,57 @@ impl Job<'_> {
                 Some((runs, length))
             }
         };
-        Ok(Experiment { estimator, simulator, resampler: Resampler::new(units.clone(), runs) })
+        Ok(Experiment {
+            estimator,
+            simulator,
+            resampler: Resampler::new(units.clone(), runs),
+        })
     }
 
     /// Where each cluster has at most one row in each group, the rows are pairs. A group is then set against the
     /// baseline on the complete pairs alone, or else the contrast would mix the effect with who dropped out.
-    fn with_shared_clusters(&self, parts: &[Part], diagnostics: &mut Diagnostics) -> Result<Vec<Outcome>> {
-        let codes = self.keys.groups.as_ref().map_or(&[][..], |groups| &groups.codes);
-        let clusters_of = |part: &Part| part.rows.iter().map(|&row| codes[row as usize]).collect::<HashSet<u32>>();
+    fn with_shared_clusters(
+        &self,
+        parts: &[Part],
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<Outcome>> {
+        let codes = self
+            .keys
+            .groups
+            .as_ref()
+            .map_or(&[][..], |groups| &groups.codes);
+        let clusters_of = |part: &Part| {
+            part.rows
+                .iter()
+                .map(|&row| codes[row as usize])
+                .collect::<HashSet<u32>>()
+        };
         let clusters: Vec<HashSet<u32>> = parts.iter().map(clusters_of).collect();
-        let are_pairs = parts.iter().zip(&clusters).all(|(part, clusters)| part.rows.len() == clusters.len());
+        let are_pairs = parts
+            .iter()
+            .zip(&clusters)
+            .all(|(part, clusters)| part.rows.len() == clusters.len());
         let are_complete = clusters.iter().all(|own| *own == clusters[0]);
         let Some(baseline) = self.baseline.filter(|_| are_pairs && !are_complete) else {
             return self.together(parts, self.baseline, diagnostics);
         };
         let mut outcomes = self.together(parts, None, diagnostics)?;
         for group in (0..parts.len()).filter(|&group| group != baseline) {
-            let complete: HashSet<u32> = clusters[group].intersection(&clusters[baseline]).copied().collect();
+            let complete: HashSet<u32> = clusters[group]
+                .intersection(&clusters[baseline])
+                .copied()
+                .collect();
             let mut pair = [parts[baseline].clone(), parts[group].clone()];
             let unpaired = pair[0].rows.len() + pair[1].rows.len() - 2 * complete.len();
             // Two groups that share no cluster are simply independent.
             if unpaired > 0 && !complete.is_empty() {
                 for part in &mut pair {
-                    part.rows.retain(|&row| complete.contains(&codes[row as usize]));
+                    part.rows
+                        .retain(|&row| complete.contains(&codes[row as usize]));
                 }
-                let names = pair.each_ref().map(|part| quoted(part.group.as_ref().map_or("", |(_, name)| name)));
+                let names = pair
+                    .each_ref()
+                    .map(|part| quoted(part.group.as_ref().map_or("", |(_, name)| name)));
                 diagnostics.warn(format!(
                     "{} is set against {} on the {}, leaving out {} without a partner",
                     names[1],
@@ -313,30 +422,50 @@ impl Job<'_> {
                     counted(unpaired, "row")
                 ));
             }
-            self.context.progress.expect(pair.len() * self.settings.replicates);
+            self.context
+                .progress
+                .expect(pair.len() * self.settings.replicates);
             let contrasts = self.together(&pair, Some(0), diagnostics)?;
-            outcomes.extend(contrasts.into_iter().filter(|outcome| outcome.contrast.is_some()));
+            outcomes.extend(
+                contrasts
+                    .into_iter()
+                    .filter(|outcome| outcome.contrast.is_some()),
+            );
         }
         Ok(outcomes)
     }
 
     /// Resamples the clusters of all `parts` at once. `baseline` is a place among those parts.
-    fn together(&self, parts: &[Part], baseline: Option<usize>, diagnostics: &mut Diagnostics) -> Result<Vec<Outcome>> {
+    fn together(
+        &self,
+        parts: &[Part],
+        baseline: Option<usize>,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<Outcome>> {
         debug_assert_eq!(self.settings.scheme, Scheme::Rows);
-        let mut rows: Vec<u32> = parts.iter().flat_map(|part| part.rows.iter().copied()).collect();
+        let mut rows: Vec<u32> = parts
+            .iter()
+            .flat_map(|part| part.rows.iter().copied())
+            .collect();
         rows.sort_unstable();
         let shared = self.units(&rows);
-        let mut of_row = vec![0; self.subject.height()];
+        let mut of_row = vec![0; self.target.height()];
         for (&row, &unit) in rows.iter().zip(shared.of_row.as_deref().unwrap_or(&[])) {
             of_row[row as usize] = unit;
         }
         let contrasted = self.contrasted(parts.len(), baseline);
-        let mut paired = Paired { parts: Vec::new(), contrasted: contrasted.clone() };
+        let mut paired = Paired {
+            parts: Vec::new(),
+            contrasted: contrasted.clone(),
+        };
         let mut outcomes = Vec::new();
         for part in parts {
             let (rows, units) = (Rows::List(&part.rows), self.units(&part.rows));
             outcomes.extend(self.blanks(part, &units)?);
-            paired.parts.push((self.subject.estimator(rows, &units)?, distinct(rows.gather(&of_row))));
+            paired.parts.push((
+                self.target.estimator(rows, &units)?,
+                distinct(rows.gather(&of_row)),
+            ));
         }
         let contrasts = paired.contrasted.iter().flat_map(|&(own, baseline)| {
             Contrast::BOTH.map(|contrast| outcomes[own].labelled(&outcomes[baseline], contrast))
@@ -348,11 +477,16 @@ impl Job<'_> {
             "following every group through every cluster",
             "use fewer --by groups",
         )?;
-        let experiment =
-            Experiment { estimator: Box::new(paired), simulator: None, resampler: Resampler::new(shared, None) };
+        let experiment = Experiment {
+            estimator: Box::new(paired),
+            simulator: None,
+            resampler: Resampler::new(shared, None),
+        };
         self.run(&experiment, &mut outcomes, self.context.seed, diagnostics)?;
         self.bound(&mut outcomes, &contrasted, true);
-        self.context.progress.advance((parts.len() - 1) * self.settings.replicates);
+        self.context
+            .progress
+            .advance((parts.len() - 1) * self.settings.replicates);
         Ok(outcomes)
     }
 }

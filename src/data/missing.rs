@@ -25,18 +25,30 @@ pub fn keep_where(frame: &mut Frame, condition: &Expr, missing: Missing) -> Resu
     if let Some(first) = values.iter().position(|value| value.is_nan()) {
         if missing == Missing::Error {
             return Err(Error::data(
-                format!("line {}: --where {shown} needs a missing cell", frame.line(first)),
+                format!(
+                    "line {}: --where {shown} needs a missing cell",
+                    frame.line(first)
+                ),
                 "fill it in, or pass --missing drop",
             ));
         }
         let count = values.iter().filter(|value| value.is_nan()).count();
-        frame
-            .diagnostics
-            .warn(format!("dropped {} for which --where {shown} is missing or undefined", counted(count, "row")));
+        frame.diagnostics.warn(format!(
+            "dropped {} for which --where {shown} is missing or undefined",
+            counted(count, "row")
+        ));
     }
-    frame.filter(&values.iter().map(|value| value.abs() > 0.0).collect::<Vec<_>>());
+    frame.filter(
+        &values
+            .iter()
+            .map(|value| value.abs() > 0.0)
+            .collect::<Vec<_>>(),
+    );
     match frame.height() {
-        0 => Err(Error::data(format!("no rows satisfy --where {shown}"), "loosen the condition")),
+        0 => Err(Error::data(
+            format!("no rows satisfy --where {shown}"),
+            "loosen the condition",
+        )),
         _ => Ok(()),
     }
 }
@@ -71,13 +83,23 @@ pub fn complete_rows(
             continue;
         }
         let present = frame.present(column, reading)?;
-        if let Some(word) = frame.missing_word(column, reading)?.filter(|_| hint.is_empty()) {
-            hint = format!("; if {0} in {1} is a level, pass --not-na {0}", quoted(&word), quoted(frame.name(column)));
+        if let Some(word) = frame
+            .missing_word(column, reading)?
+            .filter(|_| hint.is_empty())
+        {
+            hint = format!(
+                "; if {0} in {1} is a level, pass --not-na {0}",
+                quoted(&word),
+                quoted(frame.name(column))
+            );
         }
         if missing == Missing::Error {
             let line = frame.line(present.iter().position(|present| !present).unwrap_or(0));
             return Err(Error::data(
-                format!("line {line}, column {}: the cell is missing", quoted(frame.name(column))),
+                format!(
+                    "line {line}, column {}: the cell is missing",
+                    quoted(frame.name(column))
+                ),
                 format!("fill it in, or pass --missing drop{hint}"),
             ));
         }
@@ -90,13 +112,17 @@ pub fn complete_rows(
     }
     if let Some(complete) = &complete {
         gaps.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let by_column =
-            listed(gaps.iter().map(|&(column, count)| format!("{count} in {}", quoted(frame.name(column)))));
+        let by_column = listed(
+            gaps.iter()
+                .map(|&(column, count)| format!("{count} in {}", quoted(frame.name(column)))),
+        );
         let dropped = complete.iter().filter(|complete| !**complete).count();
         if dropped == complete.len() {
             return Err(Error::data(
                 format!("no rows are left{purpose}, since each has a missing cell ({by_column})"),
-                format!("leave out the emptiest columns, or for a model pass --missing impute{hint}"),
+                format!(
+                    "leave out the emptiest columns, or for a model pass --missing impute{hint}"
+                ),
             ));
         }
         frame.diagnostics.warn(format!(
@@ -107,7 +133,11 @@ pub fn complete_rows(
     Ok(complete)
 }
 
-pub fn drop_incomplete(frame: &mut Frame, columns: &[(usize, Reading)], missing: Missing) -> Result<()> {
+pub fn drop_incomplete(
+    frame: &mut Frame,
+    columns: &[(usize, Reading)],
+    missing: Missing,
+) -> Result<()> {
     if let Some(complete) = complete_rows(frame, columns, missing, "")? {
         frame.filter(&complete);
     }

@@ -46,15 +46,25 @@ const SHORTEST_SERIES: usize = 6;
 
 /// Whether a name says that its column tells whose row it is.
 fn names_a_unit(name: &str) -> bool {
-    let is_unit = |word: &str| UNITS.contains(&word.strip_suffix("id").unwrap_or(word)) || word == "individual";
+    let is_unit = |word: &str| {
+        UNITS.contains(&word.strip_suffix("id").unwrap_or(word)) || word == "individual"
+    };
     match words(name).iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [only] => only == "id" || is_unit(only),
-        [unit, "id" | "no" | "nr" | "num" | "number" | "code" | "name"] | ["id", unit] if is_unit(unit) => true,
+        [
+            unit,
+            "id" | "no" | "nr" | "num" | "number" | "code" | "name",
+        ]
+        | ["id", unit]
+            if is_unit(unit) =>
+        {
+            true
+        }
         [.., unit, "id"] => {
             is_unit(unit)
                 || [
-                    "student", "employee", "member", "account", "family", "session", "device", "player", "cluster",
-                    "site",
+                    "student", "employee", "member", "account", "family", "session", "device",
+                    "player", "cluster", "site",
                 ]
                 .contains(&unit)
         }
@@ -66,7 +76,9 @@ fn names_a_unit(name: &str) -> bool {
 fn names_a_time(name: &str) -> bool {
     match words(name).iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [only] => only == "t" || TIMES.contains(&only),
-        [first, last] => TIMES.contains(&first) || ["year", "month", "week", "date", "timestamp"].contains(&last),
+        [first, last] => {
+            TIMES.contains(&first) || ["year", "month", "week", "date", "timestamp"].contains(&last)
+        }
         _ => false,
     }
 }
@@ -84,7 +96,8 @@ pub struct Uses {
 
 impl Uses {
     fn is_category(&self, frame: &mut Frame, column: usize) -> bool {
-        let is_text = |frame: &mut Frame| matches!(frame.peek(column, Reading::Typed), Ok(Column::Levels(_)));
+        let is_text =
+            |frame: &mut Frame| matches!(frame.peek(column, Reading::Typed), Ok(Column::Levels(_)));
         self.categories.contains(&column)
             || (self.features.contains(&column) || self.responses.contains(&column))
                 && !frame.source().starts_with_date(column)
@@ -101,7 +114,10 @@ pub fn refuse_dependent_rows(frame: &mut Frame, uses: &Uses) -> Result<()> {
             format!("pass {remedy}, or --independent to go on"),
         ))
     };
-    let units: Vec<usize> = columns.clone().filter(|&column| has_repeated_units(frame, column)).collect();
+    let units: Vec<usize> = columns
+        .clone()
+        .filter(|&column| has_repeated_units(frame, column))
+        .collect();
     let has_unit_as_category = units.iter().any(|&column| uses.is_category(frame, column));
     if let Some(&unit) = units.first().filter(|_| !has_unit_as_category) {
         let name = quoted(frame.name(unit));
@@ -113,7 +129,10 @@ pub fn refuse_dependent_rows(frame: &mut Frame, uses: &Uses) -> Result<()> {
     for column in columns {
         let order = if frame.source().starts_with_date(column) && frame.is_sorted_by_date(column) {
             "are sorted by the dates"
-        } else if names_a_time(frame.name(column)) && !uses.responses.contains(&column) && counts_on(frame, column) {
+        } else if names_a_time(frame.name(column))
+            && !uses.responses.contains(&column)
+            && counts_on(frame, column)
+        {
             "follow the times"
         } else {
             continue;
@@ -124,15 +143,26 @@ pub fn refuse_dependent_rows(frame: &mut Frame, uses: &Uses) -> Result<()> {
             format!("--time {name} to respect their order"),
         );
     }
-    let is_time =
-        |frame: &Frame, column: usize| names_a_time(frame.name(column)) || frame.source().starts_with_date(column);
-    let mut panels = if has_unit_as_category { Vec::new() } else { panel::find(frame, &uses.responses)? };
+    let is_time = |frame: &Frame, column: usize| {
+        names_a_time(frame.name(column)) || frame.source().starts_with_date(column)
+    };
+    let mut panels = if has_unit_as_category {
+        Vec::new()
+    } else {
+        panel::find(frame, &uses.responses)?
+    };
     panels.sort_by_key(|panel| (is_time(frame, panel.unit), !is_time(frame, panel.occasion)));
-    let is_settled = panels.iter().any(|panel| !is_time(frame, panel.unit) && uses.is_category(frame, panel.unit));
-    let Some(panel) = panels.first().filter(|_| !is_settled) else { return Ok(()) };
+    let is_settled = panels
+        .iter()
+        .any(|panel| !is_time(frame, panel.unit) && uses.is_category(frame, panel.unit));
+    let Some(panel) = panels.first().filter(|_| !is_settled) else {
+        return Ok(());
+    };
     let [unit, occasion] = [panel.unit, panel.occasion].map(|column| quoted(frame.name(column)));
     refusal(
-        format!("each {unit} is seen once for each {occasion}, so the rows look like repeated measures"),
+        format!(
+            "each {unit} is seen once for each {occasion}, so the rows look like repeated measures"
+        ),
         format!("--group {unit} to keep such rows together"),
     )
 }
@@ -154,7 +184,10 @@ fn has_repeated_units(frame: &mut Frame, column: usize) -> bool {
 
 /// Whether a column's numbers rise from each row to the next, or fall as in a file with the newest row first.
 fn counts_on(frame: &mut Frame, column: usize) -> bool {
-    let Ok(Column::Numbers(values)) = frame.peek(column, Reading::Typed) else { return false };
+    let Ok(Column::Numbers(values)) = frame.peek(column, Reading::Typed) else {
+        return false;
+    };
     let times = without_nan(&values);
-    times.len() >= SHORTEST_SERIES && (times.is_sorted_by(|a, b| a < b) || times.is_sorted_by(|a, b| a > b))
+    times.len() >= SHORTEST_SERIES
+        && (times.is_sorted_by(|a, b| a < b) || times.is_sorted_by(|a, b| a > b))
 }

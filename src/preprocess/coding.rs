@@ -1,8 +1,9 @@
 //! What a training set teaches about one variable: its basis of powers or its levels' shares, and its filling.
 
-use super::dataset::{Values, Variable};
+use super::impute::{imputed_level, imputed_number};
+use crate::data::{Values, Variable};
 use crate::linalg::vector::{extremes, normaliser, sum_of, vectorised};
-use crate::rows::{NO_LEVEL, median, without_nan};
+use crate::rows::NO_LEVEL;
 
 /// Values that differ by less than this share of their size are one number, rounded in different ways.
 const ROUNDING: f64 = 1e-13;
@@ -48,37 +49,47 @@ pub struct Usage {
     pub has_first_level: bool,
 }
 
-/// The median of the cells that are there.
-pub fn number_filling(values: &[f64]) -> f64 {
-    let mut present = without_nan(values);
-    if present.is_empty() { 0.0 } else { median(&mut present) }
-}
-
-/// The commonest level, from each one's count; of equally common levels, the first.
-pub fn level_filling(counts: &[usize]) -> usize {
-    (0..counts.len()).rev().max_by_key(|&level| counts[level]).unwrap_or(0)
-}
-
 impl Coding {
     pub fn learn(variable: &Variable, usage: Usage, powers: Powers) -> Self {
         match &variable.values {
             Values::Numbers(values) => {
-                let movable = if powers == Powers::Spanning { !usage.anchored } else { !usage.in_product };
-                if !variable.has_gaps {
-                    return Self::Steps(Steps::learn(values, usage.highest_power, movable, f64::NAN));
+                let movable = if powers == Powers::Spanning {
+                    !usage.anchored
+                } else {
+                    !usage.in_product
+                };
+                if !variable.has_missing {
+                    return Self::Steps(Steps::learn(
+                        values,
+                        usage.highest_power,
+                        movable,
+                        f64::NAN,
+                    ));
                 }
-                let fill = number_filling(values);
-                let filled: Vec<f64> = values.iter().map(|&value| if value.is_nan() { fill } else { value }).collect();
+                let fill = imputed_number(values);
+                let filled: Vec<f64> = values
+                    .iter()
+                    .map(|&value| if value.is_nan() { fill } else { value })
+                    .collect();
                 Self::Steps(Steps::learn(&filled, usage.highest_power, movable, fill))
             }
             Values::Levels(factor) => {
                 let mut counts = factor.counts();
-                let fill = level_filling(&counts);
+                let fill = imputed_level(&counts);
                 counts[fill] += factor.codes.len() - counts.iter().sum::<usize>();
-                let first =
-                    counts.iter().position(|&count| count > 0).filter(|&first| first > 0 && !usage.has_first_level);
-                let shares = counts.iter().map(|&count| count as f64 / factor.codes.len() as f64).collect();
-                Self::Indicators(Indicators { shares, stand_in: first.map(|level| level as u32), fill: fill as u32 })
+                let first = counts
+                    .iter()
+                    .position(|&count| count > 0)
+                    .filter(|&first| first > 0 && !usage.has_first_level);
+                let shares = counts
+                    .iter()
+                    .map(|&count| count as f64 / factor.codes.len() as f64)
+                    .collect();
+                Self::Indicators(Indicators {
+                    shares,
+                    stand_in: first.map(|level| level as u32),
+                    fill: fill as u32,
+                })
             }
         }
     }
@@ -88,7 +99,15 @@ impl Indicators {
     /// A cell's level once a gap is filled; [`NO_LEVEL`] for one that training lacks.
     pub fn known(&self, code: u32) -> u32 {
         let code = if code == NO_LEVEL { self.fill } else { code };
-        if self.shares.get(code as usize).is_some_and(|&share| share > 0.0) { code } else { NO_LEVEL }
+        if self
+            .shares
+            .get(code as usize)
+            .is_some_and(|&share| share > 0.0)
+        {
+            code
+        } else {
+            NO_LEVEL
+        }
     }
 }
 
@@ -102,15 +121,27 @@ impl Steps {
                 let scale = normaliser(greatest.max(-least));
                 let are_whole = least.fract() == 0.0 && greatest.fract() == 0.0;
                 if least < greatest && greatest - least <= ROUNDING * least.abs() && !are_whole {
-                    return Self { rounding: Some((least, greatest)), ..Self::learn(&[least], degree, movable, fill) };
+                    return Self {
+                        rounding: Some((least, greatest)),
+                        ..Self::learn(&[least], degree, movable, fill)
+                    };
                 }
                 if !movable {
-                    return Self { scale, steps: vec![(0.0, 1.0); degree], fill, rounding: None };
+                    return Self {
+                        scale,
+                        steps: vec![(0.0, 1.0); degree],
+                        fill,
+                        rounding: None,
+                    };
                 }
                 let mean = (sum_of(values, |value| value * scale) / values.len() as f64)
                     .clamp(least * scale, greatest * scale);
                 let mut steps = vec![(mean, normaliser((greatest - least).min(f64::MAX) * scale))];
-                let values = &if degree > 1 { representatives(values, least, greatest) } else { Vec::new() };
+                let values = &if degree > 1 {
+                    representatives(values, least, greatest)
+                } else {
+                    Vec::new()
+                };
                 let mut sizes = vec![1.0; values.len()];
                 while steps.len() < degree {
                     let (node, factor) = steps[steps.len() - 1];
@@ -122,7 +153,12 @@ impl Steps {
                     let at = sizes.iter().position(|&size| size == largest).unwrap_or(0);
                     steps.push((values[at] * scale, steps[0].1 * normaliser(largest)));
                 }
-                Self { scale, steps, fill, rounding: None }
+                Self {
+                    scale,
+                    steps,
+                    fill,
+                    rounding: None,
+                }
             },
         )
     }
@@ -133,8 +169,18 @@ impl Steps {
         coefficients[0] = 1.0;
         for &(node, factor) in &self.steps[..power] {
             for k in (0..=power).rev() {
-                let raised = if k > 0 { coefficients[k - 1] * self.scale } else { 0.0 };
-                coefficients[k] = (raised - if node == 0.0 { 0.0 } else { node * coefficients[k] }) * factor;
+                let raised = if k > 0 {
+                    coefficients[k - 1] * self.scale
+                } else {
+                    0.0
+                };
+                coefficients[k] = (raised
+                    - if node == 0.0 {
+                        0.0
+                    } else {
+                        node * coefficients[k]
+                    })
+                    * factor;
             }
         }
         coefficients
@@ -149,7 +195,14 @@ fn representatives(values: &[f64], least: f64, greatest: f64) -> Vec<f64> {
         return values.to_vec();
     }
     let (mut by_stretch, scale) = (vec![least; SOME + 1], SOME as f64 / (greatest - least));
-    values.iter().for_each(|&value| by_stretch[(((value - least) * scale) as u32 as usize).min(SOME)] = value);
-    by_stretch.extend(values.iter().step_by(values.len() / SOME).chain([&least, &greatest]));
+    values.iter().for_each(|&value| {
+        by_stretch[(((value - least) * scale) as u32 as usize).min(SOME)] = value
+    });
+    by_stretch.extend(
+        values
+            .iter()
+            .step_by(values.len() / SOME)
+            .chain([&least, &greatest]),
+    );
     by_stretch
 }

@@ -1,12 +1,13 @@
 //! Finds features that give the target away, which is the sign of a column that was derived from it.
 
-use super::coding::Powers;
-use super::dataset::{Dataset, Target, Values};
-use super::encoder::Encoder;
-use super::formula::Term;
-use super::terms::{Expansion, Monomial, expand};
+use crate::data::{Dataset, Target, Values};
+use crate::data::{Problem, Term};
+use crate::diagnostics::{Diagnostics, listed, quoted};
 use crate::linalg::vector::{dot, mean_and_squares};
 use crate::linalg::{Basis, Moments, column, column_mut};
+use crate::preprocess::Encoder;
+use crate::preprocess::Powers;
+use crate::preprocess::{Expansion, Monomial, expand};
 use crate::rows::{NO_LEVEL, Rows};
 
 /// A leak that is near perfect shows in any few thousand rows.
@@ -20,34 +21,78 @@ const EXACT: f64 = 1e-9;
 /// A feature that nobody named is suspect from this squared correlation on.
 const NEARLY_EXACT: f64 = 0.995;
 
+/// Warns of the features that give the target away.
+pub fn warn_of_leaks(problem: &Problem, diagnostics: &mut Diagnostics) {
+    let leaks = giveaways(
+        &problem.data,
+        &problem.feature_sets[0],
+        problem.named_variables,
+    );
+    if !leaks.is_empty() {
+        let names = listed(
+            leaks
+                .into_iter()
+                .map(|variable| quoted(&problem.data.variables[variable].name)),
+        );
+        diagnostics.warn(format!("the target is all but given away by {names}; if that would not be known when predicting, leave it out of -x or pass --exclude"));
+    }
+}
+
 /// The variables that give the target away, each alone or else in a weighted sum. The first `named` of them were
 /// chosen by the user, and are suspect only if they give it exactly.
-pub fn giveaways(data: &Dataset, terms: &[Term], named: usize) -> Vec<usize> {
+fn giveaways(data: &Dataset, terms: &[Term], named: usize) -> Vec<usize> {
     let some = spread_rows(data.height(), MOST_ROWS);
     let as_numbers = |values: &Values| match values {
         Values::Numbers(values) => Rows::List(&some).gather(values),
         Values::Levels(factor) => {
             let codes = Rows::List(&some).gather(&factor.codes).into_iter();
-            codes.map(|code| if code == NO_LEVEL { f64::NAN } else { code.into() }).collect()
+            codes
+                .map(|code| {
+                    if code == NO_LEVEL {
+                        f64::NAN
+                    } else {
+                        code.into()
+                    }
+                })
+                .collect()
         }
     };
     let outcomes = as_numbers(&data.target.values());
     let alone: Vec<usize> = (0..data.variables.len())
         .filter(|&variable| {
             let values = &data.variables[variable].values;
-            let pairs = as_numbers(values).into_iter().zip(outcomes.iter().copied()).filter(|(x, _)| !x.is_nan());
-            gives_away(pairs.collect(), matches!(values, Values::Numbers(_)), &data.target, variable >= named)
+            let pairs = as_numbers(values)
+                .into_iter()
+                .zip(outcomes.iter().copied())
+                .filter(|(x, _)| !x.is_nan());
+            gives_away(
+                pairs.collect(),
+                matches!(values, Values::Numbers(_)),
+                &data.target,
+                variable >= named,
+            )
         })
         .collect();
-    if alone.is_empty() { summands(data, terms).unwrap_or_default() } else { alone }
+    if alone.is_empty() {
+        summands(data, terms).unwrap_or_default()
+    } else {
+        alone
+    }
 }
 
 fn spread_rows(height: usize, most: usize) -> Vec<u32> {
-    (0..height as u32).step_by(height.div_ceil(most).max(1)).collect()
+    (0..height as u32)
+        .step_by(height.div_ceil(most).max(1))
+        .collect()
 }
 
 /// `pairs` holds the feature and the target on each row, with levels and classes as their codes.
-fn gives_away(mut pairs: Vec<(f64, f64)>, is_numeric: bool, target: &Target, nearly_counts: bool) -> bool {
+fn gives_away(
+    mut pairs: Vec<(f64, f64)>,
+    is_numeric: bool,
+    target: &Target,
+    nearly_counts: bool,
+) -> bool {
     if pairs.len() < FEWEST_ROWS || pairs.iter().all(|pair| pair.1 == pairs[0].1) {
         return false;
     }
@@ -61,11 +106,15 @@ fn gives_away(mut pairs: Vec<(f64, f64)>, is_numeric: bool, target: &Target, nea
     }
     let is_function = |pairs: &mut [(f64, f64)]| {
         pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let is_single_valued = pairs.windows(2).all(|two| two[0].0 != two[1].0 || two[0].1 == two[1].1);
+        let is_single_valued = pairs
+            .windows(2)
+            .all(|two| two[0].0 != two[1].0 || two[0].1 == two[1].1);
         is_single_valued
             && match target {
                 _ if !is_numeric => true,
-                Target::Numbers(_) => pairs.is_sorted_by_key(|pair| pair.1) || pairs.is_sorted_by_key(|pair| -pair.1),
+                Target::Numbers(_) => {
+                    pairs.is_sorted_by_key(|pair| pair.1) || pairs.is_sorted_by_key(|pair| -pair.1)
+                }
                 Target::Classes(_) => pairs.chunk_by(|a, b| a.1 == b.1).count() <= target.outputs(),
             }
     };
@@ -78,7 +127,11 @@ fn gives_away(mut pairs: Vec<(f64, f64)>, is_numeric: bool, target: &Target, nea
 /// The variables of a weighted sum that reproduces a numeric target.
 fn summands(data: &Dataset, terms: &[Term]) -> Option<Vec<usize>> {
     let target = data.target.numbers()?;
-    let expansion = Expansion { degree: 1, interactions: false, all_levels: false };
+    let expansion = Expansion {
+        degree: 1,
+        interactions: false,
+        all_levels: false,
+    };
     let columns = expand(terms, &data.variables, expansion).ok()?.0;
     let width = columns.len();
     let rows = spread_rows(data.height(), 4 * width + 200);
@@ -86,8 +139,11 @@ fn summands(data: &Dataset, terms: &[Term]) -> Option<Vec<usize>> {
         return None;
     }
     let sample = data.take(Rows::List(&rows));
-    let mut design =
-        Encoder::learn(&sample, &columns, Powers::Spanning).encode_with_room(&sample, sample.all_rows(), 1);
+    let mut design = Encoder::learn(&sample, &columns, Powers::Spanning).encode_with_room(
+        &sample,
+        sample.all_rows(),
+        1,
+    );
     Rows::List(&rows).map_into(target, column_mut(&mut design, width), |value| value);
     let scatter = Moments::of(design).scatter;
     let (products, total) = (column(&scatter, width), scatter[(width, width)]);

@@ -18,7 +18,11 @@ pub fn words(name: &str) -> Vec<String> {
         after_lower = c.is_lowercase();
         spaced.extend(c.to_lowercase());
     }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
+    spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 /// Whether a column only labels the rows: it has no name, or a name like `id` and no value twice.
@@ -62,9 +66,16 @@ pub fn is_row_label(frame: &mut Frame, column: usize) -> bool {
     if !named_so && !row_numbers {
         return false;
     }
-    match frame.peek(column, Reading::Typed).or_else(|_| frame.peek(column, Reading::Text)) {
+    match frame
+        .peek(column, Reading::Typed)
+        .or_else(|_| frame.peek(column, Reading::Text))
+    {
         Ok(Column::Numbers(values)) if row_numbers => {
-            values.iter().zip(1..).all(|(&value, row)| value == f64::from(row)) && frame.names().all().len() > 2
+            values
+                .iter()
+                .zip(1..)
+                .all(|(&value, row)| value == f64::from(row))
+                && frame.names().all().len() > 2
         }
         Ok(Column::Numbers(values)) => {
             let mut seen = HashSet::default();
@@ -85,7 +96,11 @@ impl DefaultColumns {
     /// All of `columns` but labels, empty ones, dates and free text. A note names those.
     ///
     /// A column is left out too if it lacks most of the `needed` rows, which it would otherwise take with it.
-    pub fn among(frame: &mut Frame, columns: impl IntoIterator<Item = usize>, needed: &[bool]) -> Result<Self> {
+    pub fn among(
+        frame: &mut Frame,
+        columns: impl IntoIterator<Item = usize>,
+        needed: &[bool],
+    ) -> Result<Self> {
         let (mut kept, mut left_out) = (Vec::new(), Vec::new());
         for column in columns {
             let reason = match frame.peek(column, Reading::Typed) {
@@ -93,7 +108,9 @@ impl DefaultColumns {
                 Ok(_) if lacks_most(frame, column, needed)? => "mostly missing",
                 _ if is_row_label(frame, column) => "row labels",
                 Ok(Column::Levels(factor)) if frame.holds_dates(&factor) => "dates",
-                Ok(Column::Levels(factor)) if is_mostly_distinct(&factor) => "text that is mostly distinct",
+                Ok(Column::Levels(factor)) if is_mostly_distinct(&factor) => {
+                    "text that is mostly distinct"
+                }
                 Ok(_) => "",
                 // Free text stays unused even if its bytes cannot be decoded.
                 Err(_) if frame.is_free_text(column) => "text that is mostly distinct",
@@ -119,10 +136,20 @@ fn lacks_most(frame: &mut Frame, column: usize, needed: &[bool]) -> Result<bool>
         return Ok(false);
     }
     let present = frame.present(column, Reading::Typed)?;
-    let lacking = needed.iter().zip(present).filter(|&(&needed, present)| needed && !present).count();
+    let lacking = needed
+        .iter()
+        .zip(present)
+        .filter(|&(&needed, present)| needed && !present)
+        .count();
     Ok(2 * lacking > needed.iter().filter(|&&needed| needed).count())
 }
 
 fn is_mostly_distinct(factor: &Factor) -> bool {
-    factor.levels.len() > 3 && 2 * factor.levels.len() > factor.codes.iter().filter(|&&code| code != NO_LEVEL).count()
+    factor.levels.len() > 3
+        && 2 * factor.levels.len()
+            > factor
+                .codes
+                .iter()
+                .filter(|&&code| code != NO_LEVEL)
+                .count()
 }

@@ -24,23 +24,38 @@ struct Labels {
 
 impl Labels {
     fn of(frame: &mut Frame, column: usize, rows: usize) -> Option<Self> {
-        let keys: Vec<u64> =
-            match frame.peek(column, Reading::Typed).or_else(|_| frame.peek(column, Reading::Text)).ok()? {
-                Column::Numbers(values) => values[..rows].iter().map(|value| value.to_bits()).collect(),
-                Column::Levels(factor) => factor.codes[..rows].iter().map(|&code| code.into()).collect(),
-            };
+        let keys: Vec<u64> = match frame
+            .peek(column, Reading::Typed)
+            .or_else(|_| frame.peek(column, Reading::Text))
+            .ok()?
+        {
+            Column::Numbers(values) => values[..rows].iter().map(|value| value.to_bits()).collect(),
+            Column::Levels(factor) => factor.codes[..rows]
+                .iter()
+                .map(|&code| code.into())
+                .collect(),
+        };
         let mut numbers: HashMap<u64, u32> = HashMap::default();
         let number = |key: u64| {
             let next = numbers.len() as u32;
             *numbers.entry(key).or_insert(next)
         };
-        Some(Self { column, codes: keys.into_iter().map(number).collect(), count: numbers.len() })
+        Some(Self {
+            column,
+            codes: keys.into_iter().map(number).collect(),
+            count: numbers.len(),
+        })
     }
 
     /// Whether no pair of labels repeats so far, and all of the file's `rows` would fill most of the grid.
     fn may_form_grid(&self, other: &Self, rows: usize) -> bool {
         let mut seen = HashSet::default();
-        self.count * other.count < 2 * rows && self.codes.iter().zip(&other.codes).all(|pair| seen.insert(pair))
+        self.count * other.count < 2 * rows
+            && self
+                .codes
+                .iter()
+                .zip(&other.codes)
+                .all(|pair| seen.insert(pair))
     }
 
     fn has_repeated_units(&self) -> bool {
@@ -48,7 +63,11 @@ impl Labels {
         for &code in &self.codes {
             sizes[code as usize] += 1;
         }
-        sizes.into_iter().filter(|&size| size >= FEWEST_OCCASIONS).count() >= FEWEST_UNITS
+        sizes
+            .into_iter()
+            .filter(|&size| size >= FEWEST_OCCASIONS)
+            .count()
+            >= FEWEST_UNITS
     }
 }
 
@@ -56,26 +75,45 @@ impl Labels {
 /// first few rows, so ever more rows are looked at for ever fewer pairs.
 pub fn find(frame: &mut Frame, responses: &[usize]) -> Result<Vec<Panel>> {
     let height = frame.height();
-    let may_label = |column: &usize| frame.source().may_hold_labels(*column) && !responses.contains(column);
-    let columns: Vec<usize> = (0..frame.names().all().len()).filter(may_label).take(MOST_COLUMNS).collect();
+    let may_label =
+        |column: &usize| frame.source().may_hold_labels(*column) && !responses.contains(column);
+    let columns: Vec<usize> = (0..frame.names().all().len())
+        .filter(may_label)
+        .take(MOST_COLUMNS)
+        .collect();
     if height < FEWEST_UNITS * FEWEST_OCCASIONS || columns.len() < 2 {
         return Ok(Vec::new());
     }
     frame.prefetch(&columns)?;
-    let mut pairs: Vec<[usize; 2]> =
-        (0..columns.len()).flat_map(|second| (0..second).map(move |first| [first, second])).collect();
+    let mut pairs: Vec<[usize; 2]> = (0..columns.len())
+        .flat_map(|second| (0..second).map(move |first| [first, second]))
+        .collect();
     let mut rows = height.min(256);
     loop {
         let labels: Vec<Option<Labels>> = (0..columns.len())
-            .map(|index| pairs.as_flattened().contains(&index).then(|| Labels::of(frame, columns[index], rows))?)
+            .map(|index| {
+                pairs
+                    .as_flattened()
+                    .contains(&index)
+                    .then(|| Labels::of(frame, columns[index], rows))?
+            })
             .collect();
         let both = |pair: &[usize; 2]| labels[pair[0]].as_ref().zip(labels[pair[1]].as_ref());
-        pairs.retain(|pair| both(pair).is_some_and(|(first, second)| first.may_form_grid(second, height)));
+        pairs.retain(|pair| {
+            both(pair).is_some_and(|(first, second)| first.may_form_grid(second, height))
+        });
         if pairs.is_empty() || rows == height {
-            let either_way =
-                pairs.iter().filter_map(both).flat_map(|(first, second)| [(first, second), (second, first)]);
+            let either_way = pairs
+                .iter()
+                .filter_map(both)
+                .flat_map(|(first, second)| [(first, second), (second, first)]);
             let panels = either_way.filter(|(unit, _)| unit.has_repeated_units());
-            return Ok(panels.map(|(unit, occasion)| Panel { unit: unit.column, occasion: occasion.column }).collect());
+            return Ok(panels
+                .map(|(unit, occasion)| Panel {
+                    unit: unit.column,
+                    occasion: occasion.column,
+                })
+                .collect());
         }
         rows = height.min(8 * rows);
     }

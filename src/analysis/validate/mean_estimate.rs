@@ -2,10 +2,10 @@
 
 use crate::analysis::distributions::t_quantile;
 use crate::analysis::uncertainty::UnitOrder;
+use crate::data::Keys;
 use crate::engine::SplitSize;
-use crate::features::Keys;
-use crate::linalg::vector::mean_and_deviation;
-use crate::resample::{Design, Plan};
+use crate::linalg::vector::mean_and_sd;
+use crate::resample::{CvScheme, Plan};
 use crate::rows::without_nan;
 
 /// How the values that are averaged depend on each other. `overlap` is Σ test rows / Σ training rows.
@@ -25,7 +25,7 @@ pub enum Dependence {
 }
 
 #[derive(Clone, Copy)]
-pub struct Spread {
+pub struct MeanEstimate {
     pub mean: f64,
     pub se: f64,
     pub half_width: f64,
@@ -33,10 +33,13 @@ pub struct Spread {
 
 /// The mean and SD of the defined values, and how many those are.
 fn defined(values: &[f64]) -> (f64, f64, f64) {
-    let kept: Option<Vec<f64>> = values.iter().any(|value| value.is_nan()).then(|| without_nan(values));
+    let kept: Option<Vec<f64>> = values
+        .iter()
+        .any(|value| value.is_nan())
+        .then(|| without_nan(values));
     let values = kept.as_deref().unwrap_or(values);
-    let (mean, deviation) = mean_and_deviation(values);
-    (mean, deviation, values.len() as f64)
+    let (mean, sd) = mean_and_sd(values);
+    (mean, sd, values.len() as f64)
 }
 
 impl Dependence {
@@ -48,29 +51,45 @@ impl Dependence {
                     / sizes.iter().map(|size| size.training).sum::<usize>() as f64
             }
         };
-        let of_losses = if plan.units.of_row.is_some() { Self::Units(UnitOrder::of(keys)) } else { Self::Rows };
+        let of_losses = if plan.units.of_row.is_some() {
+            Self::Units(UnitOrder::of(keys))
+        } else {
+            Self::Rows
+        };
         match plan.design {
-            Design::Bootstrap { .. } => of_losses,
+            CvScheme::Bootstrap { .. } => of_losses,
             _ if sizes.len() == 1 => of_losses,
-            Design::Holdout { .. } => Self::MonteCarlo { overlap },
-            _ => Self::Folds { folds: plan.splits_in_round(), overlap },
+            CvScheme::Holdout { .. } => Self::MonteCarlo { overlap },
+            _ => Self::Folds {
+                folds: plan.splits_per_repeat(),
+                overlap,
+            },
         }
     }
 
     /// The interval is the corrected t of Nadeau and Bengio (2003). Undefined values are left out.
-    pub fn spread(self, values: &[f64], level: f64) -> Spread {
-        let (mean, deviation, count) = defined(values);
-        let corrected = |splits: f64, overlap: f64| deviation * (1.0 / splits + overlap).sqrt();
+    pub fn spread(self, values: &[f64], level: f64) -> MeanEstimate {
+        let (mean, sd, count) = defined(values);
+        let corrected = |splits: f64, overlap: f64| sd * (1.0 / splits + overlap).sqrt();
         let (se, splits, overlap) = match self {
             Self::Rows | Self::Units(_) => (corrected(count, 0.0), count, 0.0),
             Self::MonteCarlo { overlap } => (corrected(count, overlap), count, overlap),
-            Self::Folds { folds, overlap } if folds == values.len() => (corrected(count, 0.0), count, overlap),
+            Self::Folds { folds, overlap } if folds == values.len() => {
+                (corrected(count, 0.0), count, overlap)
+            }
             Self::Folds { folds, overlap } => {
-                let errors: Vec<f64> =
-                    values.chunks(folds).map(defined).map(|(_, deviation, count)| deviation / count.sqrt()).collect();
+                let errors: Vec<f64> = values
+                    .chunks(folds)
+                    .map(defined)
+                    .map(|(_, sd, count)| sd / count.sqrt())
+                    .collect();
                 (defined(&errors).0, count / errors.len() as f64, overlap)
             }
         };
-        Spread { mean, se, half_width: t_quantile(0.5 + level / 2.0, splits - 1.0) * corrected(splits, overlap) }
+        MeanEstimate {
+            mean,
+            se,
+            half_width: t_quantile(0.5 + level / 2.0, splits - 1.0) * corrected(splits, overlap),
+        }
     }
 }

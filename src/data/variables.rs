@@ -23,7 +23,10 @@ impl Definition {
             Expr::Name(name) => Ok(Self::Column(name)),
             Expr::Call(function, arguments) if function == "factor" => match &arguments[..] {
                 [Expr::Name(name)] => Ok(Self::Factor(name.clone())),
-                _ => Err(Error::usage("factor() takes one column's name", "write it as factor(name)")),
+                _ => Err(Error::usage(
+                    "factor() takes one column's name",
+                    "write it as factor(name)",
+                )),
             },
             computed => Ok(Self::Computed(computed)),
         }
@@ -82,10 +85,16 @@ pub fn columns_of(expr: &Expr, names: &Names) -> Result<Vec<(usize, Reading)>> {
     if let Some(word) = bare {
         return Err(Error::data(
             format!("there is no column {}", quoted(word)),
-            format!("if it is a value, put it in quotes, as in \"name == {}\"", quoted(word)),
+            format!(
+                "if it is a value, put it in quotes, as in \"name == {}\"",
+                quoted(word)
+            ),
         ));
     }
-    expr.names().into_iter().map(|name| Ok((names.find(name)?, Reading::Typed))).collect()
+    expr.names()
+        .into_iter()
+        .map(|name| Ok((names.find(name)?, Reading::Typed)))
+        .collect()
 }
 
 /// An expression's values. They are missing where a cell is, and anywhere else they must be finite.
@@ -104,7 +113,11 @@ pub fn finite_values(expr: &Expr, frame: &mut Frame) -> Result<Shared<f64>> {
     match undefined.iter().position(|&undefined| undefined) {
         None => Ok(values),
         Some(row) => Err(Error::data(
-            format!("line {}: {} is not a finite number", frame.line(row), quoted(&expr.to_string())),
+            format!(
+                "line {}: {} is not a finite number",
+                frame.line(row),
+                quoted(&expr.to_string())
+            ),
             "change the expression, or leave such rows out with --where",
         )),
     }

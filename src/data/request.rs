@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::dependence::{Uses, refuse_dependent_rows};
 use super::formula::items;
-use super::gaps::{Missing, drop_incomplete, keep_where};
 use super::keys::KeyColumns;
+use super::missing::{Missing, drop_incomplete, keep_where};
 use super::variables::{Definition, columns_of};
 use crate::error::Result;
 use crate::expr::parse_item;
@@ -59,14 +59,30 @@ pub(super) fn select_rows(
     free: &[usize],
     mut uses: Uses,
 ) -> Result<(Frame, Vec<u32>)> {
-    let condition = request.condition.as_ref().map(|text| parse_item(text, &source.names)).transpose()?;
-    let condition_columns =
-        condition.as_ref().map_or(Ok(Vec::new()), |condition| columns_of(condition, &source.names))?;
+    let condition = request
+        .condition
+        .as_ref()
+        .map(|text| parse_item(text, &source.names))
+        .transpose()?;
+    let condition_columns = condition.as_ref().map_or(Ok(Vec::new()), |condition| {
+        columns_of(condition, &source.names)
+    })?;
     let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
-    uses.categories.extend(request.keys.by.as_ref().map(|by| source.names.find(by)).transpose()?);
+    uses.categories.extend(
+        request
+            .keys
+            .by
+            .as_ref()
+            .map(|by| source.names.find(by))
+            .transpose()?,
+    );
     let mut frame = Frame::read(
         source,
-        &named.iter().copied().chain(free.iter().map(|&column| (column, Reading::Typed))).collect::<Vec<_>>(),
+        &named
+            .iter()
+            .copied()
+            .chain(free.iter().map(|&column| (column, Reading::Typed)))
+            .collect::<Vec<_>>(),
     )?;
     if let Some(condition) = &condition {
         keep_where(&mut frame, condition, request.missing)?;
@@ -74,8 +90,12 @@ pub(super) fn select_rows(
     if request.check_dependence {
         refuse_dependent_rows(&mut frame, &uses)?;
     }
-    let selected =
-        frame.file_rows().iter().take(if request.keep_cells { usize::MAX } else { 0 }).map(|row| row as u32).collect();
+    let selected = frame
+        .file_rows()
+        .iter()
+        .take(if request.keep_cells { usize::MAX } else { 0 })
+        .map(|row| row as u32)
+        .collect();
     Ok((frame, selected))
 }
 
@@ -88,16 +108,32 @@ pub fn read_rows(
 ) -> Result<(Frame, Vec<u32>)> {
     let key_columns = request.keys.columns(&source)?;
     let responses = named.iter().map(|&(column, _)| column).collect();
-    let (mut frame, selected) = select_rows(source, request, named, free, Uses { responses, ..Uses::default() })?;
+    let (mut frame, selected) = select_rows(
+        source,
+        request,
+        named,
+        free,
+        Uses {
+            responses,
+            ..Uses::default()
+        },
+    )?;
     drop_incomplete(&mut frame, &key_columns, request.missing)?;
     Ok((frame, selected))
 }
 
-pub(super) fn columns_of_all(definitions: &[Definition], names: &Names) -> Result<Vec<(usize, Reading)>> {
-    Ok(definitions.iter().map(|definition| definition.columns(names)).collect::<Result<Vec<_>>>()?.concat())
+pub(super) fn columns_of_all(
+    definitions: &[Definition],
+    names: &Names,
+) -> Result<Vec<(usize, Reading)>> {
+    Ok(definitions
+        .iter()
+        .map(|definition| definition.columns(names))
+        .collect::<Result<Vec<_>>>()?
+        .concat())
 }
 
-pub(super) fn drop_gaps(
+pub(super) fn drop_missing(
     frame: &mut Frame,
     features: &[Definition],
     mut required: Vec<(usize, Reading)>,

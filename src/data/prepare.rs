@@ -5,12 +5,11 @@ use super::dataset::{Dataset, Values, Variable};
 use super::defaults::DefaultColumns;
 use super::dependence::Uses;
 use super::formula::{Formula, Term};
-use super::gaps::{Missing, rows_with};
-use super::leaks::giveaways;
-use super::request::{Request, columns_of_all, drop_gaps, select_rows};
+use super::missing::{Missing, rows_with};
+use super::request::{Request, columns_of_all, drop_missing, select_rows};
 use super::target::read_target;
 use super::variables::Definition;
-use crate::diagnostics::{Diagnostics, listed, quoted};
+use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, parse_item};
 use crate::input::{Frame, Names, Reading, Source};
@@ -24,6 +23,8 @@ pub struct Problem {
     pub target: Definition,
     /// The file's rows that satisfy `--where`, if the cells are kept.
     pub selected: Vec<u32>,
+    /// How many of the variables, from the first on, the user named.
+    pub named_variables: usize,
     /// Whether the user named the features.
     pub has_chosen_features: bool,
     pub(super) condition: Option<Expr>,
@@ -31,10 +32,18 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn prepare(source: Source, request: &Request, diagnostics: &mut Diagnostics) -> Result<Self> {
+    pub fn prepare(
+        source: Source,
+        request: &Request,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self> {
         let names = &source.names;
         let target = Definition::of(parse_item(&request.target, names)?)?.respelled(names)?;
-        let condition = request.condition.as_ref().map(|text| parse_item(text, names)).transpose()?;
+        let condition = request
+            .condition
+            .as_ref()
+            .map(|text| parse_item(text, names))
+            .transpose()?;
         let mut formula = Formula::default();
         let mut feature_sets = vec![formula.terms(&request.features, names)?];
         for alternative in &request.alternatives {
@@ -54,7 +63,11 @@ impl Problem {
             },
         ]
         .concat();
-        let named = [columns_of_all(&formula.definitions, names)?, target_columns.clone()].concat();
+        let named = [
+            columns_of_all(&formula.definitions, names)?,
+            target_columns.clone(),
+        ]
+        .concat();
         let excluded = request.excluded(names)?;
         let mut is_free = vec![request.features.is_empty(); names.all().len()];
         reserved
@@ -62,21 +75,33 @@ impl Problem {
             .map(|&(column, _)| column)
             .chain(excluded.iter().copied())
             .for_each(|column| is_free[column] = false);
-        let free: Vec<usize> = (0..is_free.len()).filter(|&column| is_free[column]).collect();
+        let free: Vec<usize> = (0..is_free.len())
+            .filter(|&column| is_free[column])
+            .collect();
         let uses = uses_of(&formula.definitions, &target_columns, names)?;
         let (mut frame, selected) = select_rows(source, request, &named, &free, uses)?;
         let chosen_by_user = formula.definitions.len();
-        let needed =
-            if request.missing == Missing::Impute { Vec::new() } else { rows_with(&mut frame, &target_columns)? };
+        let needed = if request.missing == Missing::Impute {
+            Vec::new()
+        } else {
+            rows_with(&mut frame, &target_columns)?
+        };
         for column in DefaultColumns::among(&mut frame, free, &needed)?.0 {
             feature_sets[0].push(formula.variable(Definition::Column(frame.name(column).into())));
         }
         let definitions = formula.definitions;
-        drop_gaps(&mut frame, &definitions, [target_columns, key_columns].concat(), request.missing)?;
+        drop_missing(
+            &mut frame,
+            &definitions,
+            [target_columns, key_columns].concat(),
+            request.missing,
+        )?;
         let mut data = Dataset {
             variables: definitions
                 .iter()
-                .map(|definition| variable(definition, definition.values(&mut frame)?, request.missing))
+                .map(|definition| {
+                    variable(definition, definition.values(&mut frame)?, request.missing)
+                })
                 .collect::<Result<_>>()?,
             target: read_target(&mut frame, &target, request)?,
             keys: request.keys.keys(&mut frame)?,
@@ -87,12 +112,6 @@ impl Problem {
         if request.check_dependence && request.splits_rows && data.keys.folds.is_none() {
             keep_copies_together(&mut data, &frame, diagnostics);
         }
-        let leaks =
-            if request.target_is_truth { Vec::new() } else { giveaways(&data, &feature_sets[0], chosen_by_user) };
-        if !leaks.is_empty() {
-            let names = listed(leaks.into_iter().map(|variable| quoted(&data.variables[variable].name)));
-            diagnostics.warn(format!("the target is all but given away by {names}; if that would not be known when predicting, leave it out of -x or pass --exclude"));
-        }
         Ok(Self {
             data,
             frame,
@@ -100,6 +119,7 @@ impl Problem {
             definitions,
             target,
             selected,
+            named_variables: chosen_by_user,
             has_chosen_features: !request.features.is_empty(),
             condition,
             missing: request.missing,
@@ -108,7 +128,10 @@ impl Problem {
 }
 
 fn uses_of(features: &[Definition], target: &[(usize, Reading)], names: &Names) -> Result<Uses> {
-    let mut uses = Uses { responses: target.iter().map(|&(column, _)| column).collect(), ..Uses::default() };
+    let mut uses = Uses {
+        responses: target.iter().map(|&(column, _)| column).collect(),
+        ..Uses::default()
+    };
     for feature in features {
         match feature {
             Definition::Column(name) => uses.features.push(names.find(name)?),
@@ -130,20 +153,29 @@ fn keep_copies_together(data: &mut Dataset, frame: &Frame, diagnostics: &mut Dia
     }
 }
 
-fn refuse_target_as_feature(target: &Definition, features: &[Definition], names: &Names) -> Result<()> {
+fn refuse_target_as_feature(
+    target: &Definition,
+    features: &[Definition],
+    names: &Names,
+) -> Result<()> {
     // A target such as `after - before` may well have `before` as a feature.
     if let [(column, _)] = target.columns(names)?[..]
-        && columns_of_all(features, names)?.iter().any(|&(other, _)| other == column)
+        && columns_of_all(features, names)?
+            .iter()
+            .any(|&(other, _)| other == column)
     {
         return Err(Error::usage(
-            format!("{} is both the target and a feature", quoted(&names.all()[column])),
+            format!(
+                "{} is both the target and a feature",
+                quoted(&names.all()[column])
+            ),
             "take it out of -x",
         ));
     }
     Ok(())
 }
 
-pub(super) fn has_gaps(values: &Values) -> bool {
+pub(super) fn has_missing(values: &Values) -> bool {
     match values {
         Values::Numbers(values) => values.iter().any(|value| value.is_nan()),
         Values::Levels(factor) => factor.codes.contains(&NO_LEVEL),
@@ -153,9 +185,16 @@ pub(super) fn has_gaps(values: &Values) -> bool {
 fn variable(definition: &Definition, values: Values, missing: Missing) -> Result<Variable> {
     if matches!(&values, Values::Levels(factor) if factor.levels.is_empty()) {
         return Err(Error::data(
-            format!("the feature {} has no value in the rows used", quoted(&definition.name())),
+            format!(
+                "the feature {} has no value in the rows used",
+                quoted(&definition.name())
+            ),
             "leave it out",
         ));
     }
-    Ok(Variable { name: definition.name().into(), has_gaps: missing == Missing::Impute && has_gaps(&values), values })
+    Ok(Variable {
+        name: definition.name().into(),
+        has_missing: missing == Missing::Impute && has_missing(&values),
+        values,
+    })
 }

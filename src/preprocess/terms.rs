@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::dataset::{Values, Variable};
-use super::formula::{Term, multiply, require_few};
+use crate::data::{Term, multiply, require_few};
+use crate::data::{Values, Variable};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,10 +26,22 @@ pub struct Monomial(pub(super) Vec<Part>);
 impl Monomial {
     pub fn name(&self, variables: &[Variable]) -> String {
         let name = |part: &Part| match (*part, &variables[part.variable()]) {
-            (Part::Level { level, .. }, Variable { name, values: Values::Levels(factor), .. }) => {
+            (
+                Part::Level { level, .. },
+                Variable {
+                    name,
+                    values: Values::Levels(factor),
+                    ..
+                },
+            ) => {
                 format!("{name}={}", factor.levels[level as usize])
             }
-            (Part::Power { power: power @ 2.., .. }, Variable { name, .. }) => format!("{name}^{power}"),
+            (
+                Part::Power {
+                    power: power @ 2.., ..
+                },
+                Variable { name, .. },
+            ) => format!("{name}^{power}"),
             (_, Variable { name, .. }) => name.to_string(),
         };
         self.0.iter().map(name).collect::<Vec<_>>().join(":")
@@ -41,8 +53,11 @@ impl Monomial {
 
     /// The variables that some columns use, in ascending order.
     pub fn variables(columns: &[Self]) -> Vec<usize> {
-        let mut variables: Vec<usize> =
-            columns.iter().flat_map(|column| &column.0).map(|part| part.variable()).collect();
+        let mut variables: Vec<usize> = columns
+            .iter()
+            .flat_map(|column| &column.0)
+            .map(|part| part.variable())
+            .collect();
         variables.sort_unstable();
         variables.dedup();
         variables
@@ -68,7 +83,11 @@ pub struct Expansion {
 }
 
 /// The columns, lowest degree first, and for each degree from 0 how many of them it uses.
-pub fn expand(terms: &[Term], variables: &[Variable], expansion: Expansion) -> Result<(Vec<Monomial>, Vec<usize>)> {
+pub fn expand(
+    terms: &[Term],
+    variables: &[Variable],
+    expansion: Expansion,
+) -> Result<(Vec<Monomial>, Vec<usize>)> {
     let levels = |variable: usize| match &variables[variable].values {
         Values::Levels(factor) => Some(factor.levels.len()),
         Values::Numbers(_) => None,
@@ -86,12 +105,24 @@ pub fn expand(terms: &[Term], variables: &[Variable], expansion: Expansion) -> R
     for degree in 1..=expansion.degree {
         let mut current = Vec::new();
         for (product, last) in &previous {
-            let partners = if expansion.interactions || degree == 1 { *last..terms.len() } else { *last..last + 1 };
+            let partners = if expansion.interactions || degree == 1 {
+                *last..terms.len()
+            } else {
+                *last..last + 1
+            };
             require_few(current.len() + partners.len())?;
-            current
-                .extend(partners.map(|partner| (flattened(multiply(product, &terms[partner], |a, b| a + b)), partner)));
+            current.extend(partners.map(|partner| {
+                (
+                    flattened(multiply(product, &terms[partner], |a, b| a + b)),
+                    partner,
+                )
+            }));
         }
-        let new: Vec<&Term> = current.iter().map(|(term, _)| term).filter(|&term| seen.insert(term.clone())).collect();
+        let new: Vec<&Term> = current
+            .iter()
+            .map(|(term, _)| term)
+            .filter(|&term| seen.insert(term.clone()))
+            .collect();
         for term in new {
             let mut products = vec![Vec::new()];
             for (index, &(variable, power)) in term.iter().enumerate() {
@@ -101,13 +132,19 @@ pub fn expand(terms: &[Term], variables: &[Variable], expansion: Expansion) -> R
                         // As in R, the baseline is left out only if the rest of the term is there to stand for it.
                         let rest = [&term[..index], &term[index + 1..]].concat();
                         let first = u32::from(!expansion.all_levels && seen.contains(&rest));
-                        (first..count as u32).map(|level| Part::Level { variable, level }).collect()
+                        (first..count as u32)
+                            .map(|level| Part::Level { variable, level })
+                            .collect()
                     }
                 };
                 require_few(columns.len() + products.len() * parts.len())?;
                 products = products
                     .iter()
-                    .flat_map(|product| parts.iter().map(move |&part| [&product[..], &[part]].concat()))
+                    .flat_map(|product| {
+                        parts
+                            .iter()
+                            .map(move |&part| [&product[..], &[part]].concat())
+                    })
                     .collect();
             }
             columns.extend(products.into_iter().map(Monomial));

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::fit::{Fit, Shortcut};
-use crate::features::{BLOCK, Dataset, Encoder, Monomial, Sample, Target};
+use crate::data::{Dataset, Sample, Target};
 use crate::linalg::vector::vectorised;
 use crate::linalg::{self, Matrix, Moments, Vector, column_mut, view, view_of};
 use crate::parallel;
+use crate::preprocess::{BLOCK, Encoder, Monomial};
 use crate::rows::{Count, Rows, expand, members, within};
 
 /// A shortcut declines when rounding errors may have grown by more than this.
@@ -16,32 +17,56 @@ pub const TOLERATED_GROWTH: f64 = 1e7;
 
 /// For numbers, one set of moments with the target as last column. For classes, one for each class.
 #[derive(Clone)]
-pub struct Summary(pub Vec<Moments>);
+pub struct SufficientStats(pub Vec<Moments>);
 
-impl Summary {
+impl SufficientStats {
     pub fn of(encoder: &Encoder, data: &Dataset, rows: Rows) -> Self {
-        if let Some(target) = data.target.numbers().filter(|_| rows.len() > 16 && encoder.is_sparse()) {
+        if let Some(target) = data
+            .target
+            .numbers()
+            .filter(|_| rows.len() > 16 && encoder.is_sparse())
+        {
             return Self(vec![sparse_moments(encoder, data, target, rows)]);
         }
-        parallel::reduce(rows.len(), BLOCK, |block| Self::of_block(encoder, data, rows.slice(block)), Self::merged)
+        parallel::reduce(
+            rows.len(),
+            BLOCK,
+            |block| Self::of_block(encoder, data, rows.slice(block)),
+            Self::merged,
+        )
     }
 
     fn of_block(encoder: &Encoder, data: &Dataset, rows: Rows) -> Self {
         match &data.target {
-            Target::Numbers(target) => Self(vec![Moments::of(with_target(encoder, data, target, rows, 1))]),
+            Target::Numbers(target) => Self(vec![Moments::of(with_target(
+                encoder, data, target, rows, 1,
+            ))]),
             Target::Classes(classes) => {
                 let of_class = |positions: Vec<u32>| {
-                    let rows: Vec<u32> =
-                        positions.into_iter().map(|position| rows.get(position as usize) as u32).collect();
+                    let rows: Vec<u32> = positions
+                        .into_iter()
+                        .map(|position| rows.get(position as usize) as u32)
+                        .collect();
                     Moments::of(encoder.encode(data, Rows::List(&rows)))
                 };
-                Self(members(&rows.gather(&classes.codes), classes.levels.len()).into_iter().map(of_class).collect())
+                Self(
+                    members(&rows.gather(&classes.codes), classes.levels.len())
+                        .into_iter()
+                        .map(of_class)
+                        .collect(),
+                )
             }
         }
     }
 
     fn merged(self, other: Self) -> Self {
-        Self(self.0.into_iter().zip(&other.0).map(|(own, other)| own.merged(other)).collect())
+        Self(
+            self.0
+                .into_iter()
+                .zip(&other.0)
+                .map(|(own, other)| own.merged(other))
+                .collect(),
+        )
     }
 
     /// The moments of all rows, whatever their class.
@@ -50,7 +75,10 @@ impl Summary {
     }
 
     pub fn cancellation(&self) -> f64 {
-        self.0.iter().map(|moments| moments.cancellation).fold(1.0, f64::max)
+        self.0
+            .iter()
+            .map(|moments| moments.cancellation)
+            .fold(1.0, f64::max)
     }
 }
 
@@ -60,7 +88,15 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
     // Sums about one row's values keep their digits, and stay exactly 0 for a constant column.
     let first = with_target(encoder, data, target, rows.slice(0..1), 1);
     let origin = Vector::from_fn(size, |j, _| {
-        if encoder.monomials().get(j).is_some_and(Monomial::has_indicator) { 0.0 } else { first[j] }
+        if encoder
+            .monomials()
+            .get(j)
+            .is_some_and(Monomial::has_indicator)
+        {
+            0.0
+        } else {
+            first[j]
+        }
     });
     let entries_of = |some: Range<usize>| {
         let block = with_target(encoder, data, target, rows.slice(some.clone()), 1);
@@ -69,7 +105,11 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
             for (values, entries) in linalg::column(&block, j)
                 .chunks(16)
                 .zip(entries.chunks_mut(16))
-                .filter(|(values, _)| values.iter().fold(false, |any, &value| any | (value != centre)))
+                .filter(|(values, _)| {
+                    values
+                        .iter()
+                        .fold(false, |any, &value| any | (value != centre))
+                })
             {
                 values
                     .iter()
@@ -81,7 +121,10 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
         entries
     };
     let mut sums = vec![0.0; (size + 1) * (size + 2) / 2];
-    for mut entries in parallel::map_blocks(rows.len(), 128, entries_of).into_iter().flatten() {
+    for mut entries in parallel::map_blocks(rows.len(), 128, entries_of)
+        .into_iter()
+        .flatten()
+    {
         entries.push((size, 1.0));
         linalg::pairs(entries.len())
             .map(|(a, b)| (entries[a], entries[b]))
@@ -91,50 +134,92 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
 }
 
 /// The design, then the target, then further room.
-fn with_target(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows, room: usize) -> Matrix {
+fn with_target(
+    encoder: &Encoder,
+    data: &Dataset,
+    target: &[f64],
+    rows: Rows,
+    room: usize,
+) -> Matrix {
     let mut block = encoder.encode_with_room(data, rows, room);
-    rows.map_into(target, column_mut(&mut block, encoder.width()), |value| value);
+    rows.map_into(target, column_mut(&mut block, encoder.width()), |value| {
+        value
+    });
     block
 }
 
 /// A training set with its moments.
-pub struct Summarised {
+pub struct TrainingStats {
     pub encoder: Encoder,
     pub data: Dataset,
-    pub summary: Summary,
+    pub summary: SufficientStats,
 }
 
-impl Summarised {
+impl TrainingStats {
     pub fn new(encoder: Encoder, data: &Dataset) -> Self {
-        Self { summary: Summary::of(&encoder, data, data.all_rows()), encoder, data: data.clone() }
+        Self {
+            summary: SufficientStats::of(&encoder, data, data.all_rows()),
+            encoder,
+            data: data.clone(),
+        }
     }
 
     /// Applies `work` to each sample's moments.
-    pub fn map_samples<T: Send>(&self, samples: &[&Sample], work: impl Fn(&Summary) -> T + Sync + Send) -> Vec<T> {
+    pub fn map_samples<T: Send>(
+        &self,
+        samples: &[&Sample],
+        work: impl Fn(&SufficientStats) -> T + Sync + Send,
+    ) -> Vec<T> {
         let width = self.encoder.width();
         let held_out: Option<Vec<&[u32]>> = samples
             .iter()
-            .map(|sample| if let Sample::Without(rows) = sample { Some(&rows[..]) } else { None })
+            .map(|sample| {
+                if let Sample::Without(rows) = sample {
+                    Some(&rows[..])
+                } else {
+                    None
+                }
+            })
             .collect();
         let counts: Option<Vec<&[Count]>> = samples
             .iter()
-            .map(|sample| if let Sample::Counts(counts) = sample { Some(&counts[..]) } else { None })
+            .map(|sample| {
+                if let Sample::Counts(counts) = sample {
+                    Some(&counts[..])
+                } else {
+                    None
+                }
+            })
             .collect();
         let targets: Option<Vec<&[f64]>> = samples
             .iter()
-            .map(|sample| if let Sample::Target(target) = sample { target.numbers() } else { None })
+            .map(|sample| {
+                if let Sample::Target(target) = sample {
+                    target.numbers()
+                } else {
+                    None
+                }
+            })
             .collect();
         let together = match (held_out, counts, targets, self.data.target.numbers()) {
-            (Some(held_out), ..) if width <= 128 && held_out.iter().any(|rows| rows.len() > BLOCK) => {
+            (Some(held_out), ..)
+                if width <= 128 && held_out.iter().any(|rows| rows.len() > BLOCK) =>
+            {
                 self.without_each(&held_out)
             }
-            (_, Some(counts), _, Some(target)) if width <= 48 && counts.len() >= 8 => self.weighted(&counts, target),
+            (_, Some(counts), _, Some(target)) if width <= 48 && counts.len() >= 8 => {
+                self.weighted(&counts, target)
+            }
             (_, _, Some(targets), _) => self.retargeted(&targets),
             _ => Vec::new(),
         };
         let cost = samples.len() * (width + 4).pow(3);
         parallel::map_if_costly(
-            if together.is_empty() { cost + self.data.height() * width } else { cost },
+            if together.is_empty() {
+                cost + self.data.height() * width
+            } else {
+                cost
+            },
             samples.len(),
             |index| match together.get(index) {
                 Some(summary) => work(summary),
@@ -143,26 +228,44 @@ impl Summarised {
         )
     }
 
-    fn of_sample(&self, sample: &Sample) -> Summary {
-        let of_rows = |rows: &[u32]| Summary::of(&self.encoder, &self.data, Rows::List(rows));
+    fn of_sample(&self, sample: &Sample) -> SufficientStats {
+        let of_rows =
+            |rows: &[u32]| SufficientStats::of(&self.encoder, &self.data, Rows::List(rows));
         match sample {
             Sample::Without(rows) => self.less(&of_rows(rows)),
             Sample::Rows(rows) => of_rows(rows),
             Sample::Counts(counts) => of_rows(&expand(counts)),
-            Sample::Target(_) => Summary::of(&self.encoder, &self.data.sample(sample), self.data.all_rows()),
+            Sample::Target(_) => SufficientStats::of(
+                &self.encoder,
+                &self.data.sample(sample),
+                self.data.all_rows(),
+            ),
         }
     }
 
-    fn less(&self, part: &Summary) -> Summary {
-        Summary(self.summary.0.iter().zip(&part.0).map(|(whole, part)| whole.without(part)).collect())
+    fn less(&self, part: &SufficientStats) -> SufficientStats {
+        SufficientStats(
+            self.summary
+                .0
+                .iter()
+                .zip(&part.0)
+                .map(|(whole, part)| whole.without(part))
+                .collect(),
+        )
     }
 
     /// Folds interleave, so each run of rows is fetched once and serves them all.
-    fn without_each(&self, held_out: &[&[u32]]) -> Vec<Summary> {
+    fn without_each(&self, held_out: &[&[u32]]) -> Vec<SufficientStats> {
         let of_run = |run: Range<usize>| {
             held_out
                 .iter()
-                .map(|rows| Summary::of(&self.encoder, &self.data, Rows::List(within(rows, run.clone()))))
+                .map(|rows| {
+                    SufficientStats::of(
+                        &self.encoder,
+                        &self.data,
+                        Rows::List(within(rows, run.clone())),
+                    )
+                })
                 .collect::<Vec<_>>()
         };
         let parts = parallel::reduce(self.data.height(), 8 * BLOCK, of_run, |a, b| {
@@ -172,15 +275,18 @@ impl Summarised {
     }
 
     /// All resamples' sums of products are one matrix product: the rows' products by their counts.
-    fn weighted(&self, counts: &[&[Count]], target: &[f64]) -> Vec<Summary> {
+    fn weighted(&self, counts: &[&[Count]], target: &[f64]) -> Vec<SufficientStats> {
         const TILE: usize = 256;
         let origin = &self.summary.0[0].mean;
         let size = origin.len() + 1;
         let of_run = |run: Range<usize>| {
             let mut sums = linalg::zeros(size * (size + 1) / 2, counts.len());
             let mut weights = vec![0.0; TILE * counts.len()];
-            for tile in parallel::blocks(run.len(), TILE).map(|tile| run.start + tile.start..run.start + tile.end) {
-                let mut block = with_target(&self.encoder, &self.data, target, tile.clone().into(), 2);
+            for tile in parallel::blocks(run.len(), TILE)
+                .map(|tile| run.start + tile.start..run.start + tile.end)
+            {
+                let mut block =
+                    with_target(&self.encoder, &self.data, target, tile.clone().into(), 2);
                 linalg::shift_columns(&mut block, origin.iter().map(|centre| -centre).chain([1.0]));
                 vectorised(
                     #[inline(always)]
@@ -203,21 +309,31 @@ impl Summarised {
         };
         let sums = parallel::reduce(self.data.height(), 16 * BLOCK, of_run, |a, b| a + b);
         (0..counts.len())
-            .map(|index| Summary(vec![Moments::from_pair_sums(origin, linalg::column(&sums, index))]))
+            .map(|index| {
+                SufficientStats(vec![Moments::from_pair_sums(
+                    origin,
+                    linalg::column(&sums, index),
+                )])
+            })
             .collect()
     }
 
     /// New targets change only the last row and column.
-    fn retargeted(&self, targets: &[&[f64]]) -> Vec<Summary> {
+    fn retargeted(&self, targets: &[&[f64]]) -> Vec<SufficientStats> {
         let (whole, width) = (&self.summary.0[0], self.encoder.width());
-        let spreads: Vec<(f64, f64)> = targets.iter().map(|target| linalg::vector::mean_and_squares(target)).collect();
+        let spreads: Vec<(f64, f64)> = targets
+            .iter()
+            .map(|target| linalg::vector::mean_and_squares(target))
+            .collect();
         let of_block = |rows: Range<usize>| {
             let mut block = self.encoder.encode(&self.data, rows.clone().into());
             linalg::shift_columns(&mut block, whole.mean.iter().map(|centre| -centre));
             let centred: Vec<f64> = targets
                 .iter()
                 .zip(&spreads)
-                .flat_map(|(target, (mean, _))| target[rows.clone()].iter().map(move |value| value - mean))
+                .flat_map(|(target, (mean, _))| {
+                    target[rows.clone()].iter().map(move |value| value - mean)
+                })
                 .collect();
             linalg::cross(view(&block), view_of(&centred, rows.len(), targets.len()))
         };
@@ -225,10 +341,14 @@ impl Summarised {
         let replaced = |(index, &(mean, squares)): (usize, &(f64, f64))| {
             let mut moments = whole.clone();
             moments.mean[width] = mean;
-            for (j, &product) in linalg::column(&products, index).iter().chain([&squares]).enumerate() {
+            for (j, &product) in linalg::column(&products, index)
+                .iter()
+                .chain([&squares])
+                .enumerate()
+            {
                 (moments.scatter[(j, width)], moments.scatter[(width, j)]) = (product, product);
             }
-            Summary(vec![moments])
+            SufficientStats(vec![moments])
         };
         spreads.iter().enumerate().map(replaced).collect()
     }
@@ -237,21 +357,26 @@ impl Summarised {
 /// A fit that needs nothing but moments.
 pub trait FromMoments: Send + Sync + 'static {
     /// The fit, and the factor by which solving for it magnifies errors in the moments.
-    fn solve(&self, encoder: &Encoder, summary: &Summary) -> (Fit, f64);
+    fn solve(&self, encoder: &Encoder, summary: &SufficientStats) -> (Fit, f64);
 
     /// As [`Shortcut::leave_one_out`], where there is a closed form.
-    fn leave_one_out(&self, _whole: &Summarised, _rows: Range<usize>) -> Option<Matrix> {
+    fn leave_one_out(&self, _whole: &TrainingStats, _rows: Range<usize>) -> Option<Matrix> {
         None
     }
 
     /// As [`Shortcut::coefficients_without_each`], for the resample that `summary` and `fit` belong to.
-    fn coefficients_without_each(&self, _whole: &Summarised, _summary: &Summary, _fit: &Fit) -> Option<Matrix> {
+    fn coefficients_without_each(
+        &self,
+        _whole: &TrainingStats,
+        _summary: &SufficientStats,
+        _fit: &Fit,
+    ) -> Option<Matrix> {
         None
     }
 }
 
 /// The fit to all rows, with the shortcut through moments.
-pub fn fit_with_shortcut(solver: impl FromMoments, whole: Summarised) -> Fit {
+pub fn fit_with_shortcut(solver: impl FromMoments, whole: TrainingStats) -> Fit {
     let mut fit = solver.solve(&whole.encoder, &whole.summary).0;
     if !whole.encoder.imputes() {
         fit.shortcut = Some(Arc::new(ThroughMoments { solver, whole }));
@@ -261,11 +386,11 @@ pub fn fit_with_shortcut(solver: impl FromMoments, whole: Summarised) -> Fit {
 
 struct ThroughMoments<Solver> {
     solver: Solver,
-    whole: Summarised,
+    whole: TrainingStats,
 }
 
 impl<Solver: FromMoments> ThroughMoments<Solver> {
-    fn trusted_fit(&self, summary: &Summary) -> Option<Fit> {
+    fn trusted_fit(&self, summary: &SufficientStats) -> Option<Fit> {
         let trusted = summary.cancellation() < TOLERATED_GROWTH && self.whole.varies_alike(summary);
         let (fit, inflation) = trusted.then(|| self.solver.solve(&self.whole.encoder, summary))?;
         (inflation * summary.cancellation() < TOLERATED_GROWTH).then_some(fit)
@@ -274,12 +399,18 @@ impl<Solver: FromMoments> ThroughMoments<Solver> {
 
 impl<Solver: FromMoments> Shortcut for ThroughMoments<Solver> {
     fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
-        self.whole.map_samples(samples, |summary| self.trusted_fit(summary))
+        self.whole
+            .map_samples(samples, |summary| self.trusted_fit(summary))
     }
 
     fn coefficients_without_each(&self, counts: &[Count]) -> Option<Matrix> {
-        let summary = Summary::of(&self.whole.encoder, &self.whole.data, Rows::List(&expand(counts)));
-        self.solver.coefficients_without_each(&self.whole, &summary, &self.trusted_fit(&summary)?)
+        let summary = SufficientStats::of(
+            &self.whole.encoder,
+            &self.whole.data,
+            Rows::List(&expand(counts)),
+        );
+        self.solver
+            .coefficients_without_each(&self.whole, &summary, &self.trusted_fit(&summary)?)
     }
 
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
@@ -287,11 +418,12 @@ impl<Solver: FromMoments> Shortcut for ThroughMoments<Solver> {
     }
 }
 
-impl Summarised {
+impl TrainingStats {
     /// Whether a sample keeps a fair part of every column's variation. One that loses a level must be encoded anew.
-    pub fn varies_alike(&self, sample: &Summary) -> bool {
+    pub fn varies_alike(&self, sample: &SufficientStats) -> bool {
         let alike = |(whole, part): (&Moments, &Moments)| {
-            (0..self.encoder.width()).all(|j| part.scatter[(j, j)] >= whole.scatter[(j, j)] / TOLERATED_GROWTH)
+            (0..self.encoder.width())
+                .all(|j| part.scatter[(j, j)] >= whole.scatter[(j, j)] / TOLERATED_GROWTH)
         };
         self.summary.0.iter().zip(&sample.0).all(alike)
     }

@@ -21,12 +21,23 @@ const SCREENED_ROWS: usize = 1 << 16;
 /// predict, or else rows with the same features have different targets too.
 pub fn group_copies(data: &Dataset, lines: impl FnOnce() -> Vec<u32>) -> Option<Factor> {
     let target = data.target.values();
-    let features: Vec<&Values> = data.variables.iter().map(|variable| &variable.values).collect();
-    if !may_have_copies(&[&target, features.first()?, features.last()?], data.height()) {
+    let features: Vec<&Values> = data
+        .variables
+        .iter()
+        .map(|variable| &variable.values)
+        .collect();
+    if !may_have_copies(
+        &[&target, features.first()?, features.last()?],
+        data.height(),
+    ) {
         return None;
     }
     let by_features = hashes(&features, data.all_rows());
-    let by_row: Vec<(u64, u64)> = by_features.iter().copied().zip(hashes(&[&target], data.all_rows())).collect();
+    let by_row: Vec<(u64, u64)> = by_features
+        .iter()
+        .copied()
+        .zip(hashes(&[&target], data.all_rows()))
+        .collect();
     let (mut groups, mut originals) = (HashMap::default(), Vec::new());
     let group = |(row, key): (usize, &(u64, u64))| {
         *groups.entry(*key).or_insert_with(|| {
@@ -38,17 +49,32 @@ pub fn group_copies(data: &Dataset, lines: impl FnOnce() -> Vec<u32>) -> Option<
     let (copies, alike) = (equal_pairs(&codes), equal_pairs(&by_features));
     let all_pairs = |rows: usize| (rows * rows.saturating_sub(1) / 2) as f64;
     let agreement = |values: &Values| {
-        (equal_pairs(&hashes(&[values], Rows::List(&originals))) + 1.0) / (all_pairs(originals.len()) + 1.0)
+        (equal_pairs(&hashes(&[values], Rows::List(&originals))) + 1.0)
+            / (all_pairs(originals.len()) + 1.0)
     };
     let due_to_differ = alike * (1.0 - agreement(&target));
     if copies == 0.0 || BEYOND_CHANCE * (alike - copies) >= due_to_differ {
         return None;
     }
-    let chance = all_pairs(data.height()) * features.iter().map(|values| agreement(values)).product::<f64>();
-    let margin = if due_to_differ < LEAST_EVIDENCE { 1e6 } else { BEYOND_CHANCE };
+    let chance = all_pairs(data.height())
+        * features
+            .iter()
+            .map(|values| agreement(values))
+            .product::<f64>();
+    let margin = if due_to_differ < LEAST_EVIDENCE {
+        1e6
+    } else {
+        BEYOND_CHANCE
+    };
     let lines = (copies > margin * chance).then(lines)?;
-    let levels = originals.iter().map(|&row| format!("line {}", lines[row as usize])).collect();
-    Some(Factor { codes: codes.into(), levels })
+    let levels = originals
+        .iter()
+        .map(|&row| format!("line {}", lines[row as usize]))
+        .collect();
+    Some(Factor {
+        codes: codes.into(),
+        levels,
+    })
 }
 
 /// Whether any two rows agree in a few columns. Copies share their hash, so a sample by hash keeps them together.
@@ -59,7 +85,8 @@ fn may_have_copies(columns: &[&Values], height: usize) -> bool {
         hashes.retain(|&hash| hash <= greatest);
         hashes
     });
-    let mut seen = HashSet::with_capacity_and_hasher(sampled.iter().map(Vec::len).sum(), Default::default());
+    let mut seen =
+        HashSet::with_capacity_and_hasher(sampled.iter().map(Vec::len).sum(), Default::default());
     !sampled.into_iter().flatten().all(|hash| seen.insert(hash))
 }
 
@@ -69,5 +96,8 @@ fn equal_pairs<T: Eq + Hash>(items: &[T]) -> f64 {
     for item in items {
         *counts.entry(item).or_default() += 1.0;
     }
-    counts.values().map(|count| count * (count - 1.0) / 2.0).sum()
+    counts
+        .values()
+        .map(|count| count * (count - 1.0) / 2.0)
+        .sum()
 }

@@ -14,7 +14,7 @@ use crate::rows::{Rows, Shared};
 type Key = (String, Option<(Operator, String)>);
 
 #[derive(Clone)]
-pub struct Sheet {
+pub struct StatisticColumns {
     places: Arc<HashMap<Key, usize>>,
     pub columns: Vec<Shared<f64>>,
     pub height: usize,
@@ -22,22 +22,38 @@ pub struct Sheet {
     pub groups: usize,
 }
 
-impl Sheet {
+impl StatisticColumns {
     /// Takes from `source` what the statistics use.
-    pub fn read<'a>(statistics: impl IntoIterator<Item = &'a Statistic>, source: &mut dyn Columns) -> Result<Self> {
-        let mut recorder = Recorder { source, places: HashMap::default(), columns: Vec::new() };
+    pub fn read<'a>(
+        statistics: impl IntoIterator<Item = &'a Statistic>,
+        source: &mut dyn Columns,
+    ) -> Result<Self> {
+        let mut recorder = Recorder {
+            source,
+            places: HashMap::default(),
+            columns: Vec::new(),
+        };
         for statistic in statistics {
             evaluate(&statistic.expr, &mut recorder)?;
         }
         let height = recorder.source.height();
-        Ok(Self { places: Arc::new(recorder.places), columns: recorder.columns, height, groups: height })
+        Ok(Self {
+            places: Arc::new(recorder.places),
+            columns: recorder.columns,
+            height,
+            groups: height,
+        })
     }
 
     #[must_use]
     pub fn take(&self, rows: Rows, groups: usize) -> Self {
         Self {
             places: self.places.clone(),
-            columns: self.columns.iter().map(|column| rows.gather(column).into()).collect(),
+            columns: self
+                .columns
+                .iter()
+                .map(|column| rows.gather(column).into())
+                .collect(),
             height: rows.len(),
             groups,
         }
@@ -48,13 +64,16 @@ impl Sheet {
     }
 
     pub(super) fn aggregate(&self, aggregate: &Aggregate) -> Result<f64> {
-        let columns: Vec<_> =
-            aggregate.arguments.iter().map(|argument| self.values(argument)).collect::<Result<_>>()?;
+        let columns: Vec<_> = aggregate
+            .arguments
+            .iter()
+            .map(|argument| self.values(argument))
+            .collect::<Result<_>>()?;
         Ok(aggregate.kind.of(&columns, self.height, self.groups))
     }
 }
 
-impl Columns for &Sheet {
+impl Columns for &StatisticColumns {
     fn height(&self) -> usize {
         self.height
     }
@@ -95,7 +114,9 @@ impl Columns for Recorder<'_> {
     }
 
     fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
-        self.source.numbers(name).map(|column| self.keep((name.into(), None), column))
+        self.source
+            .numbers(name)
+            .map(|column| self.keep((name.into(), None), column))
     }
 
     fn compare(&mut self, name: &str, operator: Operator, text: &str) -> Result<Shared<f64>> {

@@ -4,10 +4,10 @@ use rand::seq::index;
 
 use crate::analysis::noise::Noise;
 use crate::analysis::population::Population;
+use crate::data::{Dataset, Definition, Keys, Problem, Sample, Target, Values, Variable};
 use crate::diagnostics::{counted, rounded};
 use crate::error::{Error, Result};
 use crate::expr::{Columns, Expr, NamedColumns, evaluate};
-use crate::features::{Dataset, Definition, Keys, Problem, Sample, Target, Values, Variable};
 use crate::linalg::Matrix;
 use crate::random::{Purpose, derive_seed, stream};
 use crate::resample::{Resampler, Units};
@@ -29,7 +29,7 @@ enum Source {
     Resamples(Resampler),
 }
 
-pub struct World {
+pub struct DataGenerator {
     pub points: Dataset,
     /// A column for each output: the truth at each point, or for real data the target.
     pub means: Matrix,
@@ -50,19 +50,27 @@ fn means_of(truth: &[f64], noise: &Noise) -> Result<Matrix> {
     }
     match truth.iter().find(|value| !(0.0..=1.0).contains(*value)) {
         Some(&value) => Err(Error::data(
-            format!("--truth reaches {}, but for classes it is a probability", rounded(value, 6)),
+            format!(
+                "--truth reaches {}, but for classes it is a probability",
+                rounded(value, 6)
+            ),
             "keep it from 0 to 1, as in 1/(1+exp(-x))",
         )),
-        None => {
-            Ok(Matrix::from_fn(truth.len(), 2, |row, class| if class == 1 { truth[row] } else { 1.0 - truth[row] }))
-        }
+        None => Ok(Matrix::from_fn(truth.len(), 2, |row, class| {
+            if class == 1 {
+                truth[row]
+            } else {
+                1.0 - truth[row]
+            }
+        })),
     }
 }
 
-impl World {
+impl DataGenerator {
     pub fn real(data: &Dataset, seed: u64) -> Self {
-        let outputs: Vec<f64> =
-            (0..data.target.outputs()).flat_map(|output| data.target.output(output, data.all_rows())).collect();
+        let outputs: Vec<f64> = (0..data.target.outputs())
+            .flat_map(|output| data.target.output(output, data.all_rows()))
+            .collect();
         let source = Source::Resamples(Resampler::new(Units::new(&data.keys, data.height()), None));
         Self {
             points: data.clone(),
@@ -80,12 +88,15 @@ impl World {
         population: Option<Population>,
         seed: u64,
     ) -> Result<Self> {
-        let noise =
-            sigma.map_or_else(|| Noise::Classes(["0".into(), "1".into()].into()), |sigma| Noise::Normal { sigma });
+        let noise = sigma.map_or_else(
+            || Noise::Classes(["0".into(), "1".into()].into()),
+            |sigma| Noise::Normal { sigma },
+        );
         let data = &problem.data;
         let means = means_of(&data.target.output(0, data.all_rows()), &noise)?;
-        let points =
-            data.sample(&Sample::Target(noise.around(&means, &mut stream(seed, Purpose::EvaluationPoints, 0))));
+        let points = data.sample(&Sample::Target(
+            noise.around(&means, &mut stream(seed, Purpose::EvaluationPoints, 0)),
+        ));
         let source = match (rows, population) {
             (Some(rows), Some(population)) => Source::Drawn {
                 noise,
@@ -96,27 +107,41 @@ impl World {
             },
             (Some(rows), None) if rows > data.height() => {
                 return Err(Error::data(
-                    format!("-n {rows} is more than the file's {}", counted(data.height(), "row")),
+                    format!(
+                        "-n {rows} is more than the file's {}",
+                        counted(data.height(), "row")
+                    ),
                     "lower it",
                 ));
             }
             (Some(rows), None) => Source::Subsets(noise, rows),
             (None, _) => Source::Fixed(noise),
         };
-        Ok(Self { points, means, source, seed })
+        Ok(Self {
+            points,
+            means,
+            source,
+            seed,
+        })
     }
 
     /// None for real data.
     pub fn noise(&self) -> Option<&Noise> {
         match &self.source {
-            Source::Fixed(noise) | Source::Subsets(noise, _) | Source::Drawn { noise, .. } => Some(noise),
+            Source::Fixed(noise) | Source::Subsets(noise, _) | Source::Drawn { noise, .. } => {
+                Some(noise)
+            }
             Source::Resamples(_) => None,
         }
     }
 
     /// The noise's SD, if only the noise changes from one training set to the next.
     pub fn fixed_design_sigma(&self) -> Option<f64> {
-        if let Source::Fixed(Noise::Normal { sigma }) = self.source { Some(sigma) } else { None }
+        if let Source::Fixed(Noise::Normal { sigma }) = self.source {
+            Some(sigma)
+        } else {
+            None
+        }
     }
 
     pub fn draws_fresh_rows(&self) -> bool {
@@ -134,27 +159,46 @@ impl World {
     pub fn training(&self, index: usize) -> Result<Training> {
         let mut random = stream(self.seed, Purpose::Noise, index);
         Ok(match &self.source {
-            Source::Fixed(noise) => Training::Sample(Sample::Target(noise.around(&self.means, &mut random))),
-            Source::Resamples(resampler) => Training::Sample(Sample::Counts(resampler.draw_rows(&mut random))),
+            Source::Fixed(noise) => {
+                Training::Sample(Sample::Target(noise.around(&self.means, &mut random)))
+            }
+            Source::Resamples(resampler) => {
+                Training::Sample(Sample::Counts(resampler.draw_rows(&mut random)))
+            }
             Source::Subsets(noise, rows) => {
                 let chosen = index::sample(&mut random, self.points.height(), *rows).into_vec();
                 let target = noise.around(&self.means.select_rows(&chosen), &mut random);
                 Training::Fresh(Dataset {
                     target,
-                    ..self.points.take(Rows::List(&chosen.iter().map(|&row| row as u32).collect::<Vec<_>>()))
+                    ..self.points.take(Rows::List(
+                        &chosen.iter().map(|&row| row as u32).collect::<Vec<_>>(),
+                    ))
                 })
             }
-            Source::Drawn { noise, rows, population, features, truth } => {
-                let mut columns = population.draw(*rows, derive_seed(self.seed, Purpose::Replicate, index))?;
-                let target: Target = noise.around(&means_of(&numbers(truth, &mut columns)?, noise)?, &mut random);
+            Source::Drawn {
+                noise,
+                rows,
+                population,
+                features,
+                truth,
+            } => {
+                let mut columns =
+                    population.draw(*rows, derive_seed(self.seed, Purpose::Replicate, index))?;
+                let target: Target = noise.around(
+                    &means_of(&numbers(truth, &mut columns)?, noise)?,
+                    &mut random,
+                );
                 let variable = |(definition, like): (&Definition, &Variable)| {
                     Ok(Variable {
                         values: shaped_like(numbers(definition, &mut columns)?, &like.values)?,
                         ..like.clone()
                     })
                 };
-                let variables =
-                    features.iter().zip(self.points.variables.iter()).map(variable).collect::<Result<_>>()?;
+                let variables = features
+                    .iter()
+                    .zip(self.points.variables.iter())
+                    .map(variable)
+                    .collect::<Result<_>>()?;
                 Training::Fresh(Dataset {
                     variables,
                     target,
@@ -175,22 +219,38 @@ fn numbers(definition: &Definition, columns: &mut NamedColumns) -> Result<Shared
     let values = evaluate(expr, columns)?;
     match values.iter().all(|value| value.is_finite()) {
         true => Ok(values),
-        false => {
-            Err(Error::data(format!("'{expr}' is not a finite number at some drawn point"), "change it, or the --draw"))
-        }
+        false => Err(Error::data(
+            format!("'{expr}' is not a finite number at some drawn point"),
+            "change it, or the --draw",
+        )),
     }
 }
 
 fn shaped_like(values: Shared<f64>, like: &Values) -> Result<Values> {
-    let Values::Levels(Factor { levels, .. }) = like else { return Ok(Values::Numbers(values)) };
-    let known: Vec<f64> = levels.iter().map(|level| level.parse().unwrap_or(f64::NAN)).collect();
-    let codes: Option<Vec<u32>> =
-        values.iter().map(|value| known.iter().position(|level| level == value).map(|code| code as u32)).collect();
+    let Values::Levels(Factor { levels, .. }) = like else {
+        return Ok(Values::Numbers(values));
+    };
+    let known: Vec<f64> = levels
+        .iter()
+        .map(|level| level.parse().unwrap_or(f64::NAN))
+        .collect();
+    let codes: Option<Vec<u32>> = values
+        .iter()
+        .map(|value| {
+            known
+                .iter()
+                .position(|level| level == value)
+                .map(|code| code as u32)
+        })
+        .collect();
     let codes = codes.ok_or_else(|| {
         Error::data(
             "a drawn factor() has a level that no evaluation point has",
             "use it as a number, or draw it from few values",
         )
     })?;
-    Ok(Values::Levels(Factor { codes: codes.into(), levels: levels.clone() }))
+    Ok(Values::Levels(Factor {
+        codes: codes.into(),
+        levels: levels.clone(),
+    }))
 }

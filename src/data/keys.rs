@@ -25,14 +25,23 @@ impl KeyColumns {
         ];
         readings
             .into_iter()
-            .filter_map(|(name, reading)| Some(source.names.find(name.as_ref()?).map(|column| (column, reading))))
+            .filter_map(|(name, reading)| {
+                Some(
+                    source
+                        .names
+                        .find(name.as_ref()?)
+                        .map(|column| (column, reading)),
+                )
+            })
             .collect()
     }
 
     pub fn keys(&self, frame: &mut Frame) -> Result<Keys> {
         Ok(Keys {
-            strata: read_named(frame, &self.strata, |frame, column| frame.column(column, Reading::Typed))?
-                .map(strata_of),
+            strata: read_named(frame, &self.strata, |frame, column| {
+                frame.column(column, Reading::Typed)
+            })?
+            .map(strata_of),
             groups: read_named(frame, &self.group, Frame::factor)?,
             times: read_named(frame, &self.time, Frame::times)?,
             folds: read_named(frame, &self.fold, Frame::factor)?,
@@ -49,7 +58,9 @@ fn read_named<T>(
     name: &Option<String>,
     read: impl Fn(&mut Frame, usize) -> Result<T>,
 ) -> Result<Option<T>> {
-    name.as_ref().map(|name| read(frame, frame.names().find(name)?)).transpose()
+    name.as_ref()
+        .map(|name| read(frame, frame.names().find(name)?))
+        .transpose()
 }
 
 /// Numbers that repeat a lot, or are few, are strata themselves. Others are cut at quantiles.
@@ -61,12 +72,18 @@ fn strata_of(column: Column) -> Shared<u32> {
     let order = ascending(&values);
     let ties = || order.chunk_by(|&a, &b| values[a as usize] == values[b as usize]);
     let distinct = ties().count();
-    let are_codes = values.iter().all(|value| value.fract() == 0.0) && ties().all(|tie| tie.len() > 1);
+    let are_codes =
+        values.iter().all(|value| value.fract() == 0.0) && ties().all(|tie| tie.len() > 1);
     let bins = (values.len() / 10).clamp(2, 10);
     let (mut strata, mut below) = (vec![0; values.len()], 0);
     for (index, tie) in ties().enumerate() {
-        let stratum = if distinct <= bins || are_codes { index } else { below * bins / values.len() };
-        tie.iter().for_each(|&row| strata[row as usize] = stratum as u32);
+        let stratum = if distinct <= bins || are_codes {
+            index
+        } else {
+            below * bins / values.len()
+        };
+        tie.iter()
+            .for_each(|&row| strata[row as usize] = stratum as u32);
         below += tie.len();
     }
     strata.into()

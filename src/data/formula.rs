@@ -23,7 +23,10 @@ pub struct Formula {
 impl Formula {
     /// The term that is this variable alone.
     pub fn variable(&mut self, definition: Definition) -> Term {
-        let key = (definition.name(), matches!(definition, Definition::Factor(_)));
+        let key = (
+            definition.name(),
+            matches!(definition, Definition::Factor(_)),
+        );
         let number = *self.numbers.entry(key).or_insert_with(|| {
             self.definitions.push(definition);
             self.definitions.len() - 1
@@ -45,15 +48,23 @@ impl Formula {
         let shown = |expr: &Expr| quoted(&expr.to_string());
         match expr {
             Expr::Number(1.0) => Ok(Vec::new()),
-            Expr::Binary(operator @ (Operator::Add | Operator::Multiply | Operator::Interact), left, right)
-                if left.constant().or(right.constant()).is_none() =>
-            {
+            Expr::Binary(
+                operator @ (Operator::Add | Operator::Multiply | Operator::Interact),
+                left,
+                right,
+            ) if left.constant().or(right.constant()).is_none() => {
                 let (left, right) = (self.terms_of(*left, names)?, self.terms_of(*right, names)?);
-                let mut terms =
-                    if operator == Operator::Interact { Vec::new() } else { [&left[..], &right[..]].concat() };
+                let mut terms = if operator == Operator::Interact {
+                    Vec::new()
+                } else {
+                    [&left[..], &right[..]].concat()
+                };
                 if operator != Operator::Add {
                     require_few(left.len() * right.len())?;
-                    terms.extend(left.iter().flat_map(|a| right.iter().map(|b| multiply(a, b, usize::max))));
+                    terms.extend(
+                        left.iter()
+                            .flat_map(|a| right.iter().map(|b| multiply(a, b, usize::max))),
+                    );
                 }
                 Ok(distinct(terms))
             }
@@ -65,9 +76,14 @@ impl Formula {
             }
             Expr::Call(function, arguments) if function == "poly" => match &arguments[..] {
                 [base, degree] => self.powers(base.clone(), degree, names),
-                _ => Err(Error::usage("poly() takes a column and a degree", "write it as poly(x, 3)")),
+                _ => Err(Error::usage(
+                    "poly() takes a column and a degree",
+                    "write it as poly(x, 3)",
+                )),
             },
-            Expr::Binary(Operator::Power, base, _) if matches!(*base, Expr::Binary(Operator::Add, ..)) => {
+            Expr::Binary(Operator::Power, base, _)
+                if matches!(*base, Expr::Binary(Operator::Add, ..)) =>
+            {
                 Err(Error::usage(
                     format!("-x cannot raise {} to a power", shown(&base)),
                     "write interactions as a*b, pass --degree with --interactions, or put arithmetic inside I()",
@@ -81,10 +97,14 @@ impl Formula {
                     "drop the constant, or put arithmetic inside I()",
                 ))
             }
-            Expr::Binary(operator, ..) if operator.precedence() > Operator::COMPARISON_PRECEDENCE => Err(Error::usage(
-                format!("{} is arithmetic, but -x reads as a formula", shown(&expr)),
-                format!("write I({expr}), or leave a column out with --exclude"),
-            )),
+            Expr::Binary(operator, ..)
+                if operator.precedence() > Operator::COMPARISON_PRECEDENCE =>
+            {
+                Err(Error::usage(
+                    format!("{} is arithmetic, but -x reads as a formula", shown(&expr)),
+                    format!("write I({expr}), or leave a column out with --exclude"),
+                ))
+            }
             _ if expr.names().is_empty() => Err(Error::usage(
                 format!("the feature {} uses no column", shown(&expr)),
                 "name a column, in `backticks` if it looks like a number",
@@ -128,7 +148,10 @@ pub fn require_few(features: usize) -> Result<()> {
         return Ok(());
     }
     Err(Error::usage(
-        format!("the features expand to more than the limit of {} columns", limits::FEATURES),
+        format!(
+            "the features expand to more than the limit of {} columns",
+            limits::FEATURES
+        ),
         "lower --degree, drop --interactions, or name fewer features with -x",
     ))
 }
@@ -137,8 +160,14 @@ pub fn require_few(features: usize) -> Result<()> {
 pub fn items<'a>(mut list: &'a str, names: &Names) -> Vec<&'a str> {
     let mut items = Vec::new();
     while !list.trim().is_empty() {
-        let ends = list.match_indices(',').map(|(at, _)| at).chain([list.len()]);
-        let named = ends.take(20).filter(|&end| names.contains(&list[..end])).last();
+        let ends = list
+            .match_indices(',')
+            .map(|(at, _)| at)
+            .chain([list.len()]);
+        let named = ends
+            .take(20)
+            .filter(|&end| names.contains(&list[..end]))
+            .last();
         let end = named.unwrap_or_else(|| free_comma(list));
         items.push(&list[..end]);
         list = list.get(end + 1..).unwrap_or("");

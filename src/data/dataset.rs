@@ -21,7 +21,7 @@ pub struct Variable {
     pub name: Arc<str>,
     pub values: Values,
     /// Whether it may have missing cells, which each fit fills from its own training rows.
-    pub has_gaps: bool,
+    pub has_missing: bool,
 }
 
 #[derive(Clone)]
@@ -110,9 +110,11 @@ impl Target {
     pub fn output(&self, output: usize, rows: Rows) -> Vec<f64> {
         match self {
             Self::Numbers(values) => rows.gather(values),
-            Self::Classes(factor) => {
-                rows.gather(&factor.codes).into_iter().map(|code| f64::from(code as usize == output)).collect()
-            }
+            Self::Classes(factor) => rows
+                .gather(&factor.codes)
+                .into_iter()
+                .map(|code| f64::from(code as usize == output))
+                .collect(),
         }
     }
 }
@@ -120,10 +122,19 @@ impl Target {
 impl Keys {
     pub fn take(&self, rows: Rows) -> Self {
         Self {
-            strata: self.strata.as_ref().map(|strata| rows.gather(strata).into()),
-            groups: self.groups.as_ref().map(|groups| groups.take(rows).without_unused_levels()),
+            strata: self
+                .strata
+                .as_ref()
+                .map(|strata| rows.gather(strata).into()),
+            groups: self
+                .groups
+                .as_ref()
+                .map(|groups| groups.take(rows).without_unused_levels()),
             times: self.times.as_ref().map(|times| rows.gather(times).into()),
-            folds: self.folds.as_ref().map(|folds| folds.take(rows).without_unused_levels()),
+            folds: self
+                .folds
+                .as_ref()
+                .map(|folds| folds.take(rows).without_unused_levels()),
         }
     }
 }
@@ -141,11 +152,24 @@ impl Dataset {
     #[must_use]
     pub fn take(&self, rows: Rows) -> Self {
         let take = |index: usize| {
-            let Variable { name, values, has_gaps } = &self.variables[index];
-            Variable { name: name.clone(), values: values.take(rows), has_gaps: *has_gaps }
+            let Variable {
+                name,
+                values,
+                has_missing,
+            } = &self.variables[index];
+            Variable {
+                name: name.clone(),
+                values: values.take(rows),
+                has_missing: *has_missing,
+            }
         };
         Self {
-            variables: parallel::map_if_costly(rows.len() * self.variables.len(), self.variables.len(), take).into(),
+            variables: parallel::map_if_costly(
+                rows.len() * self.variables.len(),
+                self.variables.len(),
+                take,
+            )
+            .into(),
             target: self.target.take(rows),
             keys: self.keys.take(rows),
             origins: rows.gather(&self.origins).into(),
@@ -160,14 +184,20 @@ impl Dataset {
             Sample::Rows(rows) => self.take(Rows::List(rows)),
             Sample::Counts(counts) => self.take(Rows::List(&expand(counts))),
             // The file's cells hold the old target.
-            Sample::Target(target) => Self { target: target.clone(), cells: None, ..self.clone() },
+            Sample::Target(target) => Self {
+                target: target.clone(),
+                cells: None,
+                ..self.clone()
+            },
         }
     }
 
     /// The number of rows that differ in the target or in `variables`, counted no further than `enough`.
     pub fn distinct_rows(&self, variables: &[usize], enough: usize) -> usize {
         let (mut seen, target) = (HashSet::default(), self.target.values());
-        let features = variables.iter().map(|&variable| &self.variables[variable].values);
+        let features = variables
+            .iter()
+            .map(|&variable| &self.variables[variable].values);
         let columns: Vec<&Values> = features.chain([&target]).collect();
         for rows in parallel::blocks(self.height(), enough.max(16)) {
             seen.extend(hashes(&columns, rows.into()));

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::coding::{Coding, Indicators, Powers, Steps, Usage};
-use super::dataset::{Dataset, Values};
 use super::terms::{Monomial, Part};
+use crate::data::{Dataset, Values};
 use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::{self, Matrix, Vector, view};
 use crate::parallel;
@@ -46,7 +46,9 @@ impl Encoder {
                 usage.anchored |= parent.is_none() && !lowered.0.is_empty();
                 usage.in_product |= !lowered.0.is_empty();
                 match part {
-                    Part::Power { power, .. } => usage.highest_power = usage.highest_power.max(power),
+                    Part::Power { power, .. } => {
+                        usage.highest_power = usage.highest_power.max(power)
+                    }
                     Part::Level { level, .. } => usage.has_first_level |= level == 0,
                 }
             }
@@ -54,10 +56,18 @@ impl Encoder {
             places.insert(monomial, place);
         }
         let used = Monomial::variables(monomials);
-        let learn =
-            |index: usize| (used[index], Coding::learn(&data.variables[used[index]], usages[&used[index]], powers));
-        let codings = parallel::map_if_costly(data.height() * monomials.len(), used.len(), learn).into_iter().collect();
-        let imputes = used.iter().any(|&variable| data.variables[variable].has_gaps);
+        let learn = |index: usize| {
+            (
+                used[index],
+                Coding::learn(&data.variables[used[index]], usages[&used[index]], powers),
+            )
+        };
+        let codings = parallel::map_if_costly(data.height() * monomials.len(), used.len(), learn)
+            .into_iter()
+            .collect();
+        let imputes = used
+            .iter()
+            .any(|&variable| data.variables[variable].has_missing);
         Self {
             columns: Arc::new(Columns {
                 monomials: monomials.to_vec(),
@@ -78,7 +88,10 @@ impl Encoder {
             None => (Vector::from_column_slice(centre), matrix),
             Some((centre, first)) => (centre.clone(), linalg::product(view(first), view(&matrix))),
         };
-        Self { columns: self.columns.clone(), rotation: Some(Arc::new(rotation)) }
+        Self {
+            columns: self.columns.clone(),
+            rotation: Some(Arc::new(rotation)),
+        }
     }
 
     pub fn monomials(&self) -> &[Monomial] {
@@ -86,7 +99,9 @@ impl Encoder {
     }
 
     pub fn width(&self) -> usize {
-        self.rotation.as_ref().map_or(self.monomials().len(), |rotation| rotation.1.ncols())
+        self.rotation
+            .as_ref()
+            .map_or(self.monomials().len(), |rotation| rotation.1.ncols())
     }
 
     /// Whether it fills missing cells. If not, all that it learned is a change of basis, which no fit depends on.
@@ -96,7 +111,12 @@ impl Encoder {
 
     /// Whether its columns are many, and nearly all indicators.
     pub fn is_sparse(&self) -> bool {
-        let dense = || self.monomials().iter().filter(|monomial| !monomial.has_indicator()).count();
+        let dense = || {
+            self.monomials()
+                .iter()
+                .filter(|monomial| !monomial.has_indicator())
+                .count()
+        };
         self.rotation.is_none() && self.width() >= 150 && 20 * dense() < self.width()
     }
 
@@ -108,14 +128,20 @@ impl Encoder {
     pub fn encode_with_room(&self, data: &Dataset, rows: Rows, room: usize) -> Matrix {
         match self.rotation.as_deref() {
             None => self.unrotated(data, rows, room),
-            Some((_, matrix)) => linalg::product_with_room(view(&self.unrotated(data, rows, 0)), view(matrix), room),
+            Some((_, matrix)) => {
+                linalg::product_with_room(view(&self.unrotated(data, rows, 0)), view(matrix), room)
+            }
         }
     }
 
     /// The design times `weights`.
     pub fn encode_times(&self, data: &Dataset, rows: Rows, weights: &Matrix) -> Matrix {
         // With many rows it is cheaper to rotate the weights than the design.
-        match self.rotation.as_deref().filter(|_| rows.len() > weights.ncols()) {
+        match self
+            .rotation
+            .as_deref()
+            .filter(|_| rows.len() > weights.ncols())
+        {
             None => linalg::product(view(&self.encode(data, rows)), view(weights)),
             Some((_, matrix)) => linalg::product(
                 view(&self.unrotated(data, rows, 0)),
@@ -131,13 +157,21 @@ impl Encoder {
             #[inline(always)]
             || self.columns.fill(data, rows, design.as_mut_slice()),
         );
-        linalg::shift_columns(&mut design, self.rotation.iter().flat_map(|rotation| &rotation.0).map(|centre| -centre));
+        linalg::shift_columns(
+            &mut design,
+            self.rotation
+                .iter()
+                .flat_map(|rotation| &rotation.0)
+                .map(|centre| -centre),
+        );
         design
     }
 
     /// All rows at once.
     pub fn matrix(&self, data: &Dataset) -> Matrix {
-        linalg::stack(parallel::map_blocks(data.height(), 8 * BLOCK, |rows| self.encode(data, rows.into())))
+        linalg::stack(parallel::map_blocks(data.height(), 8 * BLOCK, |rows| {
+            self.encode(data, rows.into())
+        }))
     }
 
     /// For literal columns, what one unit of each is in the data's own units.
@@ -146,21 +180,37 @@ impl Encoder {
             (Part::Power { power, .. }, Coding::Steps(steps)) => steps.polynomial(power)[power],
             _ => 1.0,
         };
-        self.monomials().iter().map(|monomial| monomial.0.iter().map(leading).product::<f64>().recip()).collect()
+        self.monomials()
+            .iter()
+            .map(|monomial| monomial.0.iter().map(leading).product::<f64>().recip())
+            .collect()
     }
 
     /// A rule on the encoded columns as an intercept and a coefficient for each monomial, in the data's own units.
     /// What a stand-in baseline has redefined is NaN.
     pub fn coefficients(&self, intercept: f64, weights: &[f64]) -> Vec<f64> {
         let mut coefficients = vec![0.0; self.monomials().len() + 1];
-        let unrotated = self.rotation.as_ref().map(|rotation| &rotation.1 * Vector::from_column_slice(weights));
+        let unrotated = self
+            .rotation
+            .as_ref()
+            .map(|rotation| &rotation.1 * Vector::from_column_slice(weights));
         let weights = unrotated.as_ref().map_or(weights, Vector::as_slice);
-        coefficients[0] =
-            intercept - self.rotation.as_ref().map_or(0.0, |rotation| dot(rotation.0.as_slice(), weights));
-        for (terms, &weight) in
-            self.columns.in_literal_terms.get_or_init(|| self.columns.literal_terms()).iter().zip(weights)
+        coefficients[0] = intercept
+            - self
+                .rotation
+                .as_ref()
+                .map_or(0.0, |rotation| dot(rotation.0.as_slice(), weights));
+        for (terms, &weight) in self
+            .columns
+            .in_literal_terms
+            .get_or_init(|| self.columns.literal_terms())
+            .iter()
+            .zip(weights)
         {
-            for &(literal, factor) in terms.iter().filter(|(_, factor)| weight != 0.0 || factor.is_nan()) {
+            for &(literal, factor) in terms
+                .iter()
+                .filter(|(_, factor)| weight != 0.0 || factor.is_nan())
+            {
                 coefficients[literal] += weight * factor;
             }
         }
@@ -185,7 +235,13 @@ impl Columns {
             let out = &mut rest[..height];
             // The last step comes first, then either the parent or every other step.
             let steps = monomial.0.iter().rev().flat_map(|&part| {
-                (0..if let Part::Power { power, .. } = part { power } else { 1 }).rev().map(move |step| (part, step))
+                (0..if let Part::Power { power, .. } = part {
+                    power
+                } else {
+                    1
+                })
+                    .rev()
+                    .map(move |step| (part, step))
             });
             for (index, (part, step)) in steps.enumerate() {
                 if index == 0 {
@@ -200,7 +256,9 @@ impl Columns {
                         &factor
                     }
                 };
-                out.iter_mut().zip(others).for_each(|(out, other)| *out *= other);
+                out.iter_mut()
+                    .zip(others)
+                    .for_each(|(out, other)| *out *= other);
                 if parent.is_some() {
                     break;
                 }
@@ -209,16 +267,45 @@ impl Columns {
     }
 
     #[inline(always)]
-    fn step(&self, data: &Dataset, part: Part, step: usize, rows: Rows, out: &mut [f64], known: &mut KnownLevels) {
-        match (part, &self.codings[&part.variable()], &data.variables[part.variable()].values) {
-            (_, Coding::Steps(Steps { scale, steps, fill, rounding }), Values::Numbers(values)) => {
+    fn step(
+        &self,
+        data: &Dataset,
+        part: Part,
+        step: usize,
+        rows: Rows,
+        out: &mut [f64],
+        known: &mut KnownLevels,
+    ) {
+        match (
+            part,
+            &self.codings[&part.variable()],
+            &data.variables[part.variable()].values,
+        ) {
+            (
+                _,
+                Coding::Steps(Steps {
+                    scale,
+                    steps,
+                    fill,
+                    rounding,
+                }),
+                Values::Numbers(values),
+            ) => {
                 let ((node, factor), scale, fill) = (steps[step], *scale, *fill);
                 let filled = |value: f64| if value.is_nan() { fill } else { value };
                 match *rounding {
-                    None => rows.map_into(values, out, |value| (filled(value) * scale - node) * factor),
+                    None => {
+                        rows.map_into(values, out, |value| (filled(value) * scale - node) * factor)
+                    }
                     Some((least, greatest)) => rows.map_into(values, out, |value| {
                         let value = filled(value);
-                        (if (least..=greatest).contains(&value) { least } else { value } * scale - node) * factor
+                        (if (least..=greatest).contains(&value) {
+                            least
+                        } else {
+                            value
+                        } * scale
+                            - node)
+                            * factor
                     }),
                 }
             }
@@ -229,10 +316,17 @@ impl Columns {
                 }
                 if known.variable.replace(part.variable()) != Some(part.variable()) {
                     known.codes = rows.gather(&factor.codes);
-                    known.codes.iter_mut().for_each(|code| *code = coding.known(*code));
+                    known
+                        .codes
+                        .iter_mut()
+                        .for_each(|code| *code = coding.known(*code));
                 }
                 for (out, &code) in out.iter_mut().zip(&known.codes) {
-                    *out = if code == NO_LEVEL { share } else { f64::from(code == level) };
+                    *out = if code == NO_LEVEL {
+                        share
+                    } else {
+                        f64::from(code == level)
+                    };
                 }
             }
             _ => unreachable!("a variable has one type in every data set"),
@@ -250,15 +344,29 @@ impl Columns {
         let expand = |monomial: &Monomial| {
             let mut sum = vec![(Vec::new(), 1.0)];
             for &part in &monomial.0 {
-                let terms: Vec<(Option<Part>, f64)> = match (part, &self.codings[&part.variable()]) {
+                let terms: Vec<(Option<Part>, f64)> = match (part, &self.codings[&part.variable()])
+                {
                     (Part::Power { variable, power }, Coding::Steps(steps)) => {
-                        let terms =
-                            steps.polynomial(power).into_iter().enumerate().filter(|&(_, factor)| factor != 0.0);
+                        let terms = steps
+                            .polynomial(power)
+                            .into_iter()
+                            .enumerate()
+                            .filter(|&(_, factor)| factor != 0.0);
                         terms
-                            .map(|(power, factor)| ((power > 0).then_some(Part::Power { variable, power }), factor))
+                            .map(|(power, factor)| {
+                                (
+                                    (power > 0).then_some(Part::Power { variable, power }),
+                                    factor,
+                                )
+                            })
                             .collect()
                     }
-                    (_, Coding::Indicators(Indicators { stand_in: Some(_), .. })) => {
+                    (
+                        _,
+                        Coding::Indicators(Indicators {
+                            stand_in: Some(_), ..
+                        }),
+                    ) => {
                         vec![(Some(part), f64::NAN), (None, f64::NAN)]
                     }
                     _ => vec![(Some(part), 1.0)],
@@ -266,11 +374,15 @@ impl Columns {
                 sum = sum
                     .iter()
                     .flat_map(|(parts, a): &(Vec<Part>, f64)| {
-                        terms.iter().map(move |(part, b)| ([&parts[..], part.as_slice()].concat(), a * b))
+                        terms
+                            .iter()
+                            .map(move |(part, b)| ([&parts[..], part.as_slice()].concat(), a * b))
                     })
                     .collect();
             }
-            sum.into_iter().filter_map(|(parts, factor)| Some((*places.get(&parts[..])?, factor))).collect()
+            sum.into_iter()
+                .filter_map(|(parts, factor)| Some((*places.get(&parts[..])?, factor)))
+                .collect()
         };
         self.monomials.iter().map(expand).collect()
     }

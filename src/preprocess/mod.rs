@@ -1,0 +1,13 @@
+//! Turns variables into the matrix that a model is fitted to. Each step learns from the training rows alone.
+
+mod coding;
+mod encoder;
+mod impute;
+mod scale;
+mod terms;
+
+pub use coding::Powers;
+pub use encoder::{BLOCK, Encoder};
+pub use impute::{imputed_level, imputed_number};
+pub use scale::{Standardised, scale_factors};
+pub use terms::{Expansion, Monomial, expand};

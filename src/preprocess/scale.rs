@@ -1,0 +1,63 @@
+//! Centres and scales a design by the means and standard deviations of its training rows.
+
+use super::{Encoder, Monomial, Powers};
+use crate::data::Dataset;
+use crate::linalg::vector::dot;
+use crate::linalg::{self, Matrix, Moments, Vector};
+
+/// What to multiply each literal column by: to give it variance 1 (divisor n), or else the data's own unit.
+/// A constant column gets 0.
+pub fn scale_factors(
+    encoder: &Encoder,
+    variances: impl Iterator<Item = f64>,
+    scale: bool,
+) -> Vec<f64> {
+    let units = if scale { Vec::new() } else { encoder.units() };
+    variances
+        .enumerate()
+        .map(|(j, variance)| {
+            if variance > 0.0 {
+                units
+                    .get(j)
+                    .copied()
+                    .unwrap_or_else(|| variance.sqrt().recip())
+            } else {
+                0.0
+            }
+        })
+        .collect()
+}
+
+/// A whole design of literal columns, centred and scaled.
+pub struct Standardised {
+    pub encoder: Encoder,
+    pub rows: Matrix,
+    pub centre: Vector,
+    pub factors: Vec<f64>,
+}
+
+impl Standardised {
+    pub fn new(data: &Dataset, columns: &[Monomial], scale: bool) -> Self {
+        let encoder = Encoder::learn(data, columns, Powers::Literal);
+        let mut rows = encoder.matrix(data);
+        let centre = Moments::centre(&mut rows);
+        let variances = (0..columns.len())
+            .map(|j| linalg::column(&rows, j))
+            .map(|column| dot(column, column) / column.len() as f64);
+        let factors = scale_factors(&encoder, variances, scale);
+        linalg::columns_mut(&mut rows)
+            .zip(&factors)
+            .for_each(|(column, factor)| column.iter_mut().for_each(|value| *value *= factor));
+        Self {
+            encoder,
+            rows,
+            centre,
+            factors,
+        }
+    }
+
+    /// Whether sums of squares can be taken. Only unscaled features can be too large for that.
+    pub fn is_in_range(&self) -> bool {
+        self.rows.iter().all(|value| value.abs() < 1e140)
+    }
+}
