@@ -4,7 +4,7 @@ use std::io;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
     /// The options make no sense, whatever the data.
     #[error("{cause}; {remedy}")]

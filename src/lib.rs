@@ -5,6 +5,8 @@
 
 pub mod cli;
 
+pub mod present;
+
 pub mod report;
 
 pub mod analysis;
@@ -30,6 +32,7 @@ pub mod error;
 pub mod files;
 pub mod limits;
 pub mod linalg;
+pub mod named;
 pub mod parallel;
 pub mod random;
 pub mod rows;

@@ -3,14 +3,14 @@
 use super::noise::Noise;
 use super::{Context, report_failures};
 use crate::data::{Dataset, Sample, Target};
-use crate::diagnostics::Diagnostics;
-use crate::engine::{Refitter, predict, scores_on};
+use crate::diagnostics::{Diagnostics, Warning};
+use crate::engine::{Collector, Refitter, TrainingSet, predict, scores_on};
 use crate::error::{Error, Result};
-use crate::linalg::vector::{dot, mean_and_sd};
+use crate::linalg::vector::{add_scaled, dot, mean_and_sd};
 use crate::linalg::{self, Matrix, column};
 use crate::metric::Measure;
-use crate::model::{Baseline, Candidates, Fit, Learner, ModelKind};
-use crate::parallel;
+use crate::model::{Baseline, Candidates, Fit, Learner};
+use crate::parallel::{self, Progress};
 use crate::random::{Purpose, stream};
 
 #[derive(Debug, Clone, Copy)]
@@ -88,10 +88,7 @@ pub fn complexity(
             .zip(train)
         {
             let candidate = found.len();
-            let is_linear_rule = matches!(
-                lineup.candidates[candidate].model,
-                ModelKind::Logistic | ModelKind::Lda | ModelKind::Ridge | ModelKind::Lasso
-            );
+            let is_linear_rule = lineup.candidates[candidate].model.has_linear_boundary;
             let rank = if is_linear_rule && data.target.outputs() == 2 {
                 lineup.rank(candidate, data)?.unwrap_or(f64::NAN)
             } else {
@@ -121,6 +118,13 @@ pub fn complexity(
             .collect::<Vec<_>>(),
         diagnostics,
     )?;
+    if data.target.outputs() == 2
+        && found
+            .iter()
+            .any(|candidate| candidate.vc_dimension.is_nan())
+    {
+        diagnostics.warn(Warning::NoVcDimension);
+    }
     Ok(found)
 }
 
@@ -134,7 +138,6 @@ fn covariances(
     context: Context,
 ) -> Result<Vec<Vec<f64>>> {
     let (data, candidates) = (&refitter.data, refitter.learner.candidates());
-    let outputs = data.target.outputs();
     let fixed = match noise {
         Noise::Normal { .. } => predict(
             &refitter.fit(&data.sample(&Sample::Target(Target::Numbers(
@@ -145,38 +148,60 @@ fn covariances(
         )?,
         Noise::Classes(_) => linalg::beside(vec![means.clone(); candidates]),
     };
-    let mut products = vec![Vec::with_capacity(replicates); candidates];
-    for batch in parallel::blocks(replicates, refitter.batch(data.height())) {
-        let targets = parallel::map(batch.len(), |index| {
-            noise.around(
-                means,
-                &mut stream(context.seed, Purpose::Noise, batch.start + index),
-            )
-        });
-        let samples: Vec<Sample> = targets.iter().cloned().map(Sample::Target).collect();
-        let of_draw = |index: usize, fit: &Fit| {
-            let moved = predict(fit, data, data.all_rows())? - &fixed;
-            let mut sums = vec![0.0; candidates];
-            for output in usize::from(outputs == 2)..outputs {
-                let errors: Vec<f64> = targets[index]
-                    .output(output, data.all_rows())
-                    .iter()
-                    .zip(column(means, output))
-                    .map(|(drawn, mean)| drawn - mean)
-                    .collect();
-                sums.iter_mut().enumerate().for_each(|(candidate, sum)| {
-                    *sum += dot(column(&moved, candidate * outputs + output), &errors)
-                });
-            }
-            context.progress.advance(1);
-            Ok(sums)
+    let mut collector = Covariances {
+        data,
+        means,
+        fixed,
+        products: vec![Vec::new(); candidates],
+        progress: context.progress,
+    };
+    let draw = |index: usize| {
+        let target = noise.around(means, &mut stream(context.seed, Purpose::Noise, index));
+        Ok(TrainingSet::Sample(Sample::Target(target)))
+    };
+    refitter.drive(replicates, draw, &mut collector)?;
+    Ok(collector.products)
+}
+
+struct Covariances<'a> {
+    data: &'a Dataset,
+    /// The means that the targets are drawn around, and each candidate's fit to those means.
+    means: &'a Matrix,
+    fixed: Matrix,
+    products: Vec<Vec<f64>>,
+    progress: &'a Progress,
+}
+
+impl Collector for Covariances<'_> {
+    type Measurement = Vec<f64>;
+
+    fn measurement_size(&self) -> usize {
+        self.data.height()
+    }
+
+    fn measure(&self, _: usize, training: &TrainingSet, fit: &Fit) -> Result<Vec<f64>> {
+        let TrainingSet::Sample(Sample::Target(target)) = training else {
+            unreachable!("only targets are drawn")
         };
-        for sums in refitter.map(&samples.iter().collect::<Vec<_>>(), of_draw)? {
-            products
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(products, sum)| products.push(sum));
+        let (rows, outputs) = (self.data.all_rows(), target.outputs());
+        let moved = predict(fit, self.data, rows)? - &self.fixed;
+        let mut sums = vec![0.0; self.products.len()];
+        for output in usize::from(outputs == 2)..outputs {
+            let mut errors = target.output(output, rows);
+            add_scaled(&mut errors, -1.0, column(self.means, output));
+            for (candidate, sum) in sums.iter_mut().enumerate() {
+                *sum += dot(column(&moved, candidate * outputs + output), &errors);
+            }
+        }
+        self.progress.advance(1);
+        Ok(sums)
+    }
+
+    fn collect(&mut self, batch: Vec<Vec<f64>>) {
+        for sums in batch {
+            for (products, sum) in self.products.iter_mut().zip(sums) {
+                products.push(sum);
+            }
         }
     }
-    Ok(products)
 }

@@ -1,13 +1,10 @@
 //! Finds features that give the target away, which is the sign of a column that was derived from it.
 
-use crate::data::{Dataset, Target, Values};
-use crate::data::{Problem, Term};
-use crate::diagnostics::{Diagnostics, listed, quoted};
+use crate::data::{Dataset, Problem, Target, Term, Values};
+use crate::diagnostics::{Diagnostics, Warning};
 use crate::linalg::vector::{dot, mean_and_squares};
 use crate::linalg::{Basis, Moments, column, column_mut};
-use crate::preprocess::Encoder;
-use crate::preprocess::Powers;
-use crate::preprocess::{Expansion, Monomial, expand};
+use crate::preprocess::{Encoder, Expansion, Monomial, Powers, expand};
 use crate::rows::{NO_LEVEL, Rows};
 
 /// A leak that is near perfect shows in any few thousand rows.
@@ -29,12 +26,11 @@ pub fn warn_of_leaks(problem: &Problem, diagnostics: &mut Diagnostics) {
         problem.named_variables,
     );
     if !leaks.is_empty() {
-        let names = listed(
-            leaks
-                .into_iter()
-                .map(|variable| quoted(&problem.data.variables[variable].name)),
-        );
-        diagnostics.warn(format!("the target is all but given away by {names}; if that would not be known when predicting, leave it out of -x or pass --exclude"));
+        let features = leaks
+            .into_iter()
+            .map(|variable| problem.data.variables[variable].name.to_string())
+            .collect();
+        diagnostics.warn(Warning::Leak { features });
     }
 }
 

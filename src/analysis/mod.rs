@@ -12,16 +12,16 @@ pub mod validate;
 
 use std::collections::BTreeMap;
 
-use crate::diagnostics::{Diagnostics, listed, quoted};
-use crate::error::{Error, Result};
-use crate::model::Candidate;
+use crate::diagnostics::{Diagnostics, Warning, listed, quoted};
+use crate::error::Result;
+use crate::model::{Candidate, FitFailure};
 use crate::parallel::Progress;
 
 /// What every analysis is told.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub seed: u64,
-    /// Of intervals.
+    /// The confidence level of the intervals.
     pub level: f64,
     pub progress: &'a Progress,
 }
@@ -29,32 +29,24 @@ pub struct Context<'a> {
 /// Warns of the candidates that could not be fitted, reason by reason, and fails if none could.
 fn report_failures(
     candidates: &[Candidate],
-    failures: &[Option<String>],
+    failures: &[Option<FitFailure>],
     diagnostics: &mut Diagnostics,
 ) -> Result<()> {
-    let mut labels: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for (candidate, reason) in candidates
-        .iter()
-        .zip(failures)
-        .filter_map(|(candidate, reason)| Some((candidate, reason.as_ref()?)))
-    {
-        labels
-            .entry(reason)
-            .or_default()
-            .push(quoted(&candidate.label()));
+    let mut labels: BTreeMap<&FitFailure, Vec<String>> = BTreeMap::new();
+    for (candidate, failure) in candidates.iter().zip(failures) {
+        if let Some(failure) = failure {
+            labels
+                .entry(failure)
+                .or_default()
+                .push(quoted(&candidate.label()));
+        }
     }
-    for (reason, labels) in labels {
-        let (cause, remedy) = reason
-            .rsplit_once("; ")
-            .unwrap_or((reason, "choose another model"));
-        let error = Error::data(
-            format!("{} cannot be fitted: {cause}", listed(labels)),
-            remedy,
-        );
+    for (failure, labels) in labels {
+        let error = failure.error(&format!("{} cannot be fitted: ", listed(labels)));
         if failures[..candidates.len()].iter().all(Option::is_some) {
             return Err(error);
         }
-        diagnostics.warn(error.to_string());
+        diagnostics.warn(Warning::FailedCandidates(error));
     }
     Ok(())
 }

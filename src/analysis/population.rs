@@ -4,15 +4,15 @@ use rand::RngExt;
 use rand_distr::{Exp1, Poisson, StandardNormal};
 
 use super::Context;
-use crate::diagnostics::{counted, listed, nearest, quoted};
+use crate::diagnostics::{Diagnostics, Warning, counted, listed, nearest, quoted};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, NamedColumns, evaluate, parse, split_name};
 use crate::input::Names;
-use crate::limits;
-use crate::parallel;
+use crate::linalg::vector::mean_and_sd;
 use crate::random::{Purpose, Stream, derive_seed, stream};
-use crate::rows::{Rows, Shared};
+use crate::rows::{Rows, Shared, finite};
 use crate::statistic::{Statistic, StatisticColumns};
+use crate::{limits, parallel};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Distribution {
@@ -86,6 +86,15 @@ struct Draw {
     /// Its place in [`DISTRIBUTIONS`]; None for a plain expression.
     distribution: Option<usize>,
     parameters: Vec<Expr>,
+}
+
+/// A statistic's value on each of many drawn data sets, with the mean and the SD of those that are defined.
+pub struct SamplingDistribution {
+    pub statistic: String,
+    pub values: Vec<f64>,
+    pub mean: f64,
+    pub se: f64,
+    pub failed: usize,
 }
 
 pub struct Population {
@@ -232,7 +241,8 @@ impl Population {
         rows: usize,
         replicates: usize,
         context: Context,
-    ) -> Result<Vec<Vec<f64>>> {
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<SamplingDistribution>> {
         context.progress.expect(replicates);
         let of_replicate = |replicate: usize| {
             let sheet = StatisticColumns::read(
@@ -263,7 +273,26 @@ impl Population {
             |batch| batch.map(of_replicate).collect(),
             keep,
         )?;
-        Ok(values)
+        let summarise = |(statistic, values): (&Statistic, Vec<f64>)| {
+            let defined = finite(&values);
+            let ((mean, se), failed) = (mean_and_sd(&defined), replicates - defined.len());
+            let statistic = statistic.name.clone();
+            if failed > 0 {
+                diagnostics.warn(Warning::UndefinedOnDraws {
+                    statistic: statistic.clone(),
+                    failed,
+                    data_sets: replicates,
+                });
+            }
+            SamplingDistribution {
+                statistic,
+                values,
+                mean,
+                se,
+                failed,
+            }
+        };
+        Ok(statistics.iter().zip(values).map(summarise).collect())
     }
 }
 

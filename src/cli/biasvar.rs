@@ -3,23 +3,20 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::candidates::{Identities, figure};
-use super::emit::Report;
+use super::Run;
 use super::job::Job;
 use super::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
-use super::{Run, figures, simulate};
 use crate::analysis::biasvar::{DataGenerator, Decomposition, decompose};
 use crate::analysis::population::Population;
-use crate::data::{KeyColumns, Problem, Request, Task, Values};
+use crate::data::{KeyColumns, Problem, Request, Task};
 use crate::diagnostics::counted;
 use crate::error::{Error, Result};
 use crate::input::{ReadOptions, Source};
 use crate::limits;
-use crate::linalg::column;
-use crate::model::Candidates;
+use crate::present::biasvar::{finding, points, summary};
+use crate::present::{Report, TableKind, figures};
 use crate::random::{Purpose, derive_seed};
-use crate::report::{Audience, Cells, Table, interval_glyphs, write_csv};
-use crate::rows::Rows;
+use crate::report::write_csv;
 
 const DRAWN_POINTS: usize = 1000;
 
@@ -66,7 +63,7 @@ impl Run for Biasvar {
     }
 
     fn run(&self, job: &mut Job) -> Result<Report> {
-        job.offer(&["summary"], &["points"])?;
+        job.offer(&[TableKind::Summary], &[TableKind::Points])?;
         let (problem, generator) = match &self.truth {
             Some(truth) => self.known_truth(job, truth)?,
             None => self.real_data(job)?,
@@ -74,15 +71,10 @@ impl Run for Biasvar {
         let example = generator.example()?;
         let lineup = self
             .models
-            .space(&problem, example.target.classes().is_some(), false, job)?
+            .space(&problem, example.target.task(), false, job)?
             .lineup(&example)?;
-        let plot_fit = figures::plot_fits(
-            job,
-            &lineup,
-            &example,
-            &problem,
-            Some(&generator).filter(|_| self.truth.is_some()),
-        )?;
+        let truth = Some(&generator).filter(|_| self.truth.is_some());
+        let plot_fit = job.plot_fit(|| figures::plot_fits(&lineup, &example, &problem, truth))?;
         let found = decompose(
             &lineup,
             &generator,
@@ -91,15 +83,13 @@ impl Run for Biasvar {
             job.context(0.95),
             &mut job.diagnostics,
         )?;
-        let best = (0..found.len())
-            .filter(|&candidate| found[candidate].mean("error").is_finite())
-            .min_by(|&a, &b| found[a].mean("error").total_cmp(&found[b].mean("error")))
-            .unwrap_or(0);
-        let make = |name: &String| {
-            if name == "summary" {
+        let best = Decomposition::best(&found);
+        let make = |kind: &TableKind| {
+            if *kind == TableKind::Summary {
                 summary(&lineup, &found, best)
             } else {
-                self.points(&lineup, &found, &generator, &problem)
+                let lines = self.draw.is_empty().then(|| problem.frame.lines());
+                points(&lineup, &found, &generator, lines.as_deref())
             }
         };
         let method = match (&self.truth, self.rows) {
@@ -116,12 +106,7 @@ impl Run for Biasvar {
             are_points: !self.draw.is_empty(),
             tables: job.tables.iter().map(make).collect(),
             finding: finding(&lineup, &found, best),
-            plot: self
-                .common
-                .output
-                .plot
-                .as_ref()
-                .map(|_| figures::trade_off(&lineup.candidates, &found, best)),
+            plot: job.plot(|| figures::trade_off(&lineup.candidates, &found, best)),
             plot_fit,
             ..Report::of(&problem, &example)
         })
@@ -205,7 +190,7 @@ impl Biasvar {
                 population.require_room(rows.max(DRAWN_POINTS))?;
                 // As a file, the drawn points get the same default features and formulas as any other.
                 let mut text = Vec::new();
-                let points = simulate::table_of(population.draw(
+                let points = crate::present::simulate::table_of(population.draw(
                     DRAWN_POINTS,
                     derive_seed(seed, Purpose::EvaluationPoints, 0),
                 )?);
@@ -233,127 +218,4 @@ impl Biasvar {
         let generator = DataGenerator::known(&problem, self.sigma, self.rows, population, seed)?;
         Ok((problem, generator))
     }
-
-    fn points(
-        &self,
-        lineup: &Candidates,
-        found: &[Decomposition],
-        generator: &DataGenerator,
-        problem: &Problem,
-    ) -> Table {
-        let (identities, points) = (Identities::new(&lineup.candidates), &generator.points);
-        let repeated: Vec<u32> = found
-            .iter()
-            .flat_map(|_| 0..points.height() as u32)
-            .collect();
-        let rows = Rows::List(&repeated);
-        let mut table = Table::of_runs(
-            "points",
-            (0..found.len()).map(|candidate| identities.row(candidate)),
-            points.height(),
-        );
-        table = match self.draw.is_empty() {
-            true => table.with("line", Cells::Ordinals(rows.gather(&problem.frame.lines()))),
-            false => table.with(
-                "point",
-                Cells::Ordinals(repeated.iter().map(|row| row + 1).collect()),
-            ),
-        };
-        table = table.with(
-            "truth",
-            Cells::Numbers(
-                rows.gather(column(&generator.means, generator.means.ncols() - 1))
-                    .into(),
-            ),
-        );
-        table = table.with(
-            "prediction",
-            Cells::Numbers(
-                found
-                    .iter()
-                    .flat_map(|own| own.prediction.iter().copied())
-                    .collect(),
-            ),
-        );
-        for (place, (name, _)) in found[0].parts.iter().enumerate() {
-            table = table.with(
-                name,
-                Cells::Numbers(
-                    found
-                        .iter()
-                        .flat_map(|own| own.parts[place].1.iter().copied())
-                        .collect(),
-                ),
-            );
-        }
-        // A few features say where a point lies; thousands would bury the result.
-        points
-            .variables
-            .iter()
-            .filter(|_| points.variables.len() <= 20)
-            .fold(table, |table, variable| match &variable.values {
-                Values::Numbers(values) => {
-                    table.with(&variable.name, Cells::Numbers(rows.gather(values).into()))
-                }
-                Values::Levels(factor) => {
-                    table.with(&variable.name, Cells::Levels(factor.take(rows)))
-                }
-            })
-    }
-}
-
-fn summary(lineup: &Candidates, found: &[Decomposition], best: usize) -> Table {
-    let identities = Identities::new(&lineup.candidates);
-    let glyphs = interval_glyphs(
-        &found
-            .iter()
-            .map(|own| (own.mean("error"), 0.0))
-            .collect::<Vec<_>>(),
-    );
-    let row = |(candidate, (own, glyph)): (usize, (&Decomposition, String))| {
-        own.means()
-            .fold(identities.row(candidate), |row, (name, value)| {
-                row.with(name, value)
-            })
-            .with("train", own.train)
-            .with_if(found.len() > 1, "", glyph)
-    };
-    let mut table = identities
-        .abridged(Table::of_rows(
-            "summary",
-            found.iter().zip(glyphs).enumerate().map(row),
-        ))
-        .for_audience(Audience::Overview, &[""]);
-    table.marked = Some(best).filter(|_| found.len() > 1);
-    table.for_audience(
-        Audience::Detail,
-        if found[best].mean("bias2").is_finite() {
-            &["bias2_noise"]
-        } else {
-            &[]
-        },
-    )
-}
-
-fn finding(lineup: &Candidates, found: &[Decomposition], best: usize) -> String {
-    let part = |name: &str| figure(found[best].mean(name));
-    let parts = match found[best].mean("bias2").is_finite() {
-        true => format!(
-            "squared bias {}, variance {} and noise {}",
-            part("bias2"),
-            part("variance"),
-            part("noise")
-        ),
-        false => format!(
-            "variance {}, and squared bias and noise together {}",
-            part("variance"),
-            part("bias2_noise")
-        ),
-    };
-    format!(
-        "The {}error, {} for {}, is {parts}.",
-        if found.len() > 1 { "least " } else { "" },
-        part("error"),
-        lineup.candidates[best].label()
-    )
 }

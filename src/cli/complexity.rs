@@ -3,15 +3,14 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::candidates::{Identities, figure};
-use super::emit::Report;
+use super::Run;
 use super::job::Job;
 use super::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
-use super::{Run, figures};
 use crate::analysis::complexity::complexity;
 use crate::error::Result;
 use crate::limits;
-use crate::report::{Audience, Table, interval_glyphs};
+use crate::present::complexity::{finding, summary};
+use crate::present::{Report, TableKind, figures};
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Simulation")]
@@ -42,20 +41,20 @@ impl Run for Complexity {
     }
 
     fn run(&self, job: &mut Job) -> Result<Report> {
-        job.offer(&["summary"], &[])?;
+        job.offer(&[TableKind::Summary], &[])?;
         let request = self.models.settle(self.target.request(&self.common)?)?;
         let problem = job.read_problem(&request)?;
         let data = &problem.data;
-        let (has_classes, has_two) = (data.target.classes().is_some(), data.target.outputs() == 2);
+        let has_classes = data.target.classes().is_some();
         refuse_unused(
             &[("--sigma", self.sigma.is_some() && has_classes)],
             "on classes",
         )?;
         let lineup = self
             .models
-            .space(&problem, has_classes, false, job)?
+            .space(&problem, data.target.task(), false, job)?
             .lineup(data)?;
-        let plot_fit = figures::plot_fits(job, &lineup, data, &problem, None)?;
+        let plot_fit = job.plot_fit(|| figures::plot_fits(&lineup, data, &problem, None))?;
         let found = complexity(
             &lineup,
             data,
@@ -64,61 +63,15 @@ impl Run for Complexity {
             job.context(self.level),
             &mut job.diagnostics,
         )?;
-        if has_two && found.iter().any(|own| own.vc_dimension.is_nan()) {
-            job.diagnostics
-                .warn("the VC dimension is given only for linear rules on fixed features; that of 1-NN is infinite");
-        }
-        let identities = Identities::new(&lineup.candidates);
-        let glyphs = interval_glyphs(
-            &found
-                .iter()
-                .map(|own| (own.df_simulated, own.df_se))
-                .collect::<Vec<_>>(),
-        );
-        let rows = found
-            .iter()
-            .zip(glyphs)
-            .enumerate()
-            .map(|(candidate, (own, glyph))| {
-                let row = identities
-                    .row(candidate)
-                    .with("df", own.df)
-                    .with("df_simulated", own.df_simulated)
-                    .with("df_se", own.df_se)
-                    .with("sigma2", own.sigma2)
-                    .with("train", own.train);
-                row.with_if(has_two, "vc_dimension", own.vc_dimension)
-                    .with_if(has_two, "vc_bound", own.vc_bound)
-                    .with_if(found.len() > 1, "", glyph)
-            });
-        let most = (0..found.len())
-            .filter(|&candidate| found[candidate].df_simulated.is_finite())
-            .max_by(|&a, &b| found[a].df_simulated.total_cmp(&found[b].df_simulated))
-            .unwrap_or(0);
-        let subject = if found.len() > 1 {
-            "The most flexible candidate"
-        } else {
-            "The fit"
-        };
         Ok(Report {
             method: format!("{} simulated targets", self.replicates),
-            tables: vec![
-                identities
-                    .abridged(Table::of_rows("summary", rows))
-                    .for_audience(Audience::Overview, &[""]),
-            ],
-            finding: format!(
-                "{subject}, {}, spends about {} degrees of freedom on {} rows.",
-                lineup.candidates[most].label(),
-                figure(found[most].df_simulated),
-                data.height()
-            ),
-            plot: self
-                .common
-                .output
-                .plot
-                .as_ref()
-                .map(|_| figures::degrees_of_freedom(&lineup.candidates, &found)),
+            tables: vec![summary(
+                &lineup.candidates,
+                &found,
+                data.target.outputs() == 2,
+            )],
+            finding: finding(&lineup.candidates, &found, data.height()),
+            plot: job.plot(|| figures::degrees_of_freedom(&lineup.candidates, &found)),
             plot_fit,
             ..Report::of(&problem, data)
         })

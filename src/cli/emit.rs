@@ -7,84 +7,13 @@ use serde_json::{Map, Value, json};
 
 use super::job::Job;
 use super::options::Format;
-use crate::data::{Dataset, Problem};
-use crate::diagnostics::{counted, listed, printable};
+use crate::diagnostics::printable;
 use crate::error::{Error, Result};
 use crate::files::{Destination, Staged, write_error};
-use crate::model::names_of;
-use crate::report::plot::{Figure, render};
+use crate::named::Named;
+use crate::present::Report;
+use crate::report::plot::render;
 use crate::report::{Table, write_csv, write_json, write_table};
-use crate::rows::distinct;
-
-#[derive(Default)]
-pub struct Report {
-    pub rows_read: usize,
-    pub rows_used: usize,
-    /// Whether the rows were drawn only to compare fits at.
-    pub are_points: bool,
-    pub target: Option<String>,
-    pub positive: Option<String>,
-    pub features: Vec<String>,
-    /// What was done, in a few words.
-    pub method: String,
-    pub tables: Vec<Table>,
-    pub finding: String,
-    pub plot: Option<Figure>,
-    pub plot_fit: Option<Figure>,
-}
-
-impl Report {
-    /// One that has the problem's rows, features and the target of `data`.
-    pub fn of(problem: &Problem, data: &Dataset) -> Self {
-        let features = distinct(
-            problem
-                .feature_sets
-                .iter()
-                .flat_map(|terms| names_of(terms, data)),
-        );
-        Self {
-            rows_read: problem.frame.rows_read(),
-            rows_used: problem.data.height(),
-            target: Some(problem.target.name()),
-            positive: data
-                .target
-                .classes()
-                .filter(|classes| classes.levels.len() == 2)
-                .map(|classes| classes.levels[1].clone()),
-            features,
-            ..Self::default()
-        }
-    }
-
-    fn heading(&self) -> Vec<String> {
-        let positive = self
-            .positive
-            .as_ref()
-            .map_or(String::new(), |class| format!(" (positive class: {class})"));
-        let features = if self.features.is_empty() {
-            "no features".into()
-        } else {
-            listed(&self.features)
-        };
-        let rows = if self.rows_used < self.rows_read {
-            format!("{} of {} rows", self.rows_used, self.rows_read)
-        } else {
-            counted(
-                self.rows_used,
-                if self.are_points {
-                    "evaluation point"
-                } else {
-                    "row"
-                },
-            )
-        };
-        self.target
-            .iter()
-            .map(|target| format!("{target}{positive} from {features}"))
-            .chain([format!("{rows}; {}", self.method)])
-            .collect()
-    }
-}
 
 /// The entries of some serialised groups of options, less those that were not given.
 pub fn given_settings(groups: Value) -> Map<String, Value> {
@@ -118,18 +47,19 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
         work_dir.report(&mut job.diagnostics);
     }
     let output = &job.common.output;
+    let warnings: Vec<String> = job
+        .diagnostics
+        .warnings
+        .iter()
+        .map(ToString::to_string)
+        .collect();
     let notes = job
         .diagnostics
         .notes
         .iter()
         .filter(|_| report.is_ok() && !output.quiet)
         .map(|note| ("note", note));
-    for (kind, text) in notes.chain(
-        job.diagnostics
-            .warnings
-            .iter()
-            .map(|warning| ("warning", warning)),
-    ) {
+    for (kind, text) in notes.chain(warnings.iter().map(|warning| ("warning", warning))) {
         drop(writeln!(io::stderr(), "{kind}: {}", printable(text)));
     }
     let report = report?;
@@ -137,10 +67,10 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
     let run = json!({
         "schema": 1, "version": env!("CARGO_PKG_VERSION"), "command": job.name, "settings": settings, "seed": output.seed,
         "rows_read": report.rows_read, "rows_used": report.rows_used, "target": report.target, "positive": report.positive,
-        "features": report.features, "warnings": job.diagnostics.warnings,
+        "features": report.features, "warnings": warnings,
     });
     let mut tables: Vec<&Table> = report.tables.iter().collect();
-    tables.sort_by_key(|table| job.tables.iter().position(|name| *name == table.name));
+    tables.sort_by_key(|table| job.tables.iter().position(|kind| kind.name() == table.name));
     let write = |out: &mut dyn Write, tables: &[&Table]| match job.format {
         Format::Csv => write_csv(out, tables[0]),
         Format::Json => write_json(out, &run, tables),

@@ -17,7 +17,10 @@ use crate::error::{Error, Result};
 use crate::files::{Destination, folder_of, write_error};
 use crate::input::Source;
 use crate::model::{WorkDir, possible_scripts};
+use crate::named::Named;
 use crate::parallel::Progress;
+use crate::present::TableKind;
+use crate::report::plot::Figure;
 use crate::rows::distinct;
 
 pub struct Job<'a> {
@@ -26,7 +29,7 @@ pub struct Job<'a> {
     pub diagnostics: Diagnostics,
     pub format: Format,
     /// The tables to make, in order.
-    pub tables: Vec<String>,
+    pub tables: Vec<TableKind>,
     pub work_dir: Option<Arc<WorkDir>>,
     inputs: Vec<Handle>,
     progress: &'a Progress,
@@ -68,11 +71,13 @@ impl<'a> Job<'a> {
     }
 
     /// Settles which tables to make, among the `usual` ones and those that come only `on_request`.
-    pub fn offer(&mut self, usual: &[&str], on_request: &[&str]) -> Result<()> {
+    pub fn offer(&mut self, usual: &[TableKind], on_request: &[TableKind]) -> Result<()> {
         let (named, offered) = (&self.common.output.table, [usual, on_request].concat());
-        if let Some(unknown) = named.iter().find(|name| !offered.contains(&name.as_str())) {
-            let remedy = nearest(unknown, offered.iter().copied()).map_or_else(
-                || format!("choose among {}", listed(&offered)),
+        let find = |name: &String| offered.iter().copied().find(|kind| kind.name() == name);
+        let names = || offered.iter().map(|kind| kind.name());
+        if let Some(unknown) = named.iter().find(|name| find(name).is_none()) {
+            let remedy = nearest(unknown, names()).map_or_else(
+                || format!("choose among {}", listed(names())),
                 |near| format!("did you mean {near}?"),
             );
             return Err(Error::usage(
@@ -91,16 +96,26 @@ impl<'a> Job<'a> {
             usual
                 .iter()
                 .take(if holds_one { 1 } else { usual.len() })
-                .map(|&name| name.into())
+                .copied()
                 .collect()
         } else {
-            distinct(named.iter().cloned())
+            distinct(named.iter().filter_map(find))
         };
         self.check_destinations()
     }
 
-    pub fn wants(&self, table: &str) -> bool {
-        self.tables.iter().any(|name| name == table)
+    pub fn wants(&self, table: TableKind) -> bool {
+        self.tables.contains(&table)
+    }
+
+    /// The figure for `--plot`, which is made only if that is given.
+    pub fn plot(&self, make: impl FnOnce() -> Figure) -> Option<Figure> {
+        self.common.output.plot.is_some().then(make)
+    }
+
+    /// The figure for `--plot-fit`, which is made only if that is given.
+    pub fn plot_fit(&self, make: impl FnOnce() -> Result<Figure>) -> Result<Option<Figure>> {
+        self.common.output.plot_fit.is_some().then(make).transpose()
     }
 
     /// Whether the result is the terminal's overview, rather than tables that were asked for.
@@ -197,7 +212,7 @@ impl<'a> Job<'a> {
         let tables = output.out_dir.iter().flat_map(|folder| {
             self.tables
                 .iter()
-                .map(|table| self.file_of_table(folder, table))
+                .map(|table| self.file_of_table(folder, table.name()))
         });
         named.map(PathBuf::from).chain(tables).collect()
     }

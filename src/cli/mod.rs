@@ -2,10 +2,8 @@
 
 mod biasvar;
 mod bootstrap;
-mod candidates;
 mod complexity;
 mod emit;
-mod figures;
 mod job;
 mod manuals;
 mod options;
@@ -18,7 +16,8 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Error, Result};
-use emit::Report;
+use crate::model::{MODELS, ModelOption, model_options};
+use crate::present::Report;
 use job::Job;
 use options::Common;
 
@@ -99,9 +98,6 @@ fn command() -> clap::Command {
             "bootstrap",
             &[
                 "alt",
-                "neighbors",
-                "span",
-                "robust",
                 "screen",
                 "forward",
                 "command",
@@ -135,6 +131,20 @@ fn command() -> clap::Command {
             .iter()
             .find(|(name, _)| *name == verb.get_name())
             .map_or(&[][..], |(_, unused)| unused);
+        let mut unused = unused.to_vec();
+        if verb.get_name() == "bootstrap" {
+            let is_of_use = |option: &ModelOption| {
+                MODELS
+                    .iter()
+                    .any(|model| model.has_coefficients() && model.takes(option))
+            };
+            unused.extend(
+                model_options()
+                    .into_iter()
+                    .filter(|option| !is_of_use(option))
+                    .map(|option| option.name),
+            );
+        }
         verb.allow_negative_numbers(true).mut_args(|option| {
             if unused.contains(&option.get_id().as_str()) {
                 option.hide(true)
@@ -162,7 +172,7 @@ pub fn run() -> anyhow::Result<()> {
         .verb
     {
         Verb::Cv(verb) => perform(name, &verb),
-        Verb::Loocv(verb) => perform(name, &verb),
+        Verb::Loocv(verb) => perform(name, &validate::LeaveOneOut(verb)),
         Verb::SelectDegree(verb) => perform(name, &verb),
         Verb::Select(verb) => perform(name, &verb),
         Verb::Bootstrap(verb) => perform(name, &verb),

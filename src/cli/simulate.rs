@@ -3,19 +3,15 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::candidates::figure;
-use super::emit::Report;
+use super::Run;
 use super::job::Job;
 use super::options::{Common, refuse_unused, values};
-use super::{Run, figures};
 use crate::analysis::population::Population;
-use crate::diagnostics::{counted, quoted};
+use crate::diagnostics::counted;
 use crate::error::Result;
-use crate::expr::NamedColumns;
 use crate::limits;
-use crate::linalg::vector::mean_and_sd;
-use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
-use crate::rows::finite;
+use crate::present::simulate::{finding, replicates, summary, table_of};
+use crate::present::{Report, TableKind, figures};
 use crate::statistic::Statistic;
 
 #[derive(Args, Serialize)]
@@ -38,17 +34,6 @@ pub struct Simulate {
     common: Common,
 }
 
-pub fn table_of(columns: NamedColumns) -> Table {
-    columns
-        .names
-        .all()
-        .iter()
-        .zip(columns.values)
-        .fold(Table::new("data"), |table, (name, values)| {
-            table.with(name, Cells::Numbers(values))
-        })
-}
-
 impl Run for Simulate {
     fn common(&self) -> &Common {
         &self.common
@@ -68,7 +53,7 @@ impl Run for Simulate {
         if !self.stat.is_empty() {
             return self.spread(job, &population);
         }
-        job.offer(&["data"], &[])?;
+        job.offer(&[TableKind::Data], &[])?;
         let columns = population.draw(self.rows, self.common.output.seed)?;
         let drawn = || {
             population
@@ -78,12 +63,7 @@ impl Run for Simulate {
                 .map(String::as_str)
                 .zip(columns.values.iter().map(|values| &values[..]))
         };
-        let plot = self
-            .common
-            .output
-            .plot
-            .as_ref()
-            .map(|_| figures::histograms("The drawn columns", "rows", drawn()));
+        let plot = job.plot(|| figures::histograms("The drawn columns", "rows", drawn()));
         Ok(Report {
             rows_used: columns.height,
             method: "drawn".into(),
@@ -96,65 +76,37 @@ impl Run for Simulate {
 
 impl Simulate {
     fn spread(&self, job: &mut Job, population: &Population) -> Result<Report> {
-        job.offer(&["summary"], &["replicates"])?;
+        job.offer(&[TableKind::Summary], &[TableKind::Replicates])?;
         let count = self.replicates.unwrap_or(1000);
         let statistics: Vec<Statistic> = self
             .stat
             .iter()
             .map(|text| Statistic::parse(text, &population.names))
             .collect::<Result<_>>()?;
-        let values =
-            population.sampling_distributions(&statistics, self.rows, count, job.context(0.95))?;
-        let named = || {
-            statistics
-                .iter()
-                .map(|statistic| statistic.name.as_str())
-                .zip(values.iter().map(Vec::as_slice))
-        };
-        let (mut rows, mut findings) = (Vec::new(), Vec::new());
-        for (name, values) in named() {
-            let defined = finite(values);
-            let ((mean, se), failed) = (mean_and_sd(&defined), count - defined.len());
-            if failed > 0 {
-                job.diagnostics.warn(format!(
-                    "{} is undefined on {failed} of {count} data sets, which are left out",
-                    quoted(name)
-                ));
+        let results = population.sampling_distributions(
+            &statistics,
+            self.rows,
+            count,
+            job.context(0.95),
+            &mut job.diagnostics,
+        )?;
+        let make = |kind: &TableKind| {
+            if *kind == TableKind::Summary {
+                summary(&results, self.rows)
+            } else {
+                replicates(&results)
             }
-            let row = Row::default()
-                .with("statistic", name)
-                .with("n", self.rows)
-                .with("mean", mean)
-                .with("se", se)
-                .with("replicates", count)
-                .with("failed", failed);
-            rows.push(row.with("", histogram_glyphs(values)));
-            findings.push(format!(
-                "On {}, {name} averages {}, with a true standard error of {}.",
-                counted(self.rows, "row"),
-                figure(mean),
-                figure(se)
-            ));
-        }
-        let summary = Table::of_rows("summary", rows)
-            .for_audience(Audience::Detail, &["replicates", "failed"])
-            .for_audience(Audience::Overview, &[""]);
-        let numbered = Table::new("replicates")
-            .with("replicate", Cells::Ordinals((1..=count as u32).collect()));
-        let replicates = named().fold(numbered, |table, (name, values)| {
-            table.with(name, Cells::Numbers(values.to_vec().into()))
-        });
+        };
+        let named = results
+            .iter()
+            .map(|result| (result.statistic.as_str(), result.values.as_slice()));
         Ok(Report {
             rows_used: self.rows,
             method: counted(count, "drawn data set"),
-            tables: [summary, replicates]
-                .into_iter()
-                .filter(|table| job.wants(&table.name))
-                .collect(),
-            finding: findings.remove(0),
-            plot: self.common.output.plot.as_ref().map(|_| {
-                figures::histograms("The true sampling distribution", "data sets", named())
-            }),
+            tables: job.tables.iter().map(make).collect(),
+            finding: finding(&results[0], self.rows),
+            plot: job
+                .plot(|| figures::histograms("The true sampling distribution", "data sets", named)),
             ..Report::default()
         })
     }

@@ -1,25 +1,25 @@
 //! `split`.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use clap::Args;
 use serde::Serialize;
 
-use super::emit::Report;
+use super::Run;
 use super::job::Job;
 use super::options::values::{self, List};
 use super::options::{Common, SplitOptions, TargetOptions, refuse_unused};
-use super::{Run, figures};
 use crate::analysis::validate::keys_for;
-use crate::data::{Keys, Problem, Request, Sample, read_rows};
-use crate::diagnostics::{counted, quoted};
+use crate::data::{Keys, Problem, Request, read_rows};
+use crate::diagnostics::{Warning, counted};
 use crate::error::Result;
-use crate::input::{Frame, RawRows};
+use crate::input::Frame;
 use crate::limits;
-use crate::report::{Cells, Table};
+use crate::present::split::{fold_files, is_holdout, labelled_rows, labels};
+use crate::present::{Report, TableKind, figures};
+use crate::report::Table;
 use crate::resample::{CvScheme, Plan, parts};
-use crate::rows::{Factor, NO_LEVEL, Rows, complement};
+use crate::rows::{Factor, Rows};
 
 #[derive(Args, Serialize)]
 pub struct Split {
@@ -55,7 +55,7 @@ impl Run for Split {
             .iter()
             .try_for_each(|_| self.splits.refuse_folds("with --parts"))?;
         let design = self.splits.design(false)?;
-        job.offer(&["rows"], &[])?;
+        job.offer(&[TableKind::Rows], &[])?;
         let Input {
             frame,
             keys,
@@ -128,8 +128,7 @@ impl Run for Split {
             job.diagnostics.note("each fold is to be predicted from earlier rows only, and the earliest are in no fold; --out-dir writes the training sets");
         }
         if !wants_files && cells.names().iter().any(|name| name == "fold") {
-            job.diagnostics
-                .warn("the file already has a column 'fold', so the new one is 'fold_'");
+            job.diagnostics.warn(Warning::FoldColumnTaken);
         }
         if !wants_files && rows < selected.len() {
             job.diagnostics
@@ -144,12 +143,7 @@ impl Run for Split {
             rows_read: frame.rows_read(),
             rows_used: rows,
             method,
-            plot: self
-                .common
-                .output
-                .plot
-                .as_ref()
-                .map(|_| figures::fold_map(&repeats[0])),
+            plot: job.plot(|| figures::fold_map(&repeats[0])),
             tables: if wants_files {
                 files
             } else {
@@ -230,121 +224,6 @@ fn warn_of_leftovers(job: &mut Job, folder: &Path, files: &[Table]) {
         .filter(|stem| !written.contains(stem.as_str()))
         .min()
     {
-        job.diagnostics.warn(format!(
-            "the --out-dir also holds files of another split, such as {}; delete them, or they will mix with these",
-            quoted(&stale)
-        ));
+        job.diagnostics.warn(Warning::StaleFolds { example: stale });
     }
-}
-
-fn is_holdout(design: CvScheme) -> bool {
-    matches!(
-        design,
-        CvScheme::Holdout { .. } | CvScheme::Forward { share: Some(_), .. }
-    )
-}
-
-fn training_rows(sample: &Sample, rows: usize) -> Vec<u32> {
-    match sample {
-        Sample::Without(test) => complement(test, rows),
-        Sample::Rows(training) => training.clone(),
-        Sample::Counts(_) | Sample::Target(_) => unreachable!("a split selects rows"),
-    }
-}
-
-/// Each row's fold, or for a holdout its side.
-fn labels(plan: &Plan, repeat: usize, rows: usize) -> Factor {
-    let splits = plan.repeat(repeat);
-    let (members, levels): (Vec<Vec<u32>>, _) = match is_holdout(plan.design) {
-        true => (
-            vec![
-                training_rows(&splits[0].training, rows),
-                splits[0].test().to_vec(),
-            ],
-            ["train".into(), "test".into()].into(),
-        ),
-        false => (
-            splits.iter().map(|split| split.test().to_vec()).collect(),
-            (1..=splits.len()).map(|fold| fold.to_string()).collect(),
-        ),
-    };
-    let mut codes = vec![NO_LEVEL; rows];
-    members
-        .iter()
-        .zip(0..)
-        .for_each(|(rows, code)| rows.iter().for_each(|&row| codes[row as usize] = code));
-    Factor {
-        codes: codes.into(),
-        levels,
-    }
-}
-
-fn fold_files(plan: &Plan, rows: usize, file: impl Fn(String, &[u32]) -> Table) -> Vec<Table> {
-    // Padded numbers sort rightly in a listing.
-    let numbered = |stem: &str, index: usize, count: usize| {
-        if count > 1 {
-            format!("{stem}{:01$}-", index + 1, count.ilog10() as usize + 1)
-        } else {
-            String::new()
-        }
-    };
-    let mut files = Vec::new();
-    for repeat in 0..plan.repeats() {
-        for (fold, split) in plan.repeat(repeat).iter().enumerate() {
-            let stem = numbered("repeat", repeat, plan.repeats())
-                + &numbered("fold", fold, plan.splits_per_repeat());
-            files.extend([
-                file(
-                    format!("{stem}train"),
-                    &training_rows(&split.training, rows),
-                ),
-                file(format!("{stem}test"), split.test()),
-            ]);
-        }
-    }
-    files
-}
-
-/// The selected rows, once for each round. One that cannot be used has no fold.
-fn labelled_rows(
-    cells: Arc<RawRows>,
-    selected: &[u32],
-    origins: &[u32],
-    repeats: &[Factor],
-    are_numbers: bool,
-) -> Table {
-    let mut used = origins.iter().enumerate().peekable();
-    let places: Vec<Option<usize>> = selected
-        .iter()
-        .map(|row| {
-            used.next_if(|(_, origin)| *origin == row)
-                .map(|(place, _)| place)
-        })
-        .collect();
-    let codes = repeats.iter().flat_map(|repeat| {
-        places
-            .iter()
-            .map(|place| place.map_or(NO_LEVEL, |place| repeat.codes[place]))
-    });
-    let mut table = Table::echoing("rows", cells, selected.repeat(repeats.len()));
-    if repeats.len() > 1 {
-        table = table.with(
-            "repeat",
-            Cells::Runs(
-                (1..=repeats.len()).map(Into::into).collect(),
-                selected.len(),
-            ),
-        );
-    }
-    table.with(
-        "fold",
-        if are_numbers {
-            Cells::Ordinals(codes.map(|code| code.wrapping_add(1)).collect())
-        } else {
-            Cells::Levels(Factor {
-                codes: codes.collect(),
-                levels: repeats[0].levels.clone(),
-            })
-        },
-    )
 }

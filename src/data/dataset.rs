@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::request::Task;
 use crate::input::RawRows;
 use crate::parallel;
 use crate::rows::{Count, Factor, Rows, Shared, complement, expand};
@@ -44,6 +45,10 @@ pub struct Keys {
 pub struct Dataset {
     pub variables: Arc<[Variable]>,
     pub target: Target,
+    /// How much each row counts in fits and scores; None if all count alike.
+    pub weights: Option<Shared<f64>>,
+    /// A known part of each row's linear predictor.
+    pub offset: Option<Shared<f64>>,
     pub keys: Keys,
     /// Each row's place among its file's rows. A resample repeats them.
     pub origins: Shared<u32>,
@@ -101,6 +106,13 @@ impl Target {
         }
     }
 
+    pub fn task(&self) -> Task {
+        match self {
+            Self::Numbers(_) => Task::Regression,
+            Self::Classes(_) => Task::Classification,
+        }
+    }
+
     /// How many numbers one prediction has: one, or a probability for each class.
     pub fn outputs(&self) -> usize {
         self.classes().map_or(1, |classes| classes.levels.len())
@@ -144,6 +156,16 @@ impl Dataset {
         self.origins.len()
     }
 
+    /// The seed of a fit to these rows. It depends on the run's seed and on which rows they are, never on threads.
+    pub fn fit_seed(&self, run_seed: u64) -> u64 {
+        let origins: Vec<u8> = self
+            .origins
+            .iter()
+            .flat_map(|origin| origin.to_le_bytes())
+            .collect();
+        xxhash_rust::xxh3::xxh3_64_with_seed(&origins, run_seed)
+    }
+
     pub fn all_rows(&self) -> Rows<'static> {
         Rows::all(self.height())
     }
@@ -171,6 +193,14 @@ impl Dataset {
             )
             .into(),
             target: self.target.take(rows),
+            weights: self
+                .weights
+                .as_ref()
+                .map(|weights| rows.gather(weights).into()),
+            offset: self
+                .offset
+                .as_ref()
+                .map(|offset| rows.gather(offset).into()),
             keys: self.keys.take(rows),
             origins: rows.gather(&self.origins).into(),
             cells: self.cells.clone(),

@@ -11,7 +11,7 @@ use super::prepare::{Problem, has_missing};
 use super::request::{columns_of_all, drop_missing};
 use super::target::{as_classes, as_numbers};
 use super::variables::Definition;
-use crate::diagnostics::{Diagnostics, counted, quoted};
+use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Reading, Source, folded};
 use crate::rows::{Factor, Rows};
@@ -25,23 +25,17 @@ impl Problem {
         diagnostics: &mut Diagnostics,
     ) -> Result<Dataset> {
         let target_columns = self.target.columns(&source.names)?;
-        let mut if_present = |name: &Option<String>, otherwise: &str| {
+        let mut if_present = |name: &Option<String>, warning: fn(String) -> Warning| {
             let name = name.as_ref()?;
             if !source.names.contains(name) {
-                diagnostics.warn(format!(
-                    "there is no column {}, so the test interval {otherwise}",
-                    quoted(name)
-                ));
+                diagnostics.warn(warning(name.clone()));
             }
             source.names.contains(name).then(|| name.clone())
         };
         let is_series = keys.time.is_some();
         let keys = KeyColumns {
-            group: if_present(
-                &keys.group,
-                "takes the rows as independent, and may be too narrow",
-            ),
-            time: if_present(&keys.time, "takes the file's order as that of time"),
+            group: if_present(&keys.group, Warning::TestSetLacksGroups),
+            time: if_present(&keys.time, Warning::TestSetLacksTimes),
             ..KeyColumns::default()
         };
         let required = [target_columns, keys.columns(&source)?].concat();
@@ -103,18 +97,14 @@ impl Problem {
             let complete = rows_with(&mut frame, &features)?;
             frame.filter(&complete);
             if frame.height() < complete.len() {
-                frame.diagnostics.warn(format!(
-                    "no prediction for {} with a missing feature",
-                    counted(complete.len() - frame.height(), "row")
-                ));
+                frame.diagnostics.warn(Warning::UnpredictedRows {
+                    rows: complete.len() - frame.height(),
+                });
             }
         }
         let blank = frame.raw_rows()?.blank_rows;
         if blank > 0 {
-            frame.diagnostics.warn(format!(
-                "skipped {} among the rows, so match the predictions by their cells, not by their place",
-                counted(blank, "blank line")
-            ));
+            frame.diagnostics.warn(Warning::BlankLines { lines: blank });
         }
         let placeholder = self.data.target.take(Rows::List(&vec![0; frame.height()]));
         let data = self.matching(&mut frame, placeholder)?;
@@ -167,8 +157,11 @@ impl Problem {
                         .iter()
                         .position(|&code| code as usize == known.levels.len())
                     {
-                        let level = quoted(&found.levels[found.codes[row] as usize]);
-                        frame.diagnostics.warn(format!("column {} has levels that the learning rows lack, such as {level}; they get the mean of the known levels' effects", quoted(name)));
+                        let example = found.levels[found.codes[row] as usize].clone();
+                        frame.diagnostics.warn(Warning::NewLevels {
+                            column: name.clone(),
+                            example,
+                        });
                     }
                     Values::Levels(factor)
                 }
@@ -189,6 +182,8 @@ impl Problem {
             variables: variables.into(),
             target,
             keys: Keys::default(),
+            weights: None,
+            offset: None,
             origins: frame.file_rows().iter().map(|row| row as u32).collect(),
             cells,
         })

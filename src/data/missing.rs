@@ -1,22 +1,23 @@
 //! Which rows are used: `--where`, and the policy for missing cells.
 
-use serde::Serialize;
-
-use crate::diagnostics::{counted, listed, quoted};
+use crate::diagnostics::{Warning, listed, quoted};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, evaluate};
 use crate::input::{Frame, Reading};
+use crate::named::named_enum;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Missing {
-    /// Leave out rows that lack a used cell
-    #[default]
-    Drop,
-    /// Stop at the first
-    Error,
-    /// Fill features with the training rows' median or commonest level
-    Impute,
+named_enum! {
+    /// What happens to a row that lacks a used cell.
+    #[derive(Default)]
+    pub enum Missing {
+        /// Leave out rows that lack a used cell.
+        #[default]
+        Drop = "drop",
+        /// Stop at the first.
+        Error = "error",
+        /// Fill features with the training rows' median or commonest level.
+        Impute = "impute",
+    }
 }
 
 pub fn keep_where(frame: &mut Frame, condition: &Expr, missing: Missing) -> Result<()> {
@@ -33,10 +34,10 @@ pub fn keep_where(frame: &mut Frame, condition: &Expr, missing: Missing) -> Resu
             ));
         }
         let count = values.iter().filter(|value| value.is_nan()).count();
-        frame.diagnostics.warn(format!(
-            "dropped {} for which --where {shown} is missing or undefined",
-            counted(count, "row")
-        ));
+        frame.diagnostics.warn(Warning::UndefinedCondition {
+            rows: count,
+            condition: condition.to_string(),
+        });
     }
     frame.filter(
         &values
@@ -125,10 +126,11 @@ pub fn complete_rows(
                 ),
             ));
         }
-        frame.diagnostics.warn(format!(
-            "dropped {dropped} of {} rows with missing cells{purpose}: {by_column}{hint}",
-            complete.len()
-        ));
+        frame.diagnostics.warn(Warning::DroppedRows {
+            dropped,
+            rows: complete.len(),
+            details: format!("{purpose}: {by_column}{hint}"),
+        });
     }
     Ok(complete)
 }

@@ -105,6 +105,8 @@ impl Problem {
                 .collect::<Result<_>>()?,
             target: read_target(&mut frame, &target, request)?,
             keys: request.keys.keys(&mut frame)?,
+            weights: None,
+            offset: None,
             origins: frame.file_rows().iter().map(|row| row as u32).collect(),
             cells: request.keep_cells.then(|| frame.raw_rows()).transpose()?,
         };

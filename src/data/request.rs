@@ -1,7 +1,5 @@
 //! What the user asked for, and the rows that this selects.
 
-use serde::Serialize;
-
 use super::dependence::{Uses, refuse_dependent_rows};
 use super::formula::items;
 use super::keys::KeyColumns;
@@ -10,12 +8,16 @@ use super::variables::{Definition, columns_of};
 use crate::error::Result;
 use crate::expr::parse_item;
 use crate::input::{Frame, Names, Reading, Source};
+use crate::named::named_enum;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Task {
-    Regression,
-    Classification,
+named_enum! {
+    /// What kind of thing is predicted.
+    pub enum Task {
+        /// Predict a number.
+        Regression = "regression",
+        /// Predict a class.
+        Classification = "classification",
+    }
 }
 
 /// What the user asked to model.

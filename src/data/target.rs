@@ -3,7 +3,7 @@
 use super::dataset::{Target, Values};
 use super::request::{Request, Task};
 use super::variables::Definition;
-use crate::diagnostics::{listed, quoted};
+use crate::diagnostics::{Warning, listed, quoted};
 use crate::error::{Error, Result};
 use crate::expr::Columns;
 use crate::input::{Frame, folded};
@@ -91,7 +91,10 @@ pub(super) fn read_target(
                 && few.len() > 2
                 && few.iter().all(|value| value.fract() == 0.0)
         }) {
-            frame.diagnostics.warn(format!("the target {name} has only {} distinct whole numbers and is regressed on; if they are classes, pass --task classification", few.len()));
+            frame.diagnostics.warn(Warning::FewTargetValues {
+                target: definition.name(),
+                values: few.len(),
+            });
         }
         let numbers = match values {
             Values::Numbers(numbers) => numbers,

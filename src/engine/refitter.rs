@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::data::{Dataset, Sample};
-use crate::diagnostics::Diagnostics;
+use crate::diagnostics::{Diagnostics, FitWarning, Warning};
 use crate::error::Result;
 use crate::linalg::{self, Matrix};
-use crate::model::{Fit, Learner};
+use crate::model::{Fit, FitFailure, Learner};
 use crate::parallel;
 use crate::preprocess::BLOCK;
 use crate::rows::Rows;
@@ -23,8 +23,8 @@ pub struct Refitter {
 /// Sorted, so that the order in which fits finish does not show.
 #[derive(Default)]
 struct Remarks {
-    warnings: BTreeSet<String>,
-    failures: BTreeMap<usize, BTreeSet<String>>,
+    warnings: BTreeMap<String, FitWarning>,
+    failures: BTreeMap<usize, BTreeSet<FitFailure>>,
 }
 
 impl Refitter {
@@ -60,9 +60,11 @@ impl Refitter {
             return;
         }
         let mut remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
-        remarks
-            .warnings
-            .extend(fit.warnings.iter().map(ToString::to_string));
+        remarks.warnings.extend(
+            fit.warnings
+                .iter()
+                .map(|warning| (warning.to_string(), warning.clone())),
+        );
         for (candidate, reason) in fit
             .failures
             .iter()
@@ -73,7 +75,7 @@ impl Refitter {
                 .failures
                 .entry(candidate)
                 .or_default()
-                .insert(reason.to_string());
+                .insert(reason.clone());
         }
     }
 
@@ -92,11 +94,14 @@ impl Refitter {
     }
 
     /// Applies `work` to the fit to each sample. A plain fit may hold a copy of its rows, so each is dropped at once.
-    pub fn map<T: Send>(
+    pub(super) fn map<T: Send>(
         &self,
         samples: &[&Sample],
         work: impl Fn(usize, &Fit) -> Result<T> + Sync + Send,
     ) -> Result<Vec<T>> {
+        if samples.is_empty() {
+            return Ok(Vec::new());
+        }
         let quick = self.quick_fits(samples);
         parallel::try_map(samples.len(), |index| match &quick[index] {
             Some(fit) => work(index, fit),
@@ -105,7 +110,7 @@ impl Refitter {
     }
 
     /// How many samples to take at once, when `numbers` are held for each. It never depends on the threads.
-    pub fn batch(&self, numbers: usize) -> usize {
+    pub(super) fn batch(&self, numbers: usize) -> usize {
         ((1 << 22) / numbers.max(1)).clamp(
             8,
             if self.learner.is_external() {
@@ -117,7 +122,7 @@ impl Refitter {
     }
 
     /// For each candidate, why some fit of it failed.
-    pub fn failures(&self) -> Vec<Option<String>> {
+    pub fn failures(&self) -> Vec<Option<FitFailure>> {
         let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
         (0..self.learner.candidates())
             .map(|candidate| remarks.failures.get(&candidate)?.first().cloned())
@@ -125,16 +130,14 @@ impl Refitter {
     }
 
     pub fn warn(&self, diagnostics: &mut Diagnostics) {
+        const MOST_WARNINGS: usize = 10;
         let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
-        remarks
-            .warnings
-            .iter()
-            .take(10)
-            .for_each(|warning| diagnostics.warn(warning));
-        if remarks.warnings.len() > 10 {
-            diagnostics.warn(format!(
-                "{} more warnings about the fits are not shown",
-                remarks.warnings.len() - 10
+        for warning in remarks.warnings.values().take(MOST_WARNINGS) {
+            diagnostics.warn(Warning::Fit(warning.clone()));
+        }
+        if remarks.warnings.len() > MOST_WARNINGS {
+            diagnostics.warn(Warning::MoreFitWarnings(
+                remarks.warnings.len() - MOST_WARNINGS,
             ));
         }
     }

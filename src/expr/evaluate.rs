@@ -1,7 +1,7 @@
 //! The per-row value of an expression, a whole column at a time.
 
 use super::syntax::{Expr, Function, Operator};
-use crate::diagnostics::{listed, nearest, quoted};
+use crate::diagnostics::{Warning, listed, nearest, quoted};
 use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Names, Reading, folded};
 use crate::rows::Shared;
@@ -129,15 +129,12 @@ impl Columns for Frame {
             .map(|level| folded(level) == wanted)
             .collect();
         if !matches.contains(&true) {
-            let hint = nearest(text, factor.levels.iter().map(String::as_str))
-                .map_or(String::new(), |near| {
-                    format!("; did you mean {}?", quoted(near))
-                });
-            self.diagnostics.warn(format!(
-                "no row in use has {} in column {}{hint}",
-                quoted(text),
-                quoted(name)
-            ));
+            let nearest = nearest(text, factor.levels.iter().map(String::as_str)).map(String::from);
+            self.diagnostics.warn(Warning::AbsentLevel {
+                text: text.into(),
+                column: name.into(),
+                nearest,
+            });
         }
         Ok(factor
             .codes

@@ -4,7 +4,7 @@ use super::cell::Spelling;
 use super::layout::Layout;
 use super::names::folded;
 use super::scan::{Scanner, count_lines};
-use crate::diagnostics::{Diagnostics, quoted};
+use crate::diagnostics::{Diagnostics, Warning, quoted};
 
 const TOTALS: [&str; 30] = [
     "total",
@@ -103,7 +103,9 @@ impl Footer {
             };
             let what = if TOTALS.contains(&words.as_str()) {
                 if is_level() {
-                    diagnostics.warn(format!("several rows are labelled {}, and all are read as data; if they are totals, leave them out with --where", quoted(label)));
+                    diagnostics.warn(Warning::RepeatedTotals {
+                        label: label.to_string(),
+                    });
                     break;
                 }
                 "a row of totals"

@@ -8,15 +8,14 @@ use polars::prelude::{
     PolarsNumericType,
 };
 
-use super::Reading;
 use super::body::{self, Cells, Mode};
 use super::cell::{DecimalMark, Spelling, truth_value};
 use super::date::{self, CellFault};
-use super::markers;
 use super::names::Names;
 use super::source::{RawRows, Source};
 use super::typing::Untyped;
-use crate::diagnostics::{Diagnostics, counted, quoted};
+use super::{Reading, markers};
+use crate::diagnostics::{Diagnostics, Warning, counted, quoted};
 use crate::error::{Error, Result};
 use crate::rows::{Factor, NO_LEVEL, Rows, Shared};
 
@@ -226,10 +225,10 @@ impl Frame {
                     "write NA in each blank cell, or save the file with commas",
                 ));
             }
-            self.diagnostics.warn(format!(
-                "the header has more cells than {}, first on line {first}; the cells at the end count as missing",
-                counted(short_lines.len(), "row")
-            ));
+            self.diagnostics.warn(Warning::ShortRows {
+                rows: short_lines.len(),
+                first_line: *first,
+            });
         }
         self.file_lines = lines;
         Ok(())

@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::ReadOptions;
 use super::cell::{DecimalMark, Spelling};
-use super::date;
 use super::dialect::{declared_delimiter, likeliest_delimiter};
 use super::header::{find_header, further_header_rows, header_names};
 use super::sample::{Record, commonest_width, sample};
 use super::scan::Scanner;
 use super::structure::{refuse_later_header, refuse_table_above};
+use super::{ReadOptions, date};
 use crate::diagnostics::{Diagnostics, counted};
 use crate::error::{Error, Result};
 use crate::limits;

@@ -10,7 +10,7 @@ use super::cell::{DecimalMark, Spelling, is_botched_number};
 use super::names::folded;
 use super::sample::Record;
 use super::source::Source;
-use crate::diagnostics::{Diagnostics, quoted};
+use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
 use crate::rows::NO_LEVEL;
 
@@ -361,17 +361,20 @@ impl<'a> Untyped<'a> {
             spelled_as.push((code, level, fast_float2::parse(level).ok()));
         }
         if let Some((usual, other)) = variant {
-            let pair = format!(
-                "{} and {} in column {} differ only in case or form",
-                quoted(&self.distinct[usual]),
-                quoted(&self.distinct[other]),
-                self.name()
-            );
-            diagnostics.warn(match merge_case {
-                true => format!(
-                    "{pair}, so they count as one level; use the column in factor() to keep such spellings apart"
-                ),
-                false => format!("{pair}, and count as two levels; correct the file if they are one"),
+            let (usual, other) = (self.distinct[usual].clone(), self.distinct[other].clone());
+            let column = self.source.names.all()[self.column].clone();
+            diagnostics.warn(if merge_case {
+                Warning::SpellingsMerged {
+                    usual,
+                    other,
+                    column,
+                }
+            } else {
+                Warning::SpellingsKeptApart {
+                    usual,
+                    other,
+                    column,
+                }
             });
         }
         // Levels that are all numbers sort as numbers, so that fold 10 follows fold 9.

@@ -35,19 +35,18 @@ pub fn total_and_losses(measure: Measure, actual: &Target, predicted: &[f64]) ->
 #[inline(always)]
 pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> {
     let codes: &[u32] = match actual {
-        Target::Numbers(actual) if measure == Measure::Squared => {
-            return actual
-                .iter()
-                .zip(predicted)
-                .map(|(a, b)| (a - b) * (a - b))
-                .collect();
-        }
         Target::Numbers(actual) => {
-            return actual
+            let errors = actual
                 .iter()
                 .zip(predicted)
-                .map(|(a, b)| (a - b).abs())
-                .collect();
+                .map(|(actual, predicted)| actual - predicted);
+            return match measure {
+                Measure::Squared => errors.map(|error| error * error).collect(),
+                Measure::Absolute => errors.map(f64::abs).collect(),
+                Measure::Error | Measure::LogLoss | Measure::Brier | Measure::Auc => {
+                    unreachable!("these score classes")
+                }
+            };
         }
         Target::Classes(classes) => &classes.codes,
     };
@@ -79,7 +78,10 @@ pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> 
             }
             sums
         }
-        _ => {
+        Measure::Squared | Measure::Absolute | Measure::Auc => {
+            unreachable!("these are no losses of a class")
+        }
+        Measure::Error => {
             let (mut largest, mut ties) = (vec![0.0; rows], vec![0.0; rows]);
             classes().for_each(|class| {
                 largest.iter_mut().zip(class).for_each(|(largest, &value)| {

@@ -3,12 +3,11 @@
 mod auc;
 mod loss;
 
-use serde::Serialize;
-
 pub use auc::{auc, auc_by_row};
 pub use loss::{likeliest, losses, mean_loss_without_information, total_and_losses, total_loss};
 
 use crate::data::Task;
+use crate::named::named_enum;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Measure {
@@ -21,27 +20,28 @@ pub enum Measure {
     Auc,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Metric {
-    /// Mean squared error
-    Mse,
-    /// Its square root
-    Rmse,
-    /// Mean absolute error
-    Mae,
-    /// Share of the held-out variance explained
-    R2,
-    /// Share of rows misclassified
-    Error,
-    /// Share of rows classified correctly
-    Accuracy,
-    /// Mean negative log probability of the true class
-    Logloss,
-    /// Mean squared error of the probabilities
-    Brier,
-    /// Area under the ROC curve
-    Auc,
+named_enum! {
+    /// A score that is reported.
+    pub enum Metric {
+        /// Mean squared error.
+        Mse = "mse",
+        /// Square root of the mean squared error.
+        Rmse = "rmse",
+        /// Mean absolute error.
+        Mae = "mae",
+        /// Share of the held-out variance explained.
+        R2 = "r2",
+        /// Share of rows misclassified.
+        Error = "error",
+        /// Share of rows classified correctly.
+        Accuracy = "accuracy",
+        /// Mean negative log probability of the true class.
+        Logloss = "logloss",
+        /// Mean squared error of the probabilities.
+        Brier = "brier",
+        /// Area under the ROC curve.
+        Auc = "auc",
+    }
 }
 
 impl Metric {
@@ -85,8 +85,6 @@ impl Metric {
         }
     }
 }
-
-crate::diagnostics::display_as_option_value!(Metric);
 
 impl Measure {
     /// The greatest value that it can take with this many outputs; the least is 0.

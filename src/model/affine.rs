@@ -11,13 +11,33 @@ use crate::rows::Rows;
 
 pub struct Affine {
     pub encoder: Encoder,
-    /// A column for each candidate and output. With several outputs, they are scores that a softmax makes probabilities.
+    /// A column for each candidate and output.
     pub weights: Matrix,
     pub intercepts: Vec<f64>,
-    pub outputs: usize,
+    pub link: Link,
     /// What each candidate can say about itself; empty for a model without coefficients.
     pub details: Vec<Details>,
     pub smoother: Option<Smoother>,
+}
+
+/// How a linear predictor becomes a prediction.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Link {
+    Identity,
+    /// There is a score for each of this many classes, and their softmax gives the probabilities.
+    Softmax {
+        classes: usize,
+    },
+}
+
+impl Link {
+    /// The number of columns that one candidate has.
+    fn outputs(self) -> usize {
+        match self {
+            Self::Identity => 1,
+            Self::Softmax { classes } => classes,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +64,7 @@ impl Affine {
         centre: &[f64],
         levels: impl IntoIterator<Item = f64>,
         weights: Matrix,
-        outputs: usize,
+        link: Link,
     ) -> Self {
         let intercepts = (0..weights.ncols())
             .zip(levels)
@@ -54,7 +74,7 @@ impl Affine {
             encoder: encoder.clone(),
             weights,
             intercepts,
-            outputs,
+            link,
             details: Vec::new(),
             smoother: None,
         }
@@ -65,10 +85,10 @@ impl Predictor for Affine {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         let mut scores = self.encoder.encode_times(data, rows, &self.weights);
         linalg::shift_columns(&mut scores, self.intercepts.iter().copied());
-        if self.outputs > 1 {
+        if let Link::Softmax { .. } = self.link {
             scores
                 .as_mut_slice()
-                .chunks_exact_mut((rows.len() * self.outputs).max(1))
+                .chunks_exact_mut((rows.len() * self.link.outputs()).max(1))
                 .for_each(|scores| softmax(scores, rows.len()));
         }
         Ok(scores)
@@ -77,7 +97,7 @@ impl Predictor for Affine {
     fn coefficients(&self, candidate: usize) -> Option<Vec<f64>> {
         let details = self.details.get(candidate)?;
         let of_output = |output: usize| {
-            let index = candidate * self.outputs + output;
+            let index = candidate * self.link.outputs() + output;
             let mut values = self
                 .encoder
                 .coefficients(self.intercepts[index], column(&self.weights, index));
@@ -92,10 +112,10 @@ impl Predictor for Affine {
                 .map(|(value, first)| value - first)
                 .collect::<Vec<_>>()
         };
-        let mut values = if self.outputs == 1 {
+        let mut values = if self.link == Link::Identity {
             first.clone()
         } else {
-            (1..self.outputs).flat_map(against_first).collect()
+            (1..self.link.outputs()).flat_map(against_first).collect()
         };
         let is_used = |term: usize| {
             self.smoother.as_ref().is_some_and(|smoother| {

@@ -2,59 +2,8 @@
 
 use std::fmt;
 
-use serde::Serialize;
-
-use crate::data::Task;
+use super::declaration::{Model, Simpler};
 use crate::diagnostics::rounded;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum ModelKind {
-    /// Least squares
-    Linear,
-    /// Logistic regression, multinomial above two classes
-    Logistic,
-    /// Squared penalty, for numbers or classes
-    Ridge,
-    /// Absolute penalty, for numbers or classes
-    Lasso,
-    /// Linear discriminant analysis
-    Lda,
-    /// Quadratic discriminant analysis
-    Qda,
-    /// Nearest neighbours, for numbers or classes
-    Knn,
-    /// Local regression
-    Loess,
-    #[value(skip)]
-    Command,
-}
-
-impl ModelKind {
-    /// The one task that it can do, unless it can do both.
-    pub fn only_task(self) -> Option<Task> {
-        match self {
-            Self::Linear | Self::Loess => Some(Task::Regression),
-            Self::Logistic | Self::Lda | Self::Qda => Some(Task::Classification),
-            Self::Ridge | Self::Lasso | Self::Knn | Self::Command => None,
-        }
-    }
-
-    pub fn has_coefficients(self) -> bool {
-        matches!(self, Self::Linear | Self::Logistic) || self.is_penalised()
-    }
-
-    pub fn is_penalised(self) -> bool {
-        matches!(self, Self::Ridge | Self::Lasso)
-    }
-
-    /// Whether its fit depends on the features' units, and on which level is the baseline.
-    pub fn measures_features(self) -> bool {
-        self.is_penalised() || self == Self::Knn
-    }
-}
-
-crate::diagnostics::display_as_option_value!(ModelKind);
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum HyperparameterValue {
@@ -87,19 +36,52 @@ impl fmt::Display for HyperparameterValue {
 pub struct Hyperparameter {
     pub name: String,
     pub value: HyperparameterValue,
+    pub role: Role,
+}
+
+/// How a hyperparameter bears on a candidate's flexibility.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    /// It is a degree or a number of features, so smaller is simpler.
+    Shape,
+    /// A model declared it. `least` is its least possible value, if it has one.
+    Tuning {
+        simpler: Simpler,
+        least: Option<usize>,
+    },
+    /// Nothing is known of it, as of a set of features or a program's parameter.
+    Opaque,
 }
 
 impl Hyperparameter {
-    pub fn new(name: &str, value: HyperparameterValue) -> Self {
+    pub fn new(role: Role, name: &str, value: HyperparameterValue) -> Self {
         Self {
             name: name.into(),
             value,
+            role,
         }
     }
 
-    /// Whether a larger amount makes a stiffer model.
+    /// Whether a larger value makes a stiffer model.
     pub fn restrains(&self) -> bool {
-        ["lambda", "neighbors", "span"].contains(&self.name.as_str())
+        matches!(
+            self.role,
+            Role::Tuning {
+                simpler: Simpler::Larger,
+                ..
+            }
+        )
+    }
+
+    /// Whether no smaller value would be worth trying.
+    pub fn is_least(&self) -> bool {
+        match (self.role, &self.value) {
+            (Role::Shape, HyperparameterValue::Whole(value)) => *value <= 1,
+            (Role::Tuning { least, .. }, HyperparameterValue::Whole(value)) => {
+                least == Some(*value)
+            }
+            _ => false,
+        }
     }
 }
 
@@ -112,9 +94,9 @@ impl fmt::Display for Hyperparameter {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Candidate {
-    pub model: ModelKind,
+    pub model: &'static Model,
     pub settings: Vec<Hyperparameter>,
     /// How many columns its design has.
     pub columns: usize,
@@ -136,22 +118,18 @@ impl Candidate {
             .map(|setting| &setting.value)
     }
 
-    /// Among candidates of one model, the simpler has the smaller key.
-    pub fn flexibility(&self) -> [f64; 3] {
-        let number = |setting: Option<&Hyperparameter>| {
+    /// Among candidates of one model, the simpler has the smaller key: fewer columns first, then each setting in turn.
+    pub fn flexibility(&self) -> Vec<f64> {
+        let settings = self
+            .settings
+            .iter()
+            .filter(|setting| setting.role != Role::Opaque);
+        let signed = settings.filter_map(|setting| {
             setting
-                .and_then(|setting| setting.value.number())
-                .unwrap_or(0.0)
-        };
-        let own = || {
-            self.settings
-                .iter()
-                .filter(|_| self.model != ModelKind::Command)
-        };
-        [
-            self.columns as f64,
-            number(own().find(|setting| setting.name == "degree")),
-            -number(own().find(|setting| setting.restrains())),
-        ]
+                .value
+                .number()
+                .map(|value| if setting.restrains() { -value } else { value })
+        });
+        [self.columns as f64].into_iter().chain(signed).collect()
     }
 }

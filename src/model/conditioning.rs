@@ -4,7 +4,9 @@
 //! cross-products do reveal, and measured again from the rows. This is Cholesky QR, repeated; it is as accurate as
 //! Householder's QR (Yamamoto et al. 2015), and runs at the speed of matrix products.
 
-use super::fit::{FitFailure, FitWarning};
+use super::failure::FitFailure;
+use crate::diagnostics::FitWarning;
+
 use super::sufficient_stats::TrainingStats;
 use crate::data::Dataset;
 use crate::error::Result;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::affine::{Affine, softmax};
+use super::affine::{Affine, Link, softmax};
 use super::conditioning::{self, Conditioned};
-use super::fit::{Fit, FitFailure, Fitter, Predictor};
+use super::failure::FitFailure;
+use super::fit::{Fit, Fitter, Predictor};
 use super::sufficient_stats::{FromMoments, SufficientStats, fit_with_shortcut};
 use crate::data::Dataset;
 use crate::error::Result;
@@ -109,7 +110,9 @@ impl Solver {
                     total.mean.as_slice(),
                     levels,
                     weights,
-                    summary.0.len(),
+                    Link::Softmax {
+                        classes: summary.0.len(),
+                    },
                 ),
                 1,
             ),

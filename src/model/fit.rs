@@ -1,11 +1,11 @@
 //! What every model is: a learner, the rule that it fits, and perhaps a shortcut to the rules of other samples.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::failure::FitFailure;
 use crate::data::{Dataset, Sample};
-use crate::diagnostics::quoted;
+use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::{self, Matrix};
 use crate::preprocess::Monomial;
@@ -108,66 +108,6 @@ pub trait Shortcut: Send + Sync {
     /// For each row, a lone candidate's coefficients on a resample less one copy of that row; NaN if that loses rank.
     fn coefficients_without_each(&self, _counts: &[Count]) -> Option<Matrix> {
         None
-    }
-}
-
-/// Why a candidate could not be fitted.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum FitFailure {
-    #[error(
-        "there are at least as many features as distinct training rows; use fewer, or --screen"
-    )]
-    TooManyFeatures,
-    #[error(
-        "a combination of the features does not vary within the classes; use fewer features, or -m ridge"
-    )]
-    SingularWithinClasses,
-    #[error("class {} has too few rows or too little variation for a covariance of its own; use fewer features, or -m lda", quoted(.0))]
-    SingularClass(String),
-    #[error("a training set has fewer rows than --neighbors; ask for fewer")]
-    TooFewRows,
-    #[error("the span holds fewer rows than the local polynomial has coefficients; raise --span")]
-    SpanTooSmall,
-    #[error("the numbers are too large or too small to compute with; rescale the features")]
-    OutOfRange,
-    #[error(
-        "no candidate could be fitted inside a training set; use fewer folds, or simpler candidates"
-    )]
-    NoCandidate,
-}
-
-/// Something about a fit that its user should know.
-#[derive(Debug, Clone, PartialEq)]
-pub enum FitWarning {
-    Collinear(String),
-    Separated,
-    MinimumNorm,
-    NotConverged,
-}
-
-impl fmt::Display for FitWarning {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Collinear(name) => write!(
-                out,
-                "{} is a combination of earlier features in some or all training sets, and is left out of those fits",
-                quoted(name)
-            ),
-            Self::Separated => write!(
-                out,
-                "the classes are separated in some or all training sets, so logistic probabilities are extreme and coefficients arbitrary; -m ridge keeps them finite"
-            ),
-            Self::MinimumNorm => write!(
-                out,
-                "some or all training sets have no more distinct rows than features, so the minimum-norm fit is used"
-            ),
-            Self::NotConverged => {
-                write!(
-                    out,
-                    "a penalised fit stopped before it converged; a larger --lambda is better determined"
-                )
-            }
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::affine::{Affine, Details, Smoother};
+use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::{self, Conditioned};
 use super::fit::{Fit, Fitter, fit_each};
 use super::sufficient_stats::{FromMoments, SufficientStats, TrainingStats, fit_with_shortcut};
@@ -123,7 +123,7 @@ impl FromMoments for Nested {
                 centre,
                 std::iter::repeat(moments.mean[width]),
                 weights,
-                1,
+                Link::Identity,
             )
         };
         (Fit::new(predictor, self.sizes.len()), basis.inflation)

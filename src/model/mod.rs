@@ -3,9 +3,12 @@
 mod affine;
 mod baseline;
 mod candidates;
+mod catalog;
 mod command;
 mod conditioning;
+mod declaration;
 mod discriminant;
+mod failure;
 mod fit;
 mod knn;
 mod lasso;
@@ -18,8 +21,13 @@ mod selection;
 mod sufficient_stats;
 
 pub use baseline::Baseline;
-pub use candidates::{Candidate, Hyperparameter, HyperparameterValue, ModelKind};
-pub use command::{Program, WorkDir, possible_scripts};
-pub use fit::{Fit, FitFailure, FitWarning, Learner, Predictor, Shortcut};
+pub use candidates::{Candidate, Hyperparameter, HyperparameterValue, Role};
+pub use catalog::{MODELS, default_model, model_options, models_that};
+pub use command::{PROGRAM, Program, WorkDir, possible_scripts};
+pub use declaration::{
+    Coefficients, DegreeUse, Domain, GivenOptions, Model, ModelOption, OptionKind,
+};
+pub use failure::FitFailure;
+pub use fit::{Fit, Learner, Predictor, Shortcut};
 pub use search_space::{Candidates, SearchSpace, names_of};
 pub use selection::FeatureSelector;

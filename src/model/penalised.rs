@@ -1,13 +1,15 @@
 //! Ridge and lasso regression, a whole path of λ at a time.
 
-use super::affine::{Affine, Details, Smoother};
+use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::require_room;
-use super::fit::{Fit, FitFailure, FitWarning, Fitter};
+use super::failure::FitFailure;
+use super::fit::{Fit, Fitter};
 use super::lasso::ActiveSet;
 use super::logistic;
 use super::selection::associations;
 use super::sufficient_stats::{FromMoments, SufficientStats, TrainingStats, fit_with_shortcut};
 use crate::data::Dataset;
+use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::vector::mean;
 use crate::linalg::{self, Basis, Matrix, Spectrum, column, view, view_of};
@@ -279,7 +281,7 @@ impl Scaled<'_> {
                 self.centre,
                 std::iter::repeat(self.target_mean),
                 weights,
-                1,
+                Link::Identity,
             )
         }
     }

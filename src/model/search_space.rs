@@ -2,35 +2,30 @@
 
 use std::sync::Arc;
 
-use super::candidates::{Candidate, Hyperparameter, HyperparameterValue, ModelKind};
-use super::command::{Program, ProgramLearner};
-use super::discriminant::Discriminant;
+use super::candidates::{Candidate, Hyperparameter, HyperparameterValue, Role};
+use super::command::{PROGRAM, Program, ProgramLearner};
+use super::declaration::{DegreeUse, GivenOptions, Model, Tuning};
 use super::fit::{Fitter, Learner};
-use super::knn::Neighbors;
 use super::least_squares::LeastSquares;
-use super::loess::Loess;
-use super::logistic::Logistic;
-use super::penalised::{Penalised, Penalty, default_lambdas};
 use super::selection::{FeatureSelector, Pipeline};
-use crate::data::{Dataset, Sample, Target, Term, Values};
-use crate::diagnostics::{counted, quoted};
+use crate::data::{Dataset, Sample, Target, Term};
+use crate::diagnostics::counted;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::preprocess::{Expansion, Monomial, expand};
+use crate::preprocess::{Expansion, expand};
 
 #[derive(Clone, Default)]
 pub struct SearchSpace {
-    pub models: Vec<ModelKind>,
+    pub models: Vec<&'static Model>,
     pub feature_sets: Vec<Vec<Term>>,
     pub degrees: Option<Vec<usize>>,
     pub interactions: bool,
     /// How to choose among the columns, and how many to keep.
     pub subset: Option<(FeatureSelector, Vec<usize>)>,
-    pub lambdas: Option<Vec<f64>>,
-    pub neighbors: Vec<usize>,
-    pub spans: Vec<f64>,
-    pub robust: bool,
-    pub unscaled: bool,
+    pub options: GivenOptions,
+    /// Whether the run chooses among the candidates, which widens the default settings to ranges.
+    pub is_choosing: bool,
+    pub seed: u64,
     pub program: Option<Arc<Program>>,
 }
 
@@ -98,9 +93,6 @@ impl Candidates {
     }
 }
 
-/// A model's fitter, and the setting of each of its candidates.
-type Tuned = (Arc<dyn Fitter>, Vec<Option<Hyperparameter>>);
-
 impl SearchSpace {
     /// `data` are the learning rows, from which the lasso's default path is made.
     pub fn lineup(&self, data: &Dataset) -> Result<Candidates> {
@@ -109,6 +101,7 @@ impl SearchSpace {
             for terms in &self.feature_sets {
                 let named = (self.feature_sets.len() > 1).then(|| {
                     Hyperparameter::new(
+                        Role::Opaque,
                         "features",
                         HyperparameterValue::Text(names_of(terms, data).join(",")),
                     )
@@ -119,7 +112,7 @@ impl SearchSpace {
                     columns: terms.len(),
                 };
                 match &self.program {
-                    Some(program) if model == ModelKind::Command => {
+                    Some(program) if *model == PROGRAM => {
                         add_program(&mut lineup, program, &stem, terms)?
                     }
                     _ => self.add_model(&mut lineup, &stem, terms, data)?,
@@ -147,14 +140,23 @@ impl SearchSpace {
         Ok(lineup)
     }
 
-    /// Beside a polynomial model, `--degree` is meant for that one alone.
-    fn degrees_of(&self, model: ModelKind) -> Option<&[usize]> {
-        let is_local = |model: &ModelKind| matches!(model, ModelKind::Knn | ModelKind::Loess);
-        let given = self
-            .degrees
+    /// The degrees that label a model's candidates, if any do.
+    fn degrees_of(&self, model: &Model) -> Option<&[usize]> {
+        let is_polynomial = |model: &Model| {
+            !matches!(
+                model.degree,
+                DegreeUse::ExpandsIfAlone | DegreeUse::Local(_)
+            )
+        };
+        let applies = is_polynomial(model) || !self.models.iter().any(|model| is_polynomial(model));
+        let is_always_shown = matches!(
+            model.degree,
+            DegreeUse::Polynomial | DegreeUse::NestedPolynomial
+        );
+        self.degrees
             .as_deref()
-            .filter(|_| !is_local(&model) || self.models.iter().all(is_local));
-        given.or(matches!(model, ModelKind::Linear | ModelKind::Logistic).then_some(&[1]))
+            .filter(|_| applies)
+            .or(is_always_shown.then_some(&[1]))
     }
 
     fn add_model(
@@ -164,22 +166,23 @@ impl SearchSpace {
         terms: &[Term],
         data: &Dataset,
     ) -> Result<()> {
-        let is_loess = stem.model == ModelKind::Loess;
-        let shown = self.degrees_of(stem.model);
-        let degrees = shown.unwrap_or(if is_loess { &[2] } else { &[1] });
-        let power = |degree: usize| if is_loess { 1 } else { degree };
-        let highest = power(degrees.iter().copied().max().unwrap_or(1));
-        let (columns, widths) = expand(
-            terms,
-            &data.variables,
-            Expansion {
-                degree: highest,
-                interactions: self.interactions,
-                all_levels: stem.model.measures_features(),
-            },
-        )?;
-        // Degrees share one learner where each is a prefix of the same columns, with the same settings.
-        let nests = self.subset.is_none() && matches!(stem.model, ModelKind::Linear);
+        let model = stem.model;
+        let local_degree = if let DegreeUse::Local(degree) = model.degree {
+            Some(degree)
+        } else {
+            None
+        };
+        let (shown, default) = (self.degrees_of(model), [local_degree.unwrap_or(1)]);
+        let degrees = shown.unwrap_or(&default);
+        let power = |degree: usize| if local_degree.is_some() { 1 } else { degree };
+        let expansion = Expansion {
+            degree: power(degrees.iter().copied().max().unwrap_or(1)),
+            interactions: self.interactions,
+            all_levels: model.uses_all_levels,
+        };
+        let (columns, widths) = expand(terms, &data.variables, expansion)?;
+        // Degrees share one learner where each is a prefix of the same columns.
+        let nests = self.subset.is_none() && model.degree == DegreeUse::NestedPolynomial;
         for degrees in degrees.chunks(if nests { degrees.len() } else { 1 }) {
             let width = |degree: usize| widths[power(degree)];
             let columns = &columns[..degrees
@@ -187,132 +190,68 @@ impl SearchSpace {
                 .map(|&degree| width(degree))
                 .max()
                 .unwrap_or(0)];
-            let (order, kept) = self
-                .subset
-                .as_ref()
-                .map_or((FeatureSelector::Given, vec![None]), |(order, sizes)| {
-                    (*order, sizes.iter().copied().map(Some).collect())
-                });
-            let (fitter, tunings) = self.fitter(stem.model, degrees[0], columns, data)?;
-            lineup.make_room(degrees.len() * kept.len() * tunings.len())?;
-            let mut sizes = Vec::new();
-            for (&degree, &kept) in degrees
+            let shapes: Vec<Candidate> = degrees
                 .iter()
-                .flat_map(|degree| kept.iter().map(move |kept| (degree, kept)))
-            {
-                let size = kept.unwrap_or(usize::MAX).min(width(degree));
-                if is_loess {
-                    require_smoothable(columns, size, data)?;
-                }
-                let shape = [
-                    shown
-                        .map(|_| Hyperparameter::new("degree", HyperparameterValue::Whole(degree))),
-                    kept.map(|kept| {
-                        Hyperparameter::new(order.name(), HyperparameterValue::Whole(kept))
-                    }),
-                ];
-                for tuning in &tunings {
-                    let settings = stem
-                        .settings
-                        .iter()
-                        .chain(shape.iter().flatten())
-                        .chain(tuning)
-                        .cloned()
-                        .collect();
-                    lineup.candidates.push(Candidate {
-                        model: stem.model,
-                        settings,
-                        columns: size,
-                    });
-                }
-                sizes.push(size);
-            }
-            let pipeline = Pipeline {
-                columns: columns.into(),
-                order,
-                sizes,
-                fitter,
+                .flat_map(|&degree| self.shapes(stem, shown.map(|_| degree), width(degree)))
+                .collect();
+            let sizes: Vec<usize> = shapes.iter().map(|shape| shape.columns).collect();
+            let tuning = Tuning {
+                given: &self.options,
+                is_choosing: self.is_choosing,
+                degree: degrees[0],
+                columns,
+                sizes: &sizes,
+                data,
+                seed: self.seed,
             };
-            lineup.learners.push(Arc::new(pipeline.clone()));
-            lineup.pipelines.push(pipeline);
+            for tuned in (model.tune)(&tuning)? {
+                lineup.make_room(shapes.len() * tuned.candidates.len())?;
+                for shape in &shapes {
+                    let tuned_shape = |settings: &Vec<Hyperparameter>| Candidate {
+                        settings: [&shape.settings[..], settings].concat(),
+                        ..*shape
+                    };
+                    lineup
+                        .candidates
+                        .extend(tuned.candidates.iter().map(tuned_shape));
+                }
+                let pipeline = Pipeline {
+                    columns: columns.into(),
+                    order: self
+                        .subset
+                        .as_ref()
+                        .map_or(FeatureSelector::Given, |(selector, _)| *selector),
+                    sizes: sizes.clone(),
+                    fitter: tuned.fitter,
+                };
+                lineup.learners.push(Arc::new(pipeline.clone()));
+                lineup.pipelines.push(pipeline);
+            }
         }
         Ok(())
     }
 
-    fn fitter(
-        &self,
-        model: ModelKind,
-        degree: usize,
-        columns: &[Monomial],
-        data: &Dataset,
-    ) -> Result<Tuned> {
-        let reals = |name: &str, values: &[f64]| {
-            values
-                .iter()
-                .map(|&value| Some(Hyperparameter::new(name, HyperparameterValue::Real(value))))
-                .collect()
+    /// The candidates of one degree before they are tuned: one, or one for each number of features to keep.
+    fn shapes(&self, stem: &Candidate, degree: Option<usize>, width: usize) -> Vec<Candidate> {
+        let setting = |name: &str, value: usize| {
+            Hyperparameter::new(Role::Shape, name, HyperparameterValue::Whole(value))
         };
-        let scale = !self.unscaled;
-        Ok(match model {
-            ModelKind::Linear => (Arc::new(LeastSquares), vec![None]),
-            ModelKind::Logistic => (Arc::new(Logistic), vec![None]),
-            ModelKind::Lda => (Arc::new(Discriminant::Linear), vec![None]),
-            ModelKind::Qda => (Arc::new(Discriminant::Quadratic), vec![None]),
-            ModelKind::Ridge | ModelKind::Lasso => {
-                let penalty = if model == ModelKind::Ridge {
-                    Penalty::Ridge
-                } else {
-                    Penalty::Lasso
-                };
-                let lambdas = self
-                    .lambdas
-                    .clone()
-                    .unwrap_or_else(|| default_lambdas(penalty, data, columns, scale));
-                let settings = reals("lambda", &lambdas);
-                (
-                    Arc::new(Penalised {
-                        penalty,
-                        lambdas,
-                        scale,
-                    }),
-                    settings,
-                )
-            }
-            ModelKind::Knn => {
-                let settings = self
-                    .neighbors
-                    .iter()
-                    .map(|&count| {
-                        Some(Hyperparameter::new(
-                            "neighbors",
-                            HyperparameterValue::Whole(count),
-                        ))
-                    })
-                    .collect();
-                (
-                    Arc::new(Neighbors {
-                        counts: self.neighbors.clone(),
-                        scale,
-                    }),
-                    settings,
-                )
-            }
-            ModelKind::Loess if degree > 2 => {
-                return Err(Error::usage(
-                    format!("loess has no local --degree {degree}"),
-                    "give 0, 1 or 2, and vary --span for flexibility",
-                ));
-            }
-            ModelKind::Loess => (
-                Arc::new(Loess {
-                    spans: self.spans.clone(),
-                    degree,
-                    robust: self.robust,
-                }),
-                reals("span", &self.spans),
-            ),
-            ModelKind::Command => unreachable!("a program is no pipeline"),
-        })
+        let mut whole = Candidate {
+            columns: width,
+            ..stem.clone()
+        };
+        whole
+            .settings
+            .extend(degree.map(|degree| setting("degree", degree)));
+        let Some((selector, sizes)) = &self.subset else {
+            return vec![whole];
+        };
+        let keeping = |&size: &usize| Candidate {
+            settings: [&whole.settings[..], &[setting(selector.name(), size)]].concat(),
+            columns: size.min(width),
+            ..whole
+        };
+        sizes.iter().map(keeping).collect()
     }
 }
 
@@ -326,30 +265,6 @@ pub fn names_of(terms: &[Term], data: &Dataset) -> Vec<String> {
         .iter()
         .map(|term| term.iter().map(part).collect::<Vec<_>>().join(":"))
         .collect()
-}
-
-fn require_smoothable(columns: &[Monomial], size: usize, data: &Dataset) -> Result<()> {
-    let mut variables = Monomial::variables(columns)
-        .into_iter()
-        .map(|variable| &data.variables[variable]);
-    if let Some(categorical) =
-        variables.find(|variable| matches!(variable.values, Values::Levels(_)))
-    {
-        return Err(Error::data(
-            format!(
-                "loess needs numeric features, and {} is categorical",
-                quoted(&categorical.name)
-            ),
-            "leave it out, or use -m knn",
-        ));
-    }
-    if !(1..=4).contains(&size) {
-        return Err(Error::data(
-            format!("loess takes 1 to 4 features, not {size}"),
-            "name them with -x, or use -m knn",
-        ));
-    }
-    Ok(())
 }
 
 fn add_program(
@@ -373,7 +288,11 @@ fn add_program(
             .iter()
             .flat_map(|earlier| {
                 values.iter().map(move |value| {
-                    [&earlier[..], &[Hyperparameter::new(name, value.clone())]].concat()
+                    [
+                        &earlier[..],
+                        &[Hyperparameter::new(Role::Opaque, name, value.clone())],
+                    ]
+                    .concat()
                 })
             })
             .collect();

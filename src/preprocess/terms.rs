@@ -2,8 +2,7 @@
 
 use foldhash::HashSet;
 
-use crate::data::{Term, multiply, require_few};
-use crate::data::{Values, Variable};
+use crate::data::{Term, Values, Variable, multiply, require_few};
 use crate::error::Result;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::table::{Audience, Cell, Table};
-use crate::input::DecimalMark;
 use crate::parallel;
 
 const IN_MEMORY: &str = "writing to memory cannot fail";
@@ -51,14 +50,12 @@ fn acts_in_spreadsheet(text: &str) -> bool {
 }
 
 pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
-    let dialect = table.dialect();
+    let marks = table.marks();
     let field = |writer: &mut csv::Writer<Vec<u8>>, cell: Cell| {
         let written = match cell {
             // Spaces cannot show an empty cell.
-            Cell::Null | Cell::Verbatim("") if dialect.delimiter == b' ' => {
-                writer.write_field("NA")
-            }
-            Cell::Number(_) if dialect.decimal == DecimalMark::Comma => {
+            Cell::Null | Cell::Verbatim("") if marks.delimiter == b' ' => writer.write_field("NA"),
+            Cell::Number(_) if marks.has_decimal_comma => {
                 writer.write_field(plain(&cell, |text| text.replace('.', ",")).unwrap_or_default())
             }
             Cell::Text(text) if acts_in_spreadsheet(text) || text.contains(char::is_control) => {
@@ -76,7 +73,7 @@ pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
     };
     let lines = |rows: &mut dyn Iterator<Item = Option<usize>>| {
         let mut writer = csv::WriterBuilder::new()
-            .delimiter(dialect.delimiter)
+            .delimiter(marks.delimiter)
             .from_writer(Vec::new());
         for row in rows {
             match row {

@@ -8,5 +8,5 @@ mod terminal;
 
 pub use formats::{write_csv, write_json};
 pub use glyphs::{histogram_glyphs, interval_glyphs};
-pub use table::{Audience, Cells, Row, Table, Value};
+pub use table::{Audience, Cells, Echo, Marks, Row, Table, Value};
 pub use terminal::write_table;

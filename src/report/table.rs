@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use crate::input::{Dialect, RawRows};
 use crate::rows::{Factor, Shared};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -163,10 +162,27 @@ impl Row {
     }
 }
 
+/// The marks between the cells of a CSV file and inside its numbers.
+#[derive(Clone, Copy)]
+pub struct Marks {
+    pub delimiter: u8,
+    pub has_decimal_comma: bool,
+}
+
+/// Rows of text that a table passes on as they came.
+pub trait Echo: Send + Sync {
+    fn names(&self) -> &[String];
+
+    /// Calls `visit` with the row's cell under each name.
+    fn visit_cells(&self, row: usize, visit: &mut dyn FnMut(&str));
+
+    fn marks(&self) -> Marks;
+}
+
 pub struct Table {
     pub name: String,
     /// Rows of a user's file, whose cells come ahead of the columns.
-    echo: Option<(Arc<RawRows>, Vec<u32>)>,
+    echo: Option<(Arc<dyn Echo>, Vec<u32>)>,
     columns: Vec<(String, Cells, Audience)>,
     /// The row that the terminal points at.
     pub marked: Option<usize>,
@@ -185,7 +201,7 @@ impl Table {
         }
     }
 
-    pub fn echoing(name: &str, cells: Arc<RawRows>, rows: Vec<u32>) -> Self {
+    pub fn echoing(name: &str, cells: Arc<dyn Echo>, rows: Vec<u32>) -> Self {
         Self {
             echo: Some((cells, rows)),
             ..Self::new(name)
@@ -262,10 +278,14 @@ impl Table {
     }
 
     /// A table that passes on a file's cells keeps that file's marks, or its numbers would be misread.
-    pub fn dialect(&self) -> Dialect {
+    pub fn marks(&self) -> Marks {
+        let standard = Marks {
+            delimiter: b',',
+            has_decimal_comma: false,
+        };
         self.echo
             .as_ref()
-            .map_or(Dialect::STANDARD, |(cells, _)| cells.dialect())
+            .map_or(standard, |(cells, _)| cells.marks())
     }
 
     pub fn height(&self) -> usize {
@@ -293,9 +313,7 @@ impl Table {
 
     pub fn each_cell(&self, row: usize, skipped: Audience, mut visit: impl FnMut(Cell)) {
         if let Some((cells, rows)) = &self.echo {
-            cells
-                .cells(rows[row] as usize)
-                .for_each(|cell| visit(Cell::Verbatim(&cell)));
+            cells.visit_cells(rows[row] as usize, &mut |cell| visit(Cell::Verbatim(cell)));
         }
         self.columns
             .iter()

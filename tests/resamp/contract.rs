@@ -1,12 +1,13 @@
 //! What holds for every model under every split: shortcuts equal plain refits, and nothing leaks.
 
-use clap::ValueEnum;
 use rand::seq::SliceRandom;
-use resamp::data::{Dataset, Missing, Problem, Request, Sample};
+use resamp::data::{Dataset, Missing, Problem, Request, Sample, Task};
 use resamp::diagnostics::Diagnostics;
 use resamp::engine::predict;
 use resamp::input::{ReadOptions, Source};
-use resamp::model::{FeatureSelector, Learner, ModelKind, SearchSpace};
+use resamp::model::{
+    DegreeUse, FeatureSelector, GivenOptions, Learner, Model, OptionKind, SearchSpace,
+};
 use resamp::resample::{Resampler, Units};
 use resamp::rows::{Count, Rows};
 
@@ -14,61 +15,64 @@ use crate::support::{Record, assert_close, csv, mixed, numbers, stream, table};
 
 const TOLERANCE: f64 = 1e-8;
 
-/// Every model that suits the target, in several pipelines.
+/// Every model that suits the target, in several pipelines. Options that are not set here keep their defaults.
 fn spaces(problem: &Problem) -> Vec<SearchSpace> {
-    let has_classes = problem.data.target.classes().is_some();
-    let suits = |model: &&ModelKind| {
+    let suits = |model: &&&Model| {
         model
-            .only_task()
-            .is_none_or(|task| (task == resamp::data::Task::Classification) == has_classes)
+            .only_task
+            .is_none_or(|task| task == problem.data.target.task())
+    };
+    let options = |flag: Option<&'static str>| {
+        let lists = [
+            ("lambda", vec![0.3, 0.01]),
+            ("neighbors", vec![1.0, 4.0]),
+            ("span", vec![0.4, 1.0]),
+        ];
+        GivenOptions(
+            lists
+                .into_iter()
+                .chain(flag.map(|flag| (flag, Vec::new())))
+                .collect(),
+        )
     };
     let mut spaces = Vec::new();
-    for &model in ModelKind::value_variants().iter().filter(suits) {
-        let base = SearchSpace {
+    for &model in resamp::model::MODELS.iter().filter(suits) {
+        let mut base = SearchSpace {
             models: vec![model],
             feature_sets: problem.feature_sets.clone(),
-            lambdas: Some(vec![0.3, 0.01]),
-            neighbors: vec![1, 4],
-            spans: vec![0.4, 1.0],
+            options: options(None),
             ..SearchSpace::default()
         };
-        if model == ModelKind::Loess {
-            let one = vec![problem.feature_sets[0][..1].to_vec()];
-            spaces.extend([
-                SearchSpace {
-                    feature_sets: one.clone(),
-                    degrees: Some(vec![0, 1, 2]),
-                    ..base.clone()
-                },
-                SearchSpace {
-                    feature_sets: one,
-                    robust: true,
-                    ..base
-                },
-            ]);
-            continue;
-        }
-        spaces.extend(
-            [
+        let mut degrees = vec![0, 1, 3];
+        if let DegreeUse::Local(most) = model.degree {
+            base.feature_sets[0].truncate(1);
+            degrees = (0..=most).collect();
+        } else {
+            for selector in [
                 FeatureSelector::Screen,
                 FeatureSelector::Forward,
                 FeatureSelector::Given,
-            ]
-            .map(|order| SearchSpace {
-                subset: Some((order, vec![1, 2])),
+            ] {
+                spaces.push(SearchSpace {
+                    subset: Some((selector, vec![1, 2])),
+                    ..base.clone()
+                });
+            }
+        }
+        for flag in model
+            .options
+            .iter()
+            .filter(|option| matches!(option.kind, OptionKind::Flag))
+        {
+            spaces.push(SearchSpace {
+                options: options(Some(flag.name)),
                 ..base.clone()
-            }),
-        );
-        spaces.extend([
-            SearchSpace {
-                degrees: Some(vec![0, 1, 3]),
-                ..base.clone()
-            },
-            SearchSpace {
-                unscaled: true,
-                ..base
-            },
-        ]);
+            });
+        }
+        spaces.push(SearchSpace {
+            degrees: Some(degrees),
+            ..base
+        });
     }
     spaces
 }
@@ -191,9 +195,9 @@ fn every_shortcut_equals_the_plain_refit() {
             for space in spaces(&problem) {
                 let lineup = space.lineup(&problem.data).unwrap();
                 let context = format!(
-                    "{name}, {target}, {}, unscaled: {}",
+                    "{name}, {target}, {}, {:?}",
                     lineup.candidates[0].label(),
-                    space.unscaled
+                    space.options
                 );
                 *served.entry(space.models[0].to_string()).or_insert(0) += lineup
                     .learners
@@ -203,8 +207,11 @@ fn every_shortcut_equals_the_plain_refit() {
             }
         }
     }
+    let with_shortcuts = [
+        "linear", "logistic", "ridge", "lasso", "lda", "qda", "knn", "loess",
+    ];
     assert!(
-        served.len() == 8 && served.values().all(|&count| count > 30),
+        with_shortcuts.iter().all(|&model| served[model] > 30),
         "{served:?}"
     );
 }
@@ -254,9 +261,26 @@ fn predictions(line: &str, records: &[Record]) -> Vec<[f64; 3]> {
 #[test]
 fn nothing_is_learned_from_held_out_rows() {
     let records = mixed(48, 7);
+    let with_defaults = |model: &&Model| {
+        let target = if model.only_task == Some(Task::Classification) {
+            "two"
+        } else {
+            "y"
+        };
+        format!("-y {target} -x a,b -m {model}")
+    };
+    // A default path of λ is made from all learning rows, so those models come with a λ of their own above.
+    let unpenalised = resamp::model::MODELS
+        .iter()
+        .filter(|model| model.options.iter().all(|option| option.name != "lambda"));
+    let models: Vec<String> = MODELS
+        .map(String::from)
+        .into_iter()
+        .chain(unpenalised.map(with_defaults))
+        .collect();
     for line in SPLITS
         .iter()
-        .flat_map(|split| MODELS.map(|model| format!("{split} {model}")))
+        .flat_map(|split| models.iter().map(move |model| format!("{split} {model}")))
     {
         let before = predictions(&line, &records);
         let [changed, fold, _] = before[before.len() - 1];

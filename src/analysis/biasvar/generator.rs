@@ -6,6 +6,7 @@ use crate::analysis::noise::Noise;
 use crate::analysis::population::Population;
 use crate::data::{Dataset, Definition, Keys, Problem, Sample, Target, Values, Variable};
 use crate::diagnostics::{counted, rounded};
+use crate::engine::TrainingSet;
 use crate::error::{Error, Result};
 use crate::expr::{Columns, Expr, NamedColumns, evaluate};
 use crate::linalg::Matrix;
@@ -35,12 +36,6 @@ pub struct DataGenerator {
     pub means: Matrix,
     source: Source,
     seed: u64,
-}
-
-pub enum Training {
-    /// A selection over the points.
-    Sample(Sample),
-    Fresh(Dataset),
 }
 
 /// The truth as outputs: itself, or the probabilities of class 0 and class 1.
@@ -151,24 +146,24 @@ impl DataGenerator {
     /// A data set like the training sets.
     pub fn example(&self) -> Result<Dataset> {
         Ok(match self.training(0)? {
-            Training::Fresh(data) => data,
-            Training::Sample(_) => self.points.clone(),
+            TrainingSet::Fresh(data) => data,
+            TrainingSet::Sample(_) => self.points.clone(),
         })
     }
 
-    pub fn training(&self, index: usize) -> Result<Training> {
+    pub fn training(&self, index: usize) -> Result<TrainingSet> {
         let mut random = stream(self.seed, Purpose::Noise, index);
         Ok(match &self.source {
             Source::Fixed(noise) => {
-                Training::Sample(Sample::Target(noise.around(&self.means, &mut random)))
+                TrainingSet::Sample(Sample::Target(noise.around(&self.means, &mut random)))
             }
             Source::Resamples(resampler) => {
-                Training::Sample(Sample::Counts(resampler.draw_rows(&mut random)))
+                TrainingSet::Sample(Sample::Counts(resampler.draw_rows(&mut random)))
             }
             Source::Subsets(noise, rows) => {
                 let chosen = index::sample(&mut random, self.points.height(), *rows).into_vec();
                 let target = noise.around(&self.means.select_rows(&chosen), &mut random);
-                Training::Fresh(Dataset {
+                TrainingSet::Fresh(Dataset {
                     target,
                     ..self.points.take(Rows::List(
                         &chosen.iter().map(|&row| row as u32).collect::<Vec<_>>(),
@@ -199,10 +194,12 @@ impl DataGenerator {
                     .zip(self.points.variables.iter())
                     .map(variable)
                     .collect::<Result<_>>()?;
-                Training::Fresh(Dataset {
+                TrainingSet::Fresh(Dataset {
                     variables,
                     target,
                     keys: Keys::default(),
+                    weights: None,
+                    offset: None,
                     origins: (0..columns.height as u32).collect(),
                     cells: None,
                 })

@@ -10,12 +10,12 @@ use super::target::{BootstrapTarget, Output};
 use super::{Scheme, Settings};
 use crate::analysis::noise::Noise;
 use crate::data::{Dataset, Sample, Target, Values};
-use crate::diagnostics::{Diagnostics, counted, listed, quoted};
-use crate::engine::{Refitter, predict};
+use crate::diagnostics::{Diagnostics, FitWarning, counted, listed, quoted};
+use crate::engine::{Collector, Refitter, TrainingSet, predict};
 use crate::error::{Error, Result};
 use crate::linalg::Matrix;
 use crate::linalg::vector::{dot, mean};
-use crate::model::{Candidates, Fit, FitWarning, Learner, ModelKind};
+use crate::model::{Candidates, Fit, Learner};
 use crate::random::Stream;
 use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared, expand, members, total};
@@ -33,7 +33,8 @@ impl Coefficients {
         crate::analysis::report_failures(&lineup.candidates, &refitter.failures(), diagnostics)?;
         require_determined(refitter.whole(), data)?;
         refitter.warn(diagnostics);
-        let kind = if lineup.candidates[0].model == ModelKind::Lasso {
+        let kind = if lineup.candidates[0].model.coefficients == crate::model::Coefficients::Sparse
+        {
             StatisticKind::Sparse
         } else {
             StatisticKind::Other
@@ -209,18 +210,14 @@ struct Model {
 }
 
 impl Model {
-    /// A fit that lost rank or met separated classes, where the whole one did not, estimates something else.
     fn coefficients_of(&self, samples: &[Sample]) -> Result<Vec<Vec<f64>>> {
-        let known = &self.refitter.whole().warnings;
-        let read = |fit: &Fit| {
-            fit.predictor
-                .coefficients(0)
-                .filter(|_| fit.warnings.iter().all(|warning| known.contains(warning)))
+        let mut collector = CoefficientCollector {
+            model: self,
+            coefficients: Vec::new(),
         };
-        self.refitter
-            .map(&samples.iter().collect::<Vec<_>>(), |_, fit| {
-                Ok(read(fit).unwrap_or_else(|| vec![f64::NAN; self.width]))
-            })
+        let draw = |index: usize| Ok(TrainingSet::Sample(samples[index].clone()));
+        self.refitter.drive(samples.len(), draw, &mut collector)?;
+        Ok(collector.coefficients)
     }
 
     /// The fitted outputs, and the last one's residuals.
@@ -245,6 +242,34 @@ impl Model {
             || counts.clone(),
             |units| Rows::List(units).gather(counts).into(),
         )
+    }
+}
+
+struct CoefficientCollector<'a> {
+    model: &'a Model,
+    coefficients: Vec<Vec<f64>>,
+}
+
+impl Collector for CoefficientCollector<'_> {
+    type Measurement = Vec<f64>;
+
+    fn measurement_size(&self) -> usize {
+        self.model.width
+    }
+
+    /// A fit that lost rank or met separated classes, where the whole one did not, estimates something else.
+    fn measure(&self, _: usize, _: &TrainingSet, fit: &Fit) -> Result<Vec<f64>> {
+        let expected = &self.model.refitter.whole().warnings;
+        let is_comparable = fit
+            .warnings
+            .iter()
+            .all(|warning| expected.contains(warning));
+        let coefficients = fit.predictor.coefficients(0).filter(|_| is_comparable);
+        Ok(coefficients.unwrap_or_else(|| vec![f64::NAN; self.model.width]))
+    }
+
+    fn collect(&mut self, batch: Vec<Vec<f64>>) {
+        self.coefficients.extend(batch);
     }
 }
 

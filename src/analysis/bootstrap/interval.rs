@@ -1,5 +1,9 @@
 //! Confidence intervals from replicates.
 
+use crate::diagnostics::{Diagnostics, IntervalWarning, Warning};
+use crate::named::Named;
+use std::collections::BTreeMap;
+
 use super::estimator::Contrast;
 use super::jackknife::Jackknife;
 use super::outcome::{Outcome, StatisticKind, UNBOUNDED};
@@ -20,7 +24,7 @@ pub struct Interval {
     pub mc_error: f64,
     pub failed: usize,
     /// What its reader must be told.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<IntervalWarning>,
 }
 
 /// An end of an interval, and its Monte-Carlo error.
@@ -88,23 +92,14 @@ impl Outcome {
             let (method, [(lower, lower_error), (upper, upper_error)]) =
                 builder.make(asked, settings.scheme)?;
             if failed > 0 && self.estimate.is_finite() {
-                let (count, verdict) = (
-                    self.replicates.len(),
-                    if 20 * failed > self.replicates.len() {
-                        ", so do not trust the interval"
-                    } else {
-                        ""
-                    },
-                );
-                builder.warnings.push(format!(
-                    "{failed} of {count} replicates failed ({}) and are left out{verdict}",
-                    self.failure
-                ));
+                builder.warnings.push(IntervalWarning::FailedReplicates {
+                    failed,
+                    replicates: self.replicates.len(),
+                    reason: self.failure.to_string(),
+                });
             }
             if lower.is_finite() && !lower_error.max(upper_error).is_finite() {
-                builder
-                    .warnings
-                    .push("an end is so unstable that it has no mc_error; raise -B".into());
+                builder.warnings.push(IntervalWarning::UnstableEnd);
             }
             Ok(Interval {
                 method,
@@ -129,7 +124,7 @@ struct IntervalBuilder<'a> {
     /// The share outside each end.
     tail: f64,
     sigma: Option<f64>,
-    warnings: Vec<String>,
+    warnings: Vec<IntervalWarning>,
 }
 
 impl IntervalBuilder<'_> {
@@ -157,19 +152,17 @@ impl IntervalBuilder<'_> {
             return Ok((method, [(interval.lower, 0.0), (interval.upper, 0.0)]));
         }
         let refusal = match () {
-            _ if !outcome.estimate.is_finite() => Some("it is undefined on these data"),
-            _ if outcome.units < 2 => Some(
-                "one row or cluster shows no variation, so there is no standard error or interval",
-            ),
+            _ if !outcome.estimate.is_finite() => Some(IntervalWarning::UndefinedEstimate),
+            _ if outcome.units < 2 => Some(IntervalWarning::OneUnit),
             _ if self.tails.0.len() < 2
                 || method.reads_tails() && !self.tails.reaches(self.tail) =>
             {
-                Some("too few replicates are defined for an interval at this level; raise -B")
+                Some(IntervalWarning::TooFewReplicates)
             }
             _ => None,
         };
         if let Some(refusal) = refusal {
-            self.warnings.push(refusal.into());
+            self.warnings.push(refusal);
             return Ok((method, UNDEFINED));
         }
         let enough_units = match method {
@@ -179,14 +172,13 @@ impl IntervalBuilder<'_> {
             _ => 10,
         };
         if outcome.units < enough_units {
-            self.warnings.push("there are too few rows or clusters for any interval to be trusted, unless the data are independent and normal and this is a mean".into());
+            self.warnings.push(IntervalWarning::TooFewUnits);
         }
         if scheme.runs().is_some()
             && outcome.units < 200
             && !matches!(method, Method::Cosine | Method::Order)
         {
-            self.warnings
-                .push("below 200 times, intervals from blocks are too narrow".into());
+            self.warnings.push(IntervalWarning::ShortSeries);
         }
         let (method, mut ends) = self.first_defined(method, asked == Method::Auto);
         if asked == Method::Auto {
@@ -197,10 +189,10 @@ impl IntervalBuilder<'_> {
             ends = ends.map(|(end, error)| (end.clamp(outcome.range.0, outcome.range.1), error));
         }
         if ends.iter().any(|end| end.0.is_infinite()) {
-            self.warnings.push("the data cannot bound an end of the interval, since a quantile is too far out for so few rows or a denominator may be 0".into());
+            self.warnings.push(IntervalWarning::OpenEnd);
         }
         if outcome.kind == StatisticKind::Sparse && ends.iter().all(|end| end.0 == 0.0) {
-            self.warnings.push("the lasso drops the term from nearly every resample, which gives no interval and does not show that it has no effect".into());
+            self.warnings.push(IntervalWarning::AlwaysDropped);
             ends = UNDEFINED;
         }
         Ok((method, ends))
@@ -226,7 +218,9 @@ impl IntervalBuilder<'_> {
                 return (method, ends);
             }
         }
-        self.warnings.push(format!("the {method} interval is undefined, since its jackknife or its correction breaks down on these data; try --interval percentile"));
+        self.warnings.push(IntervalWarning::UndefinedInterval {
+            method: method.name(),
+        });
         (method, UNDEFINED)
     }
 
@@ -295,9 +289,9 @@ impl IntervalBuilder<'_> {
         if kind == StatisticKind::Rough
             && matches!(method, Method::Studentized | Method::Z | Method::T)
         {
-            self.warnings.push(format!(
-                "the {method} interval rests on the jackknife's standard error, which is unsound for quantiles"
-            ));
+            self.warnings.push(IntervalWarning::JackknifeOfQuantile {
+                method: method.name(),
+            });
         }
         match method {
             Method::Normal => around(
@@ -371,7 +365,7 @@ impl IntervalBuilder<'_> {
         let moved = [-z, z]
             .map(|z| bias + (bias + z) / (1.0 - jackknife.acceleration * (bias + z)).max(1e-9));
         if !moved.iter().all(|&z| self.tails.reaches(normal_cdf(z))) {
-            self.warnings.push("an end lies beyond the most extreme replicate and is cut off there, so the interval is too short; raise -B, or lower --level".into());
+            self.warnings.push(IntervalWarning::CutOffEnd);
         }
         moved.map(|z| {
             self.tails
@@ -416,5 +410,43 @@ impl IntervalBuilder<'_> {
         [1.0 - self.tail, self.tail]
             .map(|share| pivots.end(share, 0.0))
             .map(|(pivot, error)| (estimate - pivot * jackknife.se, error * jackknife.se))
+    }
+}
+
+/// At most this many warnings count failed replicates, since every statistic may have a count of its own.
+const MOST_FAILURE_WARNINGS: usize = 5;
+
+/// Gives each warning about the intervals once, naming all the outcomes that it applies to.
+pub fn warn_of_intervals(
+    outcomes: &[Outcome],
+    intervals: &[Vec<Interval>],
+    diagnostics: &mut Diagnostics,
+) {
+    let mut by_text: BTreeMap<String, (&IntervalWarning, Vec<String>)> = BTreeMap::new();
+    for (outcome, intervals) in outcomes.iter().zip(intervals) {
+        for warning in intervals.iter().flat_map(|interval| &interval.warnings) {
+            let (_, labels) = by_text
+                .entry(warning.to_string())
+                .or_insert((warning, Vec::new()));
+            if labels.last() != Some(&outcome.label()) {
+                labels.push(outcome.label());
+            }
+        }
+    }
+    let (failures, others): (Vec<_>, Vec<_>) = by_text
+        .into_values()
+        .partition(|(warning, _)| matches!(warning, IntervalWarning::FailedReplicates { .. }));
+    let has_more = failures.len() > MOST_FAILURE_WARNINGS;
+    for (warning, statistics) in others
+        .into_iter()
+        .chain(failures.into_iter().take(MOST_FAILURE_WARNINGS))
+    {
+        diagnostics.warn(Warning::Interval {
+            statistics,
+            warning: warning.clone(),
+        });
+    }
+    if has_more {
+        diagnostics.warn(Warning::MoreFailedReplicates);
     }
 }

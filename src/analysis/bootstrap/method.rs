@@ -1,65 +1,67 @@
 //! The kinds of interval, and which of them `auto` means. `benches/coverage.py` is the evidence.
 
-use serde::Serialize;
-
 use super::Scheme;
 use super::outcome::{Outcome, StatisticKind};
+use crate::named::named_enum;
 
 /// Influences that are more concentrated than this are too few, or too heavy in their tails, for BCa.
 const TAME_CONCENTRATION: f64 = 0.01;
 /// Beyond this many units, a jackknife inside each replicate costs much and changes little.
 const MOST_STUDENTIZED: usize = 5000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Method {
-    /// The one that covers best for this statistic and size
-    Auto,
-    /// Estimate less bias, plus or minus z standard errors
-    Normal,
-    /// The replicates' quantiles, mirrored in the estimate
-    Basic,
-    /// The replicates' quantiles
-    Percentile,
-    /// Bias-corrected and accelerated
-    Bca,
-    /// BCa, widened for small samples
-    Expanded,
-    /// Order statistics, for a lone quantile
-    Order,
-    /// Bootstrap t, with a jackknife inside each replicate
-    Studentized,
-    /// Classical, from the jackknife's standard error or --sigma
-    Z,
-    /// Classical, with Student's t
-    T,
-    /// The smallest interval that holds the t and the studentized one.
-    #[value(skip)]
-    TWithStudentized,
-    /// The smallest interval that holds the t and the expanded one.
-    #[value(skip)]
-    TWithExpanded,
-    /// The smallest interval that holds the t and the percentile one.
-    #[value(skip)]
-    TWithPercentile,
-    /// Student's interval with the long-run standard error of a series.
-    #[value(skip)]
-    Cosine,
-    /// Clopper and Pearson's interval of a share.
-    #[value(skip)]
-    Binomial,
-    /// The score interval of a difference or a ratio of shares.
-    #[value(skip)]
-    Score,
-}
-
-impl std::fmt::Display for Method {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(&format!("{self:?}").to_lowercase().replace("with", "+"))
+named_enum! {
+    /// A kind of bootstrap interval.
+    pub enum Method {
+        /// The one that covers best for this statistic and size.
+        Auto = "auto",
+        /// Estimate less bias, plus or minus z standard errors.
+        Normal = "normal",
+        /// The replicates' quantiles, mirrored in the estimate.
+        Basic = "basic",
+        /// The replicates' quantiles.
+        Percentile = "percentile",
+        /// Bias-corrected and accelerated.
+        Bca = "bca",
+        /// BCa, widened for small samples.
+        Expanded = "expanded",
+        /// Order statistics, for a lone quantile.
+        Order = "order",
+        /// Bootstrap t, with a jackknife inside each replicate.
+        Studentized = "studentized",
+        /// Classical, from the jackknife's standard error or --sigma.
+        Z = "z",
+        /// Classical, with Student's t.
+        T = "t",
+        /// The smallest interval that holds the t and the studentized one.
+        TWithStudentized = "t+studentized",
+        /// The smallest interval that holds the t and the expanded one.
+        TWithExpanded = "t+expanded",
+        /// The smallest interval that holds the t and the percentile one.
+        TWithPercentile = "t+percentile",
+        /// Student's interval with the long-run standard error of a series.
+        Cosine = "cosine",
+        /// Clopper and Pearson's interval of a share.
+        Binomial = "binomial",
+        /// The score interval of a difference or a ratio of shares.
+        Score = "score",
     }
 }
 
 impl Method {
+    /// The methods that can be asked for. The others are reached only through `auto`.
+    pub const SELECTABLE: &[Self] = &[
+        Self::Auto,
+        Self::Normal,
+        Self::Basic,
+        Self::Percentile,
+        Self::Bca,
+        Self::Expanded,
+        Self::Order,
+        Self::Studentized,
+        Self::Z,
+        Self::T,
+    ];
+
     /// How many evaluations its jackknife may take. A standard error alone needs more care than a skewness.
     pub(super) fn deletions(self) -> usize {
         match self {

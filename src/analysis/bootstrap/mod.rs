@@ -14,10 +14,8 @@ mod statistics;
 mod target;
 mod unbounded;
 
-use serde::Serialize;
-
 pub use coefficients::Coefficients;
-pub use interval::Interval;
+pub use interval::{Interval, warn_of_intervals};
 pub use method::Method;
 pub use outcome::Outcome;
 pub use parametric::Family;
@@ -25,28 +23,28 @@ pub use statistics::Statistics;
 pub use target::{BootstrapTarget, Grouping, bootstrap};
 
 use crate::analysis::uncertainty::UnitOrder;
+use crate::named::named_enum;
 use crate::resample::BlockScheme;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Scheme {
-    /// Rows, or with --group whole clusters
-    Rows,
-    /// Runs of a fixed length
-    Block,
-    /// Runs of a fixed length that wrap around the end
-    Circular,
-    /// Runs of random length that wrap around the end
-    Stationary,
-    /// Draws from the fitted --distribution, or from the fitted model
-    Parametric,
-    /// A model's residuals, drawn again
-    Residual,
-    /// A model's residuals, with random signs
-    Wild,
+named_enum! {
+    /// What the bootstrap resamples.
+    pub enum Scheme {
+        /// Rows, or with --group whole clusters.
+        Rows = "rows",
+        /// Runs of a fixed length.
+        Block = "block",
+        /// Runs of a fixed length that wrap around the end.
+        Circular = "circular",
+        /// Runs of random length that wrap around the end.
+        Stationary = "stationary",
+        /// Draws from the fitted --distribution, or from the fitted model.
+        Parametric = "parametric",
+        /// A model's residuals, drawn again.
+        Residual = "residual",
+        /// A model's residuals, with random signs.
+        Wild = "wild",
+    }
 }
-
-crate::diagnostics::display_as_option_value!(Scheme);
 
 impl Scheme {
     pub fn runs(self) -> Option<BlockScheme> {

@@ -1,28 +1,32 @@
 //! New rows from a distribution that was fitted to the old.
 
-use serde::Serialize;
-
 use super::estimator::{Estimator, Simulator};
 use crate::analysis::population::Distribution;
 use crate::diagnostics::{quoted, rounded};
 use crate::error::{Error, Result};
 use crate::linalg::vector::mean_and_sd;
 use crate::linalg::{self, Matrix, Spectrum, column, view};
+use crate::named::named_enum;
 use crate::random::Stream;
 use crate::statistic::{Statistic, StatisticColumns, Weighted};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Family {
-    #[default]
-    Normal,
-    Lognormal,
-    Exponential,
-    Poisson,
-    Bernoulli,
+named_enum! {
+    /// The distribution that a parametric bootstrap fits.
+    #[derive(Default)]
+    pub enum Family {
+        /// Normal, with the columns' covariance.
+        #[default]
+        Normal = "normal",
+        /// Normal in logarithms.
+        Lognormal = "lognormal",
+        /// For waiting times.
+        Exponential = "exponential",
+        /// For counts.
+        Poisson = "poisson",
+        /// For 0 and 1.
+        Bernoulli = "bernoulli",
+    }
 }
-
-crate::diagnostics::display_as_option_value!(Family);
 
 pub struct FittedFamily {
     family: Family,

@@ -7,7 +7,7 @@ use super::parametric::FittedFamily;
 use super::shares::EventStatistic;
 use super::target::{BootstrapTarget, Output};
 use crate::data::{Missing, columns_of, complete_rows, finite_values};
-use crate::diagnostics::quoted;
+use crate::diagnostics::{Warning, quoted};
 use crate::error::Result;
 use crate::input::Frame;
 use crate::resample::Units;
@@ -43,10 +43,9 @@ impl Statistics {
                 .arguments()
                 .try_for_each(|argument| finite_values(argument, frame).map(drop))?;
             if statistic.has_extreme() {
-                frame.diagnostics.warn(format!(
-                    "resamples never pass a minimum or maximum, so do not trust the bias and standard error of {}",
-                    quoted(&statistic.name)
-                ));
+                frame.diagnostics.warn(Warning::ExtremeStatistic {
+                    statistic: statistic.name.clone(),
+                });
             }
             match alike.iter_mut().find(|(known, _)| *known == complete) {
                 Some((_, places)) => places.push(place),

@@ -10,17 +10,15 @@ use super::jackknife::Jackknife;
 use super::outcome::{Outcome, StatisticKind};
 use super::quantile::Quantile;
 use super::shares::EventStatistic;
-use super::unbounded;
-use super::{Scheme, Settings};
+use super::{Scheme, Settings, unbounded};
 use crate::analysis::Context;
 use crate::data::Keys;
-use crate::diagnostics::{Diagnostics, counted, quoted, rounded};
+use crate::diagnostics::{Diagnostics, Warning, counted, quoted, rounded};
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::parallel;
 use crate::random::{Purpose, derive_seed};
 use crate::resample::{Resampler, Units, politis_white};
 use crate::rows::{Factor, Rows, Shared, distinct};
+use crate::{limits, parallel};
 
 /// One of the numbers that a subject gives.
 pub struct Output {
@@ -325,7 +323,7 @@ impl Job<'_> {
             .then(|| self.target.simulator(rows, self.settings))
             .transpose()?;
         if 10 * units.strata.len() > units.count && units.strata.len() > 1 {
-            diagnostics.warn("the strata hold fewer than 10 rows or clusters on average, and resampling within so few understates the standard error");
+            diagnostics.warn(Warning::SmallStrata);
         }
         let runs = match (self.settings.scheme.runs(), self.settings.block_length) {
             (None, _) => None,
@@ -411,16 +409,15 @@ impl Job<'_> {
                     part.rows
                         .retain(|&row| complete.contains(&codes[row as usize]));
                 }
-                let names = pair
+                let [baseline, group] = pair
                     .each_ref()
-                    .map(|part| quoted(part.group.as_ref().map_or("", |(_, name)| name)));
-                diagnostics.warn(format!(
-                    "{} is set against {} on the {}, leaving out {} without a partner",
-                    names[1],
-                    names[0],
-                    counted(complete.len(), "complete pair"),
-                    counted(unpaired, "row")
-                ));
+                    .map(|part| part.group.clone().unwrap_or_default().1);
+                diagnostics.warn(Warning::IncompletePairs {
+                    group,
+                    baseline,
+                    pairs: complete.len(),
+                    unpaired,
+                });
             }
             self.context
                 .progress

@@ -2,32 +2,35 @@
 
 use std::sync::Arc;
 
-use super::bootstrap_error::BootstrapError;
+use super::bootstrap_error::ErrorEstimator;
 use super::interval::{Scored, UnitScores};
 use super::mean_estimate::Dependence;
 use super::scores::{Scores, TrainTest, keys_for};
 use crate::analysis::Context;
 use crate::analysis::uncertainty::IntervalEstimate;
 use crate::data::Dataset;
-use crate::diagnostics::{Diagnostics, counted, listed, quoted};
+use crate::diagnostics::{Diagnostics, Warning};
 use crate::engine::{
-    Predictions, Scoring, ScoringUnits, SplitSize, UnitSums, scores_on, scores_with_sums,
+    Predictions, Scoring, ScoringUnits, SplitSize, UnitSums, predict, scores_on, scores_with_sums,
 };
 use crate::error::{Error, Result};
+use crate::linalg::Matrix;
 use crate::linalg::vector::mean_and_squares;
 use crate::metric::{Measure, Metric};
 use crate::model::{Baseline, Candidates, Fit, Learner, SearchSpace};
+use crate::named::{Named, named_enum};
 use crate::parallel;
 use crate::resample::{CvScheme, Plan};
 use crate::rows::Rows;
 
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum IntervalMethod {
-    /// From the losses of the rows, groups or times; it covers best
-    Auto,
-    /// Nadeau and Bengio's corrected t, from the folds' scores
-    CorrectedT,
+named_enum! {
+    /// How the interval of a held-out score is made.
+    pub enum IntervalMethod {
+        /// From the losses of the rows, groups or times; it covers best.
+        Auto = "auto",
+        /// Nadeau and Bengio's corrected t, from the folds' scores.
+        CorrectedT = "corrected-t",
+    }
 }
 
 #[derive(Clone)]
@@ -46,7 +49,7 @@ pub struct Validation {
 pub struct Estimate {
     pub metric: Metric,
     /// Which bootstrap estimate it is.
-    pub estimator: Option<&'static str>,
+    pub estimator: Option<ErrorEstimator>,
     pub estimate: f64,
     pub se: f64,
     pub lower: f64,
@@ -72,8 +75,14 @@ pub struct Assessment {
     /// The number of distinct rows that were held out, and the share of all rows that each fit saw.
     scored_rows: f64,
     training_share: f64,
-    /// The variance of the held-out, the learning and the test rows' targets, where `r2` needs them.
-    variances: [f64; 3],
+    variances: TargetVariances,
+}
+
+/// The variance of the target on each set of rows. They are NaN unless `r2` needs them.
+struct TargetVariances {
+    held_out: f64,
+    learning: f64,
+    test: f64,
 }
 
 /// The scores of the final fits on a test set: those of the candidates, and then of the baseline.
@@ -211,15 +220,19 @@ impl Validation {
             method: self.interval,
             scored_rows,
             training_share,
-            variances: [f64::NAN; 3],
+            variances: TargetVariances {
+                held_out: f64::NAN,
+                learning: f64::NAN,
+                test: f64::NAN,
+            },
         };
         if self.metrics.contains(&Metric::R2) {
             let whole = |data: &Dataset| target_variance(data, data.all_rows());
-            assessment.variances = [
-                assessment.held_out_variance(),
-                whole(data),
-                learning.test.as_ref().map_or(f64::NAN, whole),
-            ];
+            assessment.variances = TargetVariances {
+                held_out: assessment.held_out_variance(),
+                learning: whole(data),
+                test: learning.test.as_ref().map_or(f64::NAN, whole),
+            };
         }
         assessment.report(diagnostics)?;
         Ok(assessment)
@@ -273,10 +286,11 @@ impl Assessment {
                     "use fewer or stratified folds, or another --metric",
                 ));
             } else if undefined > 0 {
-                diagnostics.warn(format!(
-                    "{metric} is undefined in {undefined} of {}, which have only one class and are left out",
-                    counted(values.len(), "fold")
-                ));
+                diagnostics.warn(Warning::UndefinedFolds {
+                    metric: metric.name(),
+                    undefined,
+                    folds: values.len(),
+                });
             }
             if self
                 .scores
@@ -284,13 +298,13 @@ impl Assessment {
                 .se
                 .is_nan()
             {
-                diagnostics.warn(format!(
-                    "one row, group or fold gives no standard error of {metric}"
-                ));
+                diagnostics.warn(Warning::NoStandardError {
+                    metric: metric.name(),
+                });
             }
         }
-        if self.metrics.contains(&Metric::R2) && self.variances[0] == 0.0 {
-            diagnostics.warn("r2 is undefined, since the held-out targets do not vary");
+        if self.metrics.contains(&Metric::R2) && self.variances.held_out == 0.0 {
+            diagnostics.warn(Warning::UndefinedR2);
         }
         if let Some(classes) = self.data.target.classes() {
             let folds = if let CvScheme::Folds { folds, .. } = self.plan.design {
@@ -303,14 +317,10 @@ impl Assessment {
                 .iter()
                 .zip(classes.counts())
                 .filter(|&(_, count)| count < folds.min(self.data.height() / 10).max(2));
-            let rare =
-                listed(rare.map(|(level, count)| {
-                    format!("{} has {}", quoted(level), counted(count, "row"))
-                }));
+            let rare: Vec<(String, usize)> =
+                rare.map(|(level, count)| (level.clone(), count)).collect();
             if !rare.is_empty() {
-                diagnostics.warn(format!(
-                    "some classes are too rare to be in every fold, or are misspelled: {rare}"
-                ));
+                diagnostics.warn(Warning::RareClasses(rare));
             }
         }
         Ok(())
@@ -324,6 +334,12 @@ impl Assessment {
     pub fn fit(&self, candidate: usize) -> (&Fit, usize) {
         let (learner, own) = self.lineup.locate(candidate);
         (self.scores.refitters[learner].whole(), own)
+    }
+
+    /// A candidate's predictions for new rows, by its fit to all learning rows.
+    pub fn predict(&self, candidate: usize, rows: &Dataset) -> Result<Matrix> {
+        let (fit, index) = self.fit(candidate);
+        predict(&fit.only(index), rows, rows.all_rows())
     }
 
     /// Each learner's fit to all learning rows.
@@ -341,26 +357,26 @@ impl Assessment {
     /// One estimate, or for the bootstrap four, of which the last is the one to go by.
     pub fn estimates(&self, candidate: usize, place: usize) -> Vec<Estimate> {
         let (metric, count) = (self.metrics[place], self.lineup.candidates.len());
-        let [held_out, learned, _] = self.variances;
+        let (held_out, learned) = (self.variances.held_out, self.variances.learning);
         let series = self.series(candidate, place);
         let spread = self.scores.spread(series, self.level);
-        let value = |candidate: usize, estimator: Option<usize>| {
+        let value = |candidate: usize, estimator: Option<ErrorEstimator>| {
             let index = self.series(candidate, place);
             let value = self.scores.series.get(index).map(|series| {
                 series.bootstrap.zip(estimator).map_or_else(
                     || self.scores.spread(index, self.level).mean,
-                    |(error, estimator)| error.0[estimator],
+                    |(error, estimator)| error.by(estimator),
                 )
             });
             metric.of(value.unwrap_or(f64::NAN), held_out)
         };
-        let estimate = |estimator: Option<usize>| {
+        let estimate = |estimator: Option<ErrorEstimator>| {
             let bootstrap = self.scores.series[series].bootstrap.zip(estimator);
-            let mean = bootstrap.map_or(spread.mean, |(error, estimator)| error.0[estimator]);
+            let mean = bootstrap.map_or(spread.mean, |(error, estimator)| error.by(estimator));
             let interval = self.interval(&self.scores, series, mean, self.train[series]);
             // The naive estimate mostly scores rows that were learned from, so no interval can be put around it.
             let unless_naive = |value: f64| {
-                if estimator == Some(0) {
+                if estimator == Some(ErrorEstimator::Naive) {
                     f64::NAN
                 } else {
                     value
@@ -368,7 +384,7 @@ impl Assessment {
             };
             Estimate {
                 metric,
-                estimator: estimator.map(|estimator| BootstrapError::ESTIMATORS[estimator]),
+                estimator,
                 estimate: interval.estimate,
                 se: unless_naive(
                     spread.se * metric.slope(spread.mean, spread.mean, held_out).abs(),
@@ -387,7 +403,12 @@ impl Assessment {
             }
         };
         if self.scores.series[series].bootstrap.is_some() {
-            (0..4).map(Some).map(estimate).collect()
+            ErrorEstimator::ALL
+                .iter()
+                .copied()
+                .map(Some)
+                .map(estimate)
+                .collect()
         } else {
             vec![estimate(None)]
         }
@@ -444,7 +465,7 @@ impl Assessment {
                 }
             }
         };
-        interval.map(|value| metric.of(value, self.variances[0]))
+        interval.map(|value| metric.of(value, self.variances.held_out))
     }
 
     fn test_interval(&self, series: usize) -> IntervalEstimate {
@@ -476,7 +497,7 @@ impl Assessment {
             scores,
             &by_unit.series[self.baseline_series(series)],
         );
-        interval.map(|value| metric.of(value, self.variances[2]))
+        interval.map(|value| metric.of(value, self.variances.test))
     }
 
     /// A candidate's metric less another's, with the interval from their paired differences.
@@ -507,7 +528,7 @@ impl Assessment {
                 IntervalEstimate::symmetric(to.estimate - from.estimate, half_width)
             }
         };
-        let slope = self.metrics[metric].slope(from.estimate, to.estimate, self.variances[0]);
+        let slope = self.metrics[metric].slope(from.estimate, to.estimate, self.variances.held_out);
         interval.map(|difference| difference * slope + 0.0)
     }
 
@@ -571,7 +592,7 @@ impl Assessment {
             .map(|values| {
                 self.metrics[place].of(
                     Dependence::Rows.spread(values, self.level).mean,
-                    self.variances[0],
+                    self.variances.held_out,
                 )
             })
             .collect()

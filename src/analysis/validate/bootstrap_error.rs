@@ -2,38 +2,142 @@
 
 use rayon::prelude::*;
 
-use crate::data::Sample;
-use crate::engine::{HeldOut, Refitter, Scoring, UnitSums, by_row, predict};
+use crate::data::{Dataset, Sample};
+use crate::engine::{
+    Collector, HeldOut, Refitter, Scoring, TrainingSet, UnitSums, by_row, predict,
+};
 use crate::error::{Error, Result};
 use crate::linalg::vector::mean;
 use crate::metric::{mean_loss_without_information, total_loss};
 use crate::model::Fit;
-use crate::parallel;
+use crate::named::named_enum;
 use crate::random::{Purpose, stream};
 use crate::resample::{Plan, Resampler};
-use crate::rows::Rows;
+use crate::rows::{Count, Rows, Shared};
 
-/// One value for each of [`Self::ESTIMATORS`].
+named_enum! {
+    /// A way to estimate the error from the fits to bootstrap resamples.
+    pub enum ErrorEstimator {
+        /// The mean loss of those fits on all the rows.
+        Naive = "naive",
+        /// Each row's mean loss under the fits that never saw it.
+        OutOfBag = "oob",
+        /// A fixed blend of the out-of-bag and the training loss.
+        Point632 = ".632",
+        /// A blend that leans further to the out-of-bag loss the more the model overfits.
+        Point632Plus = ".632+",
+    }
+}
+
+/// The mean losses that the estimates are made from.
 #[derive(Clone, Copy)]
-pub struct BootstrapError(pub [f64; 4]);
+pub struct BootstrapError {
+    naive: f64,
+    out_of_bag: f64,
+    train: f64,
+    /// The loss if the predictions had nothing to do with the targets.
+    no_information: f64,
+}
 
 impl BootstrapError {
-    pub const ESTIMATORS: [&str; 4] = ["naive", "oob", ".632", ".632+"];
+    pub const UNDEFINED: Self = Self {
+        naive: f64::NAN,
+        out_of_bag: f64::NAN,
+        train: f64::NAN,
+        no_information: f64::NAN,
+    };
 
-    fn new(naive: f64, out_of_bag: f64, train: f64, no_information: f64) -> Self {
-        let plain = 0.368 * train + 0.632 * out_of_bag;
-        let capped = out_of_bag.min(no_information);
-        let overfitting = if capped > train {
-            (capped - train) / (no_information - train)
-        } else {
-            0.0
-        };
-        Self([
+    pub fn by(self, estimator: ErrorEstimator) -> f64 {
+        let Self {
             naive,
             out_of_bag,
-            plain,
-            plain + (capped - train) * 0.368 * 0.632 * overfitting / (1.0 - 0.368 * overfitting),
-        ])
+            train,
+            no_information,
+        } = self;
+        let blend = 0.368 * train + 0.632 * out_of_bag;
+        match estimator {
+            ErrorEstimator::Naive => naive,
+            ErrorEstimator::OutOfBag => out_of_bag,
+            ErrorEstimator::Point632 => blend,
+            ErrorEstimator::Point632Plus => {
+                let capped = out_of_bag.min(no_information);
+                let overfitting = if capped > train {
+                    (capped - train) / (no_information - train)
+                } else {
+                    0.0
+                };
+                blend + (capped - train) * 0.368 * 0.632 * overfitting / (1.0 - 0.368 * overfitting)
+            }
+        }
+    }
+}
+
+/// One series' running sums over the resamples.
+#[derive(Clone)]
+struct LossSums {
+    naive: f64,
+    /// Each row's total loss under the fits that never saw it.
+    out_of_bag: Vec<f64>,
+}
+
+struct LossCollector<'a> {
+    data: &'a Dataset,
+    scoring: Scoring<'a>,
+    replicates: usize,
+    series: Vec<LossSums>,
+    /// How many resamples left each row out.
+    times_out: Vec<f64>,
+}
+
+impl Collector for LossCollector<'_> {
+    /// The resample's counts, and each series' loss on every row.
+    type Measurement = (Shared<Count>, Vec<Vec<f64>>);
+
+    fn measurement_size(&self) -> usize {
+        self.series.len() * self.data.height()
+    }
+
+    fn measure(
+        &self,
+        index: usize,
+        training: &TrainingSet,
+        fit: &Fit,
+    ) -> Result<Self::Measurement> {
+        let TrainingSet::Sample(Sample::Counts(counts)) = training else {
+            unreachable!("only resamples are drawn")
+        };
+        let rows = self.data.all_rows();
+        let predicted = predict(fit, self.data, rows)
+            .map_err(|error| error.within(&format!("resample {}", index + 1)))?;
+        self.scoring.progress.advance(1);
+        Ok((
+            counts.clone(),
+            by_row(&predicted, self.data, rows, self.scoring.measures),
+        ))
+    }
+
+    fn collect(&mut self, batch: Vec<Self::Measurement>) {
+        self.series
+            .par_iter_mut()
+            .enumerate()
+            .for_each(|(series, sums)| {
+                for (counts, losses) in &batch {
+                    sums.naive += mean(&losses[series]) / self.replicates as f64;
+                    for ((sum, loss), &count) in sums
+                        .out_of_bag
+                        .iter_mut()
+                        .zip(&losses[series])
+                        .zip(counts.iter())
+                    {
+                        *sum += loss * f64::from(count == 0);
+                    }
+                }
+            });
+        for (counts, _) in &batch {
+            for (times, &count) in self.times_out.iter_mut().zip(counts.iter()) {
+                *times += f64::from(count == 0);
+            }
+        }
     }
 }
 
@@ -46,79 +150,61 @@ pub fn bootstrap_error(
 ) -> Result<(HeldOut, Vec<BootstrapError>)> {
     let (data, measures) = (&refitter.data, scoring.measures);
     let resampler = Resampler::new(plan.units.clone(), None);
-    let series = refitter.learner.candidates() * measures.len();
-    let mut sums = vec![(0.0, vec![0.0; data.height()]); series];
-    let mut times_out = vec![0.0; data.height()];
-    for batch in parallel::blocks(replicates, refitter.batch(series * data.height())) {
-        let counts = parallel::map(batch.len(), |index| {
-            resampler.draw_rows(&mut stream(
-                plan.seed,
-                Purpose::Replicate,
-                batch.start + index,
-            ))
-        });
-        let samples: Vec<Sample> = counts.iter().cloned().map(Sample::Counts).collect();
-        let score = |index: usize, fit: &Fit| {
-            let predicted = predict(fit, data, data.all_rows())
-                .map_err(|error| error.within(&format!("resample {}", batch.start + index + 1)))?;
-            scoring.progress.advance(1);
-            Ok(by_row(&predicted, data, data.all_rows(), measures))
+    let zeros = vec![0.0; data.height()];
+    let series = vec![
+        LossSums {
+            naive: 0.0,
+            out_of_bag: zeros.clone()
         };
-        let losses = refitter.map(&samples.iter().collect::<Vec<_>>(), score)?;
-        sums.par_iter_mut()
-            .enumerate()
-            .for_each(|(series, (naive, out_of_bag))| {
-                for (losses, counts) in losses.iter().zip(&counts) {
-                    *naive += mean(&losses[series]) / replicates as f64;
-                    out_of_bag
-                        .iter_mut()
-                        .zip(&losses[series])
-                        .zip(counts.iter())
-                        .for_each(|((sum, loss), &count)| *sum += loss * f64::from(count == 0));
-                }
-            });
-        counts.iter().for_each(|counts| {
-            times_out
-                .iter_mut()
-                .zip(counts.iter())
-                .for_each(|(times, &count)| *times += f64::from(count == 0))
-        });
-    }
-    if times_out.iter().all(|&times| times == 0.0) {
+        refitter.learner.candidates() * measures.len()
+    ];
+    let mut collector = LossCollector {
+        data,
+        scoring,
+        replicates,
+        series,
+        times_out: zeros,
+    };
+    let draw = |index: usize| {
+        let counts = resampler.draw_rows(&mut stream(plan.seed, Purpose::Replicate, index));
+        Ok(TrainingSet::Sample(Sample::Counts(counts)))
+    };
+    refitter.drive(replicates, draw, &mut collector)?;
+
+    let times_out = &collector.times_out;
+    let left_out: Vec<u32> = (0..data.height() as u32)
+        .filter(|&row| times_out[row as usize] > 0.0)
+        .collect();
+    if left_out.is_empty() {
         return Err(Error::data(
             "no resample left a row out",
             "raise -B, or use wider --strata",
         ));
     }
-    let fitted = predict(refitter.whole(), data, data.all_rows())?;
+    let (left_out, fitted) = (
+        Rows::List(&left_out),
+        predict(refitter.whole(), data, data.all_rows())?,
+    );
+    let size = data.height() * data.target.outputs();
     let (mut held, mut errors) = (HeldOut::default(), Vec::new());
-    for (series, (naive, out_of_bag)) in sums.into_iter().enumerate() {
-        let size = data.height() * data.target.outputs();
-        let (measure, fitted) = (
-            measures[series % measures.len()],
-            &fitted.as_slice()[series / measures.len() * size..][..size],
-        );
-        let values: Vec<f64> = out_of_bag
+    for (series, sums) in collector.series.iter().enumerate() {
+        let measure = measures[series % measures.len()];
+        let fitted = &fitted.as_slice()[series / measures.len() * size..][..size];
+        let values: Vec<f64> = left_out
             .iter()
-            .zip(&times_out)
-            .filter(|(_, times)| **times > 0.0)
-            .map(|(sum, times)| sum / times)
+            .map(|row| sums.out_of_bag[row] / times_out[row])
             .collect();
-        let train = total_loss(measure, &data.target, fitted) / data.height() as f64;
-        errors.push(BootstrapError::new(
-            naive,
-            mean(&values),
-            train,
-            mean_loss_without_information(measure, &data.target, fitted),
-        ));
+        errors.push(BootstrapError {
+            naive: sums.naive,
+            out_of_bag: mean(&values),
+            train: total_loss(measure, &data.target, fitted) / data.height() as f64,
+            no_information: mean_loss_without_information(measure, &data.target, fitted),
+        });
         held.pooled.push(vec![mean(&values)]);
         held.values.push(values);
     }
     if let Some(units) = scoring.units {
-        let left_out: Vec<u32> = (0..data.height() as u32)
-            .filter(|&row| times_out[row as usize] > 0.0)
-            .collect();
-        held.by_unit = UnitSums::of(units, Rows::List(&left_out), &held.values);
+        held.by_unit = UnitSums::of(units, left_out, &held.values);
     }
     Ok((held, errors))
 }

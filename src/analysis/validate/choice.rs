@@ -1,44 +1,42 @@
 //! Which candidate wins.
 
-use serde::Serialize;
-
 use super::assessment::{Assessment, target_variance};
 use super::criteria::Criteria;
 use super::scores::Scores;
+use crate::analysis::uncertainty::IntervalEstimate;
 use crate::data::Dataset;
+use crate::diagnostics::Diagnostics;
 use crate::error::{Error, Result};
 use crate::metric::{Measure, Metric};
-use crate::model::{Candidate, Candidates, Fit, ModelKind};
+use crate::model::{Candidate, Candidates, Fit, Model, Role};
+use crate::named::named_enum;
 use crate::parallel;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
-pub enum SelectionRule {
-    /// The best estimate
-    #[serde(rename = "min")]
-    Min,
-    /// The simplest candidate within one standard error of the best
-    #[serde(rename = "1se")]
-    #[value(name = "1se")]
-    OneSe,
+named_enum! {
+    /// How the winner is picked from the estimates.
+    pub enum SelectionRule {
+        /// The best estimate.
+        Min = "min",
+        /// The simplest candidate within one standard error of the best.
+        OneSe = "1se",
+    }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Criterion {
-    /// The held-out estimate of the first metric
-    Cv,
-    /// Akaike's criterion, for linear and logistic
-    Aic,
-    /// Schwarz's criterion, for linear and logistic
-    Bic,
-    /// Mallows's Cp, for linear and ridge
-    Cp,
-    /// Adjusted R², for linear and ridge
-    AdjR2,
+named_enum! {
+    /// What the candidates are compared by.
+    pub enum Criterion {
+        /// The held-out estimate of the first metric.
+        Cv = "cv",
+        /// Akaike's criterion, for linear and logistic.
+        Aic = "aic",
+        /// Schwarz's criterion, for linear and logistic.
+        Bic = "bic",
+        /// Mallows's Cp, for linear and ridge.
+        Cp = "cp",
+        /// Adjusted R², for linear and ridge.
+        AdjR2 = "adj-r2",
+    }
 }
-
-crate::diagnostics::display_as_option_value!(Criterion);
-crate::diagnostics::display_as_option_value!(SelectionRule);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Choice {
@@ -102,15 +100,12 @@ impl Choice {
     }
 
     /// Whether the criterion is defined for a model.
-    pub fn suits(self, model: ModelKind, data: &Dataset) -> bool {
+    pub fn suits(self, model: &Model, data: &Dataset) -> bool {
         match self.criterion {
             Criterion::Cv => true,
-            Criterion::Aic | Criterion::Bic => {
-                matches!(model, ModelKind::Linear | ModelKind::Logistic)
-            }
+            Criterion::Aic | Criterion::Bic => model.has_likelihood,
             Criterion::Cp | Criterion::AdjR2 => {
-                matches!(model, ModelKind::Linear | ModelKind::Ridge)
-                    && data.target.numbers().is_some()
+                model.is_least_squares && data.target.numbers().is_some()
             }
         }
     }
@@ -170,26 +165,44 @@ impl Assessment {
 }
 
 /// Says so if the winner is at an end of a range that could be longer.
-pub fn edge_note(candidates: &[Candidate], winner: usize) -> Option<String> {
+fn edge_note(candidates: &[Candidate], winner: usize) -> Option<String> {
     let winner = &candidates[winner];
     winner.settings.iter().find_map(|setting| {
-        let own = setting.value.number()?;
-        let is_alike = |other: &&Candidate| {
-            other.model == winner.model && (setting.name != "lambda" || other.columns == winner.columns)
-        };
-        let others: Vec<f64> = candidates
-            .iter()
-            .filter(is_alike)
-            .filter_map(|other| other.setting(&setting.name)?.number())
-            .filter(|&other| other != own)
-            .collect();
-        let is_least_possible =
-            own <= 1.0 && !["lambda", "span"].contains(&setting.name.as_str()) && winner.model != ModelKind::Command;
-        let side = match (others.iter().all(|&other| other < own), others.iter().all(|&other| other > own)) {
+        let chosen = setting.value.number()?;
+        // A default path may differ from one design to the next.
+        let is_tuning = matches!(setting.role, Role::Tuning { .. });
+        let is_alike = |other: &&Candidate| other.model == winner.model && (!is_tuning || other.columns == winner.columns);
+        let tried: Vec<f64> = candidates.iter().filter(is_alike).filter_map(|other| other.setting(&setting.name)?.number()).collect();
+        let side = match (tried.iter().any(|&value| value < chosen), tried.iter().any(|&value| value > chosen)) {
             (true, false) => "larger",
-            (false, true) if !is_least_possible => "smaller",
+            (false, true) if !setting.is_least() => "smaller",
             _ => return None,
         };
         Some(format!("the winner, {setting}, is at the edge of the range tried; a {side} value might do better"))
     })
+}
+
+/// The winner, and if it was asked for, each metric's nested estimate.
+pub struct Selection {
+    pub choice: Choice,
+    pub winner: usize,
+    pub nested: Option<Vec<IntervalEstimate>>,
+}
+
+impl Selection {
+    pub fn new(
+        assessment: &Assessment,
+        choice: Choice,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self> {
+        let winner = assessment.choose(choice)?;
+        if let Some(note) = edge_note(&assessment.lineup.candidates, winner) {
+            diagnostics.note(note);
+        }
+        Ok(Self {
+            choice,
+            winner,
+            nested: None,
+        })
+    }
 }

@@ -7,7 +7,7 @@ use crate::data::Dataset;
 use crate::engine::scores_on;
 use crate::error::Result;
 use crate::metric::Measure;
-use crate::model::{Candidates, Fit, ModelKind};
+use crate::model::{Candidates, Fit, Model};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Criteria {
@@ -31,8 +31,7 @@ impl Criteria {
         let mut spent = Vec::new();
         for fit in fits {
             let model = lineup.candidates[spent.len()].model;
-            let applies = matches!(model, ModelKind::Linear | ModelKind::Logistic)
-                || model == ModelKind::Ridge && is_numeric;
+            let applies = model.has_likelihood || model.is_least_squares && is_numeric;
             let losses = match known {
                 _ if !applies => vec![f64::NAN; fit.failures.len()],
                 Some(known) => known[spent.len()..][..fit.failures.len()].to_vec(),
@@ -63,12 +62,12 @@ impl Criteria {
                 rows * loss / (rows - parameters)
             });
         let variance = target_variance(data, data.all_rows());
-        let criteria = |(model, loss, parameters): (ModelKind, f64, f64)| {
+        let criteria = |(model, loss, parameters): (&Model, f64, f64)| {
             // As in R, the error variance is a parameter too.
-            let (deviance, charged) = match model {
-                ModelKind::Linear => (rows * ((TAU * loss).ln() + 1.0), parameters + 1.0),
-                ModelKind::Logistic => (2.0 * rows * loss, parameters),
-                _ => (f64::NAN, f64::NAN),
+            let (deviance, charged) = match (model.has_likelihood, is_numeric) {
+                (true, true) => (rows * ((TAU * loss).ln() + 1.0), parameters + 1.0),
+                (true, false) => (2.0 * rows * loss, parameters),
+                (false, _) => (f64::NAN, f64::NAN),
             };
             Self {
                 aic: deviance + 2.0 * charged,

@@ -10,7 +10,8 @@ mod nested;
 mod scores;
 
 pub use assessment::{Assessment, Estimate, IntervalMethod, Validation};
-pub use choice::{Choice, Criterion, SelectionRule, edge_note};
+pub use bootstrap_error::ErrorEstimator;
+pub use choice::{Choice, Criterion, Selection, SelectionRule};
 pub use criteria::Criteria;
 pub use nested::nested;
 pub use scores::{TrainTest, keys_for};

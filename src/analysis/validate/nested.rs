@@ -8,7 +8,7 @@ use super::scores::Scores;
 use crate::analysis::Context;
 use crate::analysis::uncertainty::IntervalEstimate;
 use crate::data::{Dataset, Keys};
-use crate::diagnostics::Diagnostics;
+use crate::diagnostics::{Diagnostics, Warning};
 use crate::engine::{HeldOut, Refitter, Scoring, ScoringUnits};
 use crate::error::Result;
 use crate::metric::Measure;
@@ -141,9 +141,8 @@ pub fn nested(
         Scores::gathered(vec![(refitter, held, Vec::new())], plan, &measures)
     };
     if scores.failures[0].is_some() {
-        diagnostics.warn(format!(
-            "the nested error is undefined: {}",
-            FitFailure::NoCandidate
+        diagnostics.warn(Warning::UndefinedNestedError(
+            FitFailure::NoCandidate.error(""),
         ));
     }
     let of_metric = |metric: usize| {

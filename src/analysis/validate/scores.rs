@@ -3,19 +3,18 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::bootstrap_error::{BootstrapError, bootstrap_error};
+use super::bootstrap_error::{BootstrapError, ErrorEstimator, bootstrap_error};
 use super::mean_estimate::{Dependence, MeanEstimate};
 use crate::analysis::uncertainty::{StandardError, influences};
 use crate::data::{Dataset, Keys};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::engine::{HeldOut, Predictions, Refitter, Scoring, SplitSize};
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::metric::Measure;
 use crate::model::{Candidates, Fit, FitFailure, Learner};
-use crate::parallel;
 use crate::resample::{CvScheme, Plan, hold_out};
 use crate::rows::{Rows, complement};
+use crate::{limits, parallel};
 
 /// The rows that may be learned from, and those that never are.
 pub struct TrainTest {
@@ -86,7 +85,7 @@ pub struct Scores {
     /// Candidate by candidate, and within one, measure by measure.
     pub series: Vec<Series>,
     /// For each candidate, why it has no scores.
-    pub failures: Vec<Option<String>>,
+    pub failures: Vec<Option<FitFailure>>,
     pub sizes: Vec<SplitSize>,
     pub dependence: Dependence,
     /// The weight of each unit's held-out rows, if intervals are wanted.
@@ -181,14 +180,14 @@ impl Scores {
                     .zip(measures)
                     .any(|(series, &measure)| measure != Measure::Auc && !series.pooled.is_finite())
             {
-                *failures = Some(FitFailure::OutOfRange.to_string());
+                *failures = Some(FitFailure::OutOfRange);
             }
             for series in series.iter_mut().filter(|_| failures.is_some()) {
                 series.values.fill(f64::NAN);
                 series.by_unit.fill(f64::NAN);
                 (series.pooled, series.bootstrap) = (
                     f64::NAN,
-                    series.bootstrap.map(|_| BootstrapError([f64::NAN; 4])),
+                    series.bootstrap.map(|_| BootstrapError::UNDEFINED),
                 );
             }
         }
@@ -209,7 +208,7 @@ impl Scores {
             (spread.se, spread.half_width) = (error.se, error.half_width(level));
         }
         bootstrap.map_or(spread, |error| MeanEstimate {
-            mean: error.0[3],
+            mean: error.by(ErrorEstimator::Point632Plus),
             se: spread.se,
             half_width: f64::NAN,
         })

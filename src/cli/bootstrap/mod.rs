@@ -1,23 +1,21 @@
 //! `bootstrap`.
 
 mod prepare;
-mod tables;
 
 use clap::Args;
 use serde::Serialize;
 
-use crate::analysis::bootstrap::{Family, Method, Scheme, Settings, bootstrap};
-use crate::cli::emit::Report;
+use crate::analysis::bootstrap::{Family, Method, Scheme, Settings, bootstrap, warn_of_intervals};
+use crate::cli::Run;
 use crate::cli::job::Job;
 use crate::cli::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
-use crate::cli::{Run, figures};
 use crate::data::{KeyColumns, Request};
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::parallel;
+use crate::present::bootstrap::{Question, replicates};
+use crate::present::{Report, TableKind, figures};
+use crate::{limits, parallel};
 use prepare::Prepared;
-use tables::{replicates, warn};
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Bootstrap")]
@@ -37,12 +35,10 @@ pub struct Bootstrap {
     #[arg(long, default_value_t = 0.95, value_parser = values::share)]
     level: f64,
     /// One or more kinds of interval
-    #[arg(
-        long,
+    #[arg(long,
         value_name = "METHODS",
         value_delimiter = ',',
-        default_value = "auto"
-    )]
+        default_value = "auto", value_parser = values::one_of(Method::SELECTABLE))]
     interval: Vec<Method>,
     /// Resample and report each of these groups apart
     #[arg(long, value_name = "COL")]
@@ -51,7 +47,7 @@ pub struct Bootstrap {
     #[arg(long, value_name = "LEVEL")]
     baseline: Option<String>,
     /// What to resample [default: rows; with --time, stationary]
-    #[arg(long)]
+    #[arg(long, value_parser = values::one_of(Scheme::ALL))]
     scheme: Option<Scheme>,
     /// Resample within these strata
     #[arg(long, value_name = "COL")]
@@ -66,7 +62,7 @@ pub struct Bootstrap {
     #[arg(long, value_name = "N", value_parser = values::positive)]
     block_length: Option<f64>,
     /// The family for --scheme parametric [default: normal]
-    #[arg(long)]
+    #[arg(long, value_parser = values::one_of(Family::ALL))]
     distribution: Option<Family>,
     /// The known SD of one row, for a mean's z interval
     #[arg(long, value_name = "S", value_parser = values::positive)]
@@ -89,7 +85,7 @@ impl Run for Bootstrap {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         let settings = self.settings()?;
-        job.offer(&["summary"], &["replicates"])?;
+        job.offer(&[TableKind::Summary], &[TableKind::Replicates])?;
         let keys = KeyColumns {
             strata: self.strata.clone(),
             group: self.group.clone(),
@@ -126,7 +122,7 @@ impl Run for Bootstrap {
         let intervals = parallel::try_map(outcomes.len(), |index| {
             outcomes[index].intervals(&settings, self.level)
         })?;
-        warn(job, &outcomes, &intervals);
+        warn_of_intervals(&outcomes, &intervals, &mut job.diagnostics);
         if outcomes.iter().all(|outcome| !outcome.estimate.is_finite()) {
             return Err(Error::data(
                 format!(
@@ -136,9 +132,16 @@ impl Run for Bootstrap {
                 "check for a constant column, a division by zero or too few rows",
             ));
         }
-        let make = |name: &String| {
-            if name == "summary" {
-                self.summary(&outcomes, &intervals, job.is_overview())
+        let question = Question {
+            level: self.level,
+            replicates: self.replicates,
+            by: self.by.as_deref(),
+            baseline: self.baseline.as_deref(),
+            is_of_coefficients: self.target.target.is_some(),
+        };
+        let make = |kind: &TableKind| {
+            if *kind == TableKind::Summary {
+                question.summary(&outcomes, &intervals, job.is_overview())
             } else {
                 replicates(&outcomes, self.replicates)
             }
@@ -151,13 +154,8 @@ impl Run for Bootstrap {
         Ok(Report {
             method: format!("{} {scheme}", self.replicates),
             tables: job.tables.iter().map(make).collect(),
-            finding: self.finding(&outcomes, &intervals),
-            plot: self
-                .common
-                .output
-                .plot
-                .as_ref()
-                .map(|_| figures::bootstrap_histograms(&outcomes, &intervals, self.level)),
+            finding: question.finding(&outcomes, &intervals),
+            plot: job.plot(|| figures::bootstrap_histograms(&outcomes, &intervals, self.level)),
             ..report
         })
     }

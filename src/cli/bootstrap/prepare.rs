@@ -2,14 +2,14 @@
 
 use super::Bootstrap;
 use crate::analysis::bootstrap::{BootstrapTarget, Coefficients, Grouping, Scheme, Statistics};
-use crate::cli::emit::Report;
-use crate::cli::figures;
 use crate::cli::job::Job;
 use crate::cli::options::refuse_unused;
 use crate::data::{DefaultColumns, KeyColumns, Keys, Missing, Request, columns_of, read_rows};
-use crate::diagnostics::counted;
+use crate::diagnostics::{Warning, counted};
 use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Reading};
+use crate::model::{Model, models_that};
+use crate::present::{Report, figures};
 use crate::statistic::Statistic;
 
 /// What is to be resampled.
@@ -38,8 +38,7 @@ impl Bootstrap {
     ) -> Result<Prepared> {
         let input = &self.common.input;
         if input.missing == Missing::Impute {
-            job.diagnostics
-                .warn("--missing impute fills only a model's features, so statistics drop their missing cells");
+            job.diagnostics.warn(Warning::StatisticsAreNotImputed);
         }
         let source = job.open()?;
         let mut statistics: Vec<Statistic> = self
@@ -126,7 +125,10 @@ impl Bootstrap {
         {
             return Err(Error::usage(
                 format!("{model} has no coefficients to bootstrap"),
-                "use -m linear, logistic, ridge or lasso; cv --bootstrap estimates any model's error",
+                format!(
+                    "use -m {}; cv --bootstrap estimates any model's error",
+                    models_that(Model::has_coefficients)
+                ),
             ));
         }
         refuse_unused(
@@ -148,7 +150,7 @@ impl Bootstrap {
         }
         let lineup = self
             .models
-            .space(&problem, has_classes, false, job)?
+            .space(&problem, data.target.task(), false, job)?
             .lineup(&data)?;
         if lineup.candidates.len() > 1 {
             return Err(Error::usage(
@@ -163,7 +165,7 @@ impl Bootstrap {
         let grouping = self.grouping(&mut problem.frame, &request.keys, data.keys.clone())?;
         job.diagnostics
             .absorb(std::mem::take(&mut problem.frame.diagnostics));
-        let plot_fit = figures::plot_fits(job, &lineup, &data, &problem, None)?;
+        let plot_fit = job.plot_fit(|| figures::plot_fits(&lineup, &data, &problem, None))?;
         Ok(Prepared {
             targets: vec![Box::new(subject)],
             grouping,

@@ -31,7 +31,7 @@ pub struct InputOptions {
     #[serde(rename = "where")]
     pub condition: Option<String>,
     /// What to do about missing cells in used columns
-    #[arg(long, value_name = "POLICY", default_value = "drop")]
+    #[arg(long, value_name = "POLICY", default_value = "drop", value_parser = values::one_of(Missing::ALL))]
     pub missing: Missing,
     /// Further spellings of a missing cell
     #[arg(

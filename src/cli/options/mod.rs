@@ -1,6 +1,7 @@
 //! The options that several subcommands share, and how they resolve into the library's types.
 
 mod common;
+mod declared;
 mod model;
 mod splits;
 pub mod values;

@@ -7,14 +7,17 @@ use std::time::Duration;
 use clap::Args;
 use serde::Serialize;
 
+use super::declared::DeclaredOptions;
 use super::values::{self, List};
 use super::{Common, refuse_unused};
 use crate::cli::job::Job;
 use crate::data::{Problem, Request, Task};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::{FeatureSelector, ModelKind, Program, SearchSpace, WorkDir};
-use crate::rows::distinct;
+use crate::model::{
+    DegreeUse, FeatureSelector, MODELS, Model, PROGRAM, Program, SearchSpace, WorkDir,
+    default_model, model_options, models_that,
+};
 
 #[derive(Args, Serialize, Clone, PartialEq, Default)]
 #[command(next_help_heading = "Target and features")]
@@ -29,7 +32,7 @@ pub struct TargetOptions {
     #[arg(long, value_name = "COLS", conflicts_with = "features")]
     pub exclude: Vec<String>,
     /// [default: classification for a text or two-valued target]
-    #[arg(long)]
+    #[arg(long, value_parser = values::one_of(Task::ALL))]
     pub task: Option<Task>,
     /// The positive one of two classes [default: the later in sorted order]
     #[arg(long, value_name = "LEVEL")]
@@ -57,8 +60,8 @@ impl TargetOptions {
 #[command(next_help_heading = "Models (a LIST is 3, or 1,2,5, or 1..10, or 0.1..0.9:0.1)")]
 pub struct ModelOptions {
     /// One or more models [default: linear, or for classes logistic]
-    #[arg(short, long, value_name = "MODELS", value_delimiter = ',')]
-    pub model: Vec<ModelKind>,
+    #[arg(short, long, value_name = "MODELS", value_delimiter = ',', value_parser = values::one_of(MODELS))]
+    pub model: Vec<&'static Model>,
     /// A further feature set to compare (repeatable)
     #[arg(long, value_name = "TERMS")]
     pub alt: Vec<String>,
@@ -68,21 +71,9 @@ pub struct ModelOptions {
     /// Add every product of features up to --degree
     #[arg(long)]
     interactions: bool,
-    /// The penalty of ridge and lasso [default: a path of 100]
-    #[arg(long, value_name = "LIST", value_parser = values::not_negatives)]
-    pub lambda: Option<List<f64>>,
-    /// The k of knn [default: 5; select: 1..30]
-    #[arg(long, alias = "neighbours", value_name = "LIST", value_parser = values::wholes(1..=limits::ROWS))]
-    neighbors: Option<List<usize>>,
-    /// The share of rows in each loess window [default: 0.75; select: 0.05..0.9:0.05]
-    #[arg(long, value_name = "LIST", value_parser = values::positives)]
-    span: Option<List<f64>>,
-    /// Have loess downweight outliers
-    #[arg(long)]
-    robust: bool,
-    /// Do not standardise the features of ridge, lasso and knn
-    #[arg(long)]
-    no_scale: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    declared: DeclaredOptions,
     /// Keep the features most correlated with the target, in each training set
     #[arg(long, value_name = "LIST", group = "subset", value_parser = values::wholes(0..=limits::FEATURES))]
     pub screen: Option<List<usize>>,
@@ -113,13 +104,34 @@ pub struct ModelOptions {
 
 impl ModelOptions {
     /// The models that were named, each once.
-    pub fn named(&self) -> Vec<ModelKind> {
-        distinct(
-            self.model
-                .iter()
-                .copied()
-                .chain(self.command.as_ref().map(|_| ModelKind::Command)),
-        )
+    pub fn named(&self) -> Vec<&'static Model> {
+        let is_first = |&(index, model): &(usize, &&Model)| !self.model[..index].contains(model);
+        let models = self
+            .model
+            .iter()
+            .enumerate()
+            .filter(is_first)
+            .map(|(_, &model)| model);
+        models
+            .chain(self.command.as_ref().map(|_| &PROGRAM))
+            .collect()
+    }
+
+    pub fn is_only_a_program(&self) -> bool {
+        self.command.is_some() && self.model.is_empty()
+    }
+
+    /// The default degree of the local polynomial, if that is what `--degree` means to the only model.
+    pub fn local_degree(&self) -> Option<usize> {
+        match self.named()[..] {
+            [
+                &Model {
+                    degree: DegreeUse::Local(degree),
+                    ..
+                },
+            ] => Some(degree),
+            _ => None,
+        }
     }
 
     /// Completes a request with what the models imply, once they are known to make sense.
@@ -129,7 +141,7 @@ impl ModelOptions {
         for (model, only) in self
             .named()
             .into_iter()
-            .filter_map(|model| Some((model, model.only_task()?)))
+            .filter_map(|model| Some((model, model.only_task?)))
         {
             if request.task.is_some_and(|task| task != only) {
                 let does = if only == Task::Regression {
@@ -155,43 +167,25 @@ impl ModelOptions {
 
     fn refuse_unused(&self) -> Result<()> {
         let models = self.named();
-        let unless = |is_used: fn(ModelKind) -> bool, options: &[(&str, bool)], reason: &str| {
-            if models.iter().copied().any(is_used) {
-                Ok(())
-            } else {
-                refuse_unused(options, reason)
-            }
-        };
-        unless(
-            ModelKind::is_penalised,
-            &[("--lambda", self.lambda.is_some())],
-            "without -m ridge or lasso",
-        )?;
-        unless(
-            ModelKind::measures_features,
-            &[("--no-scale", self.no_scale)],
-            "without -m ridge, lasso or knn",
-        )?;
-        unless(
-            |model| model == ModelKind::Knn,
-            &[("--neighbors", self.neighbors.is_some())],
-            "without -m knn",
-        )?;
-        unless(
-            |model| model == ModelKind::Loess,
-            &[("--span", self.span.is_some()), ("--robust", self.robust)],
-            "without -m loess",
-        )?;
-        unless(
-            |model| model == ModelKind::Command,
-            &[
-                ("--param", !self.param.is_empty()),
-                ("--timeout", self.timeout.is_some()),
-                ("--work-dir", self.work_dir.is_some()),
-            ],
-            "without --command",
-        )?;
-        if models == [ModelKind::Command] {
+        for option in model_options()
+            .into_iter()
+            .filter(|option| !models.iter().any(|model| model.takes(option)))
+        {
+            let is_given = self.declared.0.0.contains_key(option.name);
+            let reason = format!("without -m {}", models_that(|model| model.takes(option)));
+            refuse_unused(&[(&format!("--{}", option.name), is_given)], &reason)?;
+        }
+        if self.command.is_none() {
+            refuse_unused(
+                &[
+                    ("--param", !self.param.is_empty()),
+                    ("--timeout", self.timeout.is_some()),
+                    ("--work-dir", self.work_dir.is_some()),
+                ],
+                "without --command",
+            )?;
+        }
+        if self.is_only_a_program() {
             refuse_unused(
                 &[
                     ("--degree", self.degree.is_some()),
@@ -203,7 +197,7 @@ impl ModelOptions {
             )?;
         }
         let has_products =
-            self.degree.iter().flatten().any(|&degree| degree > 1) && models != [ModelKind::Loess];
+            self.degree.iter().flatten().any(|&degree| degree > 1) && self.local_degree().is_none();
         refuse_unused(
             &[("--interactions", self.interactions && !has_products)],
             "without a polynomial of --degree 2 or more",
@@ -214,17 +208,13 @@ impl ModelOptions {
     pub fn space(
         &self,
         problem: &Problem,
-        has_classes: bool,
+        task: Task,
         is_choosing: bool,
         job: &mut Job,
     ) -> Result<SearchSpace> {
         let mut models = self.named();
         if models.is_empty() {
-            models.push(if has_classes {
-                ModelKind::Logistic
-            } else {
-                ModelKind::Linear
-            });
+            models.push(default_model(task));
         }
         if problem.feature_sets[0].is_empty()
             && problem.feature_sets.len() == 1
@@ -249,23 +239,9 @@ impl ModelOptions {
             subset: subsets
                 .into_iter()
                 .find_map(|(order, sizes)| Some((order, sizes.clone()?))),
-            lambdas: self.lambda.clone(),
-            neighbors: self.neighbors.clone().unwrap_or_else(|| {
-                if is_choosing {
-                    (1..=30).collect()
-                } else {
-                    vec![5]
-                }
-            }),
-            spans: self.span.clone().unwrap_or_else(|| {
-                if is_choosing {
-                    (1..=18).map(|step| f64::from(step) / 20.0).collect()
-                } else {
-                    vec![0.75]
-                }
-            }),
-            robust: self.robust,
-            unscaled: self.no_scale,
+            options: self.declared.0.clone(),
+            is_choosing,
+            seed: job.common.output.seed,
             program: self
                 .command
                 .as_ref()

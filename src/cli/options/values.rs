@@ -2,15 +2,31 @@
 
 use std::ops::RangeInclusive;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
 use crate::diagnostics::quoted;
 use crate::input::{DecimalMark, can_delimit};
 use crate::limits;
 use crate::model::HyperparameterValue;
+use crate::named::Named;
 
 type Parsed<T> = Result<T, String>;
 
 /// An alias, so that clap takes a list as one value.
 pub type List<T> = Vec<T>;
+
+/// Parses the name of one of `values`, which help and completions then list.
+pub fn one_of<T: Named>(values: &'static [T]) -> impl TypedValueParser<Value = T> {
+    let names = values
+        .iter()
+        .map(|value| PossibleValue::new(value.name()).help(value.about()));
+    PossibleValuesParser::new(names).map(|name| {
+        *values
+            .iter()
+            .find(|value| value.name() == name)
+            .expect("clap accepts only the listed names")
+    })
+}
 
 fn number(text: &str) -> Parsed<f64> {
     text.trim()

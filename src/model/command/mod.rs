@@ -13,9 +13,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
 use super::candidates::{Hyperparameter, HyperparameterValue};
+use super::declaration::{DegreeUse, Model};
 use super::fit::{Fit, Learner, Predictor};
 use crate::cleanup;
 use crate::data::Dataset;
@@ -24,6 +23,13 @@ use crate::error::{Error, Result};
 use crate::files::{Scratch, write_error};
 use crate::linalg::Matrix;
 use crate::rows::Rows;
+
+/// A program stands among the models under this name, but `--command` lists it, not `-m`.
+pub static PROGRAM: Model = Model {
+    name: "command",
+    degree: DegreeUse::Expands,
+    ..Model::DEFAULT
+};
 
 pub struct Program {
     pub command: String,
@@ -98,13 +104,8 @@ impl Deferred {
         );
         let test = exchange::table(data, rows, variables, &self.training, None);
         // R and NumPy both take a seed below 2³¹.
-        let origins: Vec<u8> = self
-            .training
-            .origins
-            .iter()
-            .flat_map(|origin| origin.to_le_bytes())
-            .collect();
-        let seed = xxh3_64_with_seed(&origins, program.seed) >> 33;
+
+        let seed = self.training.fit_seed(program.seed) >> 33;
         let mut environment = vec![
             ("RESAMP_TARGET".to_owned(), program.target.clone()),
             ("RESAMP_SEED".to_owned(), seed.to_string()),

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::conditioning::require_room;
-use super::fit::{Fit, FitFailure, Fitter, Predictor, Shortcut};
+use super::failure::FitFailure;
+use super::fit::{Fit, Fitter, Predictor, Shortcut};
 use crate::data::{Dataset, Target};
 use crate::error::Result;
 use crate::linalg::vector::add_scaled;

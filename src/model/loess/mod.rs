@@ -6,7 +6,8 @@ mod sweep;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::fit::{Fit, FitFailure, Fitter, Predictor, Shortcut};
+use super::failure::FitFailure;
+use super::fit::{Fit, Fitter, Predictor, Shortcut};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::linalg::vector::{mean_and_sd, sum_of};

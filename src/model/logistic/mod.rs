@@ -9,10 +9,11 @@ use std::sync::Arc;
 
 pub use path::fit_penalised;
 
-use super::affine::{Affine, Details};
+use super::affine::{Affine, Details, Link};
 use super::conditioning::{self, Conditioned};
-use super::fit::{Fit, FitWarning, Fitter};
+use super::fit::{Fit, Fitter};
 use crate::data::Dataset;
+use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, view};
@@ -109,7 +110,9 @@ impl Shape {
         Fit::new(
             Affine {
                 encoder: self.encoder.clone(),
-                outputs: intercepts.len(),
+                link: Link::Softmax {
+                    classes: intercepts.len(),
+                },
                 weights,
                 intercepts,
                 details,

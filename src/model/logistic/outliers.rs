@@ -6,8 +6,9 @@
 
 use super::fit_plainly;
 use crate::data::Dataset;
+use crate::diagnostics::FitWarning;
 use crate::error::Result;
-use crate::model::fit::{Fit, FitWarning};
+use crate::model::fit::Fit;
 use crate::preprocess::Monomial;
 use crate::rows::Rows;
 

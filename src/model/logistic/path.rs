@@ -2,12 +2,14 @@
 
 use super::likelihood::{Classes, Likelihood, ROWS, State};
 use crate::data::Dataset;
+use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, Spectrum, column, view};
-use crate::model::affine::{Affine, Details};
+use crate::model::affine::{Affine, Details, Link};
 use crate::model::conditioning::require_room_for_hessian;
-use crate::model::fit::{Fit, FitFailure, FitWarning};
+use crate::model::failure::FitFailure;
+use crate::model::fit::Fit;
 use crate::model::lasso::ActiveSet;
 use crate::model::penalised::{Penalised, Penalty};
 use crate::parallel;
@@ -115,7 +117,9 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
             centre.as_slice(),
             levels.concat(),
             linalg::beside(weights),
-            training.target.outputs(),
+            Link::Softmax {
+                classes: training.target.outputs(),
+            },
         )
     };
     Ok(Fit {

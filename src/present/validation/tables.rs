@@ -2,16 +2,16 @@
 
 use std::sync::OnceLock;
 
-use super::Selection;
 use crate::analysis::uncertainty::IntervalEstimate;
-use crate::analysis::validate::{Assessment, Criteria, Criterion, Estimate};
-use crate::cli::candidates::Identities;
+use crate::analysis::validate::{Assessment, Criteria, Criterion, Estimate, Selection};
 use crate::data::{Dataset, Target};
-use crate::engine::predict;
 use crate::error::Result;
 use crate::input::Frame;
 use crate::metric::likeliest;
+use crate::named::Named;
 use crate::parallel;
+use crate::present::TableKind;
+use crate::present::identities::Identities;
 use crate::report::{Audience, Cells, Row, Table, Value, interval_glyphs};
 use crate::rows::{Factor, NO_LEVEL, Rows};
 
@@ -67,31 +67,37 @@ impl<'a> Tables<'a> {
 
     pub fn make(
         &self,
-        name: &str,
+        kind: TableKind,
         new: Option<&(Frame, Dataset)>,
         is_overview: bool,
     ) -> Result<Table> {
-        let is_alone = self.candidates().len() == 1;
-        let mut table = match (name, new) {
-            ("new", Some((frame, rows))) => return self.new_rows(frame, rows),
-            ("summary" | "curve" | "selected", _) => self.estimates(name, is_overview)?,
-            ("folds", _) => self.folds(),
-            ("predictions", _) => self.predictions(),
-            ("confusion", _) => self.confusion(),
-            _ => self.coefficients(),
+        let mut table = match (kind, new) {
+            (TableKind::New, Some((frame, rows))) => return self.new_rows(frame, rows),
+            (TableKind::Summary | TableKind::Curve | TableKind::Selected, _) => {
+                self.estimates(kind, is_overview)?
+            }
+            (TableKind::Folds, _) => self.folds(),
+            (TableKind::Predictions, _) => self.predictions(),
+            (TableKind::Confusion, _) => self.confusion(),
+            (TableKind::Coefficients, _) => self.coefficients(),
+            _ => unreachable!("a validation offers no other table"),
         };
-        if ["folds", "confusion", "selected"].contains(&name) {
-            table.in_overview = is_alone && name != "selected" && table.height() <= 40;
+        if matches!(
+            kind,
+            TableKind::Folds | TableKind::Confusion | TableKind::Selected
+        ) {
+            table.in_overview =
+                self.candidates().len() == 1 && kind != TableKind::Selected && table.height() <= 40;
             table = table.for_audience(Audience::Detail, &["candidate"]);
         }
         Ok(self.identities.abridged(table))
     }
 
-    fn estimates(&self, name: &str, is_overview: bool) -> Result<Table> {
+    fn estimates(&self, kind: TableKind, is_overview: bool) -> Result<Table> {
         let assessment = self.assessment;
         let winner = self.selection.map(|selection| selection.winner);
         let mut series = self.series();
-        series.retain(|&(candidate, _)| name != "selected" || Some(candidate) == winner);
+        series.retain(|&(candidate, _)| kind != TableKind::Selected || Some(candidate) == winner);
         let criteria = if winner.is_some() {
             parallel::once(&self.criteria, || assessment.criteria()).clone()?
         } else {
@@ -102,7 +108,7 @@ impl<'a> Tables<'a> {
             let (candidate, place) = series[index];
             let mut estimates = assessment.estimates(candidate, place);
             let last = estimates.len() - 1;
-            estimates.drain(..if name == "selected" { last } else { 0 });
+            estimates.drain(..if kind == TableKind::Selected { last } else { 0 });
             let row = |(estimator, estimate): (usize, &Estimate)| {
                 let is_deciding = estimator + 1 == estimates.len();
                 let mut row = self.estimate_row(candidate, estimate);
@@ -128,7 +134,7 @@ impl<'a> Tables<'a> {
                         .with("diff", diff)
                         .with("diff_lower", lower)
                         .with("diff_upper", upper);
-                    if name == "selected" {
+                    if kind == TableKind::Selected {
                         let IntervalEstimate {
                             estimate: nested,
                             lower,
@@ -171,7 +177,7 @@ impl<'a> Tables<'a> {
             .iter()
             .position(|row| Some(row.1) == winner.map(|winner| (winner, true)));
         let glyphs = interval_glyphs(&rows.iter().map(|row| row.2).collect::<Vec<_>>());
-        let mut table = Table::of_rows(name, rows.into_iter().map(|row| row.0));
+        let mut table = Table::of_rows(kind.name(), rows.into_iter().map(|row| row.0));
         table.marked = marked;
         if is_overview && self.candidates().len() > 1 {
             table = table
@@ -223,7 +229,7 @@ impl<'a> Tables<'a> {
             .identities
             .row(candidate)
             .with("metric", metric.to_string())
-            .with_if(estimator.is_some(), "estimator", estimator);
+            .with_if(estimator.is_some(), "estimator", estimator.map(Named::name));
         let numbers = [
             ("estimate", estimate),
             ("se", se),
@@ -335,10 +341,10 @@ impl<'a> Tables<'a> {
     }
 
     fn new_rows(&self, frame: &Frame, rows: &Dataset) -> Result<Table> {
-        let (fit, own) = self
+        let winner = self.selection.map_or(0, |selection| selection.winner);
+        let predicted = self
             .assessment
-            .fit(self.selection.map_or(0, |selection| selection.winner));
-        let predicted = predict(&fit.only(own), rows, rows.all_rows())
+            .predict(winner, rows)
             .map_err(|error| error.within("--predict"))?;
         let mut outputs = vec![vec![f64::NAN; frame.rows_read()]; predicted.ncols()];
         for (output, values) in outputs.iter_mut().zip(predicted.column_iter()) {

@@ -1,39 +1,6 @@
-//! Notes and warnings as values, and the small pieces that their wording shares.
+//! The small pieces of wording that messages share.
 
 use std::borrow::Cow;
-
-/// What a run has to tell its user besides the result.
-#[derive(Debug, Default)]
-pub struct Diagnostics {
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
-}
-
-impl Diagnostics {
-    /// Something that was done on the user's behalf.
-    pub fn note(&mut self, text: impl Into<String>) {
-        push_once(&mut self.notes, text.into());
-    }
-
-    /// Something that may change what the result means.
-    pub fn warn(&mut self, text: impl Into<String>) {
-        push_once(&mut self.warnings, text.into());
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        other.notes.into_iter().for_each(|note| self.note(note));
-        other
-            .warnings
-            .into_iter()
-            .for_each(|warning| self.warn(warning));
-    }
-}
-
-fn push_once(messages: &mut Vec<String>, text: String) {
-    if !messages.contains(&text) {
-        messages.push(text);
-    }
-}
 
 /// Spells out control and text-direction characters, so that a terminal shows them instead of obeying them.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -139,18 +106,3 @@ pub fn nearest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Op
         .min_by(|a, b| b.0.total_cmp(&a.0))
         .map(|(_, option)| option)
 }
-
-/// Has an enum of an option's values display each as the user types it.
-macro_rules! display_as_option_value {
-    ($name:ty) => {
-        impl std::fmt::Display for $name {
-            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-                match clap::ValueEnum::to_possible_value(self) {
-                    Some(value) => out.write_str(value.get_name()),
-                    None => out.write_str(&format!("{self:?}").to_lowercase()),
-                }
-            }
-        }
-    };
-}
-pub(crate) use display_as_option_value;

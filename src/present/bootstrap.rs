@@ -1,15 +1,19 @@
-//! The bootstrap's tables, its warnings and its finding.
+//! The bootstrap's tables and its finding.
 
-use std::collections::BTreeMap;
-
-use super::Bootstrap;
+use super::words::{figure, interval_in_words};
 use crate::analysis::bootstrap::{Interval, Outcome};
-use crate::cli::candidates::{figure, interval_in_words};
-use crate::cli::job::Job;
-use crate::diagnostics::{listed, quoted};
 use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
 
-impl Bootstrap {
+/// What a bootstrap was asked, as far as its tables and its finding tell.
+pub struct Question<'a> {
+    pub level: f64,
+    pub replicates: usize,
+    pub by: Option<&'a str>,
+    pub baseline: Option<&'a str>,
+    pub is_of_coefficients: bool,
+}
+
+impl Question<'_> {
     pub fn summary(
         &self,
         outcomes: &[Outcome],
@@ -67,17 +71,15 @@ impl Bootstrap {
             })
             .unwrap_or(0);
         let (outcome, interval) = (&outcomes[first], &intervals[first][0]);
-        let statistic = if self.target.target.is_some() {
+        let statistic = if self.is_of_coefficients {
             format!("The coefficient of {}", outcome.statistic)
         } else {
             outcome.statistic.clone()
         };
-        let by = self.by.as_deref().unwrap_or_default();
+        let by = self.by.unwrap_or_default();
         let subject = match (
             &outcome.group,
-            self.baseline
-                .as_ref()
-                .filter(|_| outcome.contrast.is_some()),
+            self.baseline.filter(|_| outcome.contrast.is_some()),
         ) {
             (Some(group), Some(baseline)) => {
                 format!("{statistic} for {by}={group}, less that for {by}={baseline}, is")
@@ -118,29 +120,4 @@ pub fn replicates(outcomes: &[Outcome], count: usize) -> Table {
     outcomes.iter().fold(table, |table, outcome| {
         table.with(&outcome.label(), values(outcome))
     })
-}
-
-/// One warning for each caveat, which names all that it applies to.
-pub fn warn(job: &mut Job, outcomes: &[Outcome], intervals: &[Vec<Interval>]) {
-    let mut labels: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for (outcome, intervals) in outcomes.iter().zip(intervals) {
-        for warning in intervals.iter().flat_map(|interval| &interval.warnings) {
-            let (labels, label) = (labels.entry(warning).or_default(), quoted(&outcome.label()));
-            labels.extend((labels.last() != Some(&label)).then_some(label));
-        }
-    }
-    let (counts, others): (Vec<_>, Vec<_>) = labels
-        .into_iter()
-        .partition(|(warning, _)| warning.starts_with(|c: char| c.is_ascii_digit()));
-    others
-        .iter()
-        .chain(counts.iter().take(5))
-        .for_each(|(warning, labels)| {
-            job.diagnostics
-                .warn(format!("for {}, {warning}", listed(labels)))
-        });
-    if counts.len() > 5 {
-        job.diagnostics
-            .warn("further statistics have failed replicates; the column failed counts them");
-    }
 }

@@ -1,9 +1,8 @@
 //! What a validation found, in one sentence.
 
-use super::Selection;
 use crate::analysis::uncertainty::IntervalEstimate;
-use crate::analysis::validate::{Assessment, Criterion, Estimate, SelectionRule};
-use crate::cli::candidates::{figure, interval_in_words};
+use crate::analysis::validate::{Assessment, Criterion, Estimate, Selection, SelectionRule};
+use crate::present::words::{figure, interval_in_words};
 
 pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f64) -> String {
     let candidates = &assessment.lineup.candidates;

@@ -3,7 +3,6 @@
 use super::thinned;
 use crate::analysis::biasvar::DataGenerator;
 use crate::analysis::validate::Assessment;
-use crate::cli::job::Job;
 use crate::data::{Dataset, Definition, Problem, Target, Values, Variable};
 use crate::diagnostics::{rounded, shortened};
 use crate::engine::predict;
@@ -30,8 +29,8 @@ pub struct Fits<'a> {
     generator: Option<&'a DataGenerator>,
 }
 
-pub fn require_drawable(job: &Job, data: &Dataset) -> Result<()> {
-    if job.common.output.plot_fit.is_some() && !(1..=2).contains(&data.variables.len()) {
+pub fn require_drawable(data: &Dataset) -> Result<()> {
+    if !(1..=2).contains(&data.variables.len()) {
         return Err(Error::usage(
             format!(
                 "--plot-fit draws one or two features, not {}",
@@ -45,16 +44,12 @@ pub fn require_drawable(job: &Job, data: &Dataset) -> Result<()> {
 
 /// The figure for `--plot-fit`, if it was asked for, of the candidates' fits to `data`.
 pub fn plot_fits(
-    job: &Job,
     lineup: &Candidates,
     data: &Dataset,
     problem: &Problem,
     generator: Option<&DataGenerator>,
-) -> Result<Option<Figure>> {
-    require_drawable(job, data)?;
-    if job.common.output.plot_fit.is_none() {
-        return Ok(None);
-    }
+) -> Result<Figure> {
+    require_drawable(data)?;
     let fits: Vec<Fit> = lineup
         .learners
         .iter()
@@ -65,7 +60,6 @@ pub fn plot_fits(
         ..Fits::new(lineup, |learner| &fits[learner], None, data, problem)
     }
     .figure()
-    .map(Some)
 }
 
 /// A feature's axis, each row's place on it, and evenly spaced places along it.

@@ -2,10 +2,11 @@
 
 use super::sweep::{Sweep, sweeps};
 use super::thinned;
-use crate::analysis::biasvar::Decomposition;
+use crate::analysis::biasvar::{Decomposition, Part};
 use crate::analysis::complexity::Complexity;
 use crate::analysis::validate::{Assessment, Estimate};
 use crate::model::Candidate;
+use crate::named::Named;
 use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel, needs_log_scale};
 use crate::rows::Factor;
 
@@ -119,7 +120,9 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
             });
             sweep.trace(
                 0,
-                estimates[0].estimator.unwrap_or("cross-validated"),
+                estimates[0]
+                    .estimator
+                    .map_or("cross-validated", Named::name),
                 Mark::Line,
                 Colour::Series(0),
                 |candidate| estimates[candidate].estimate,
@@ -225,11 +228,11 @@ fn folds(assessment: &Assessment, estimate: &Estimate, title: String) -> Figure 
 }
 
 pub fn trade_off(candidates: &[Candidate], found: &[Decomposition], best: usize) -> Figure {
-    let errors: Vec<f64> = found.iter().map(|own| own.mean("error")).collect();
-    let bias = if found[best].mean("bias2").is_finite() {
-        ("bias2", "bias²")
+    let errors: Vec<f64> = found.iter().map(|own| own.mean(Part::Error)).collect();
+    let bias = if found[best].mean(Part::Bias2).is_finite() {
+        (Part::Bias2, "bias²")
     } else {
-        ("bias2_noise", "bias² + noise")
+        (Part::Bias2Noise, "bias² + noise")
     };
     let mut sweeps = sweeps(candidates, Some(best));
     for sweep in &mut sweeps {
@@ -237,10 +240,14 @@ pub fn trade_off(candidates: &[Candidate], found: &[Decomposition], best: usize)
             sweep.trace_each(|candidate| errors[candidate]);
         } else {
             let parts = [
-                (("noise", "noise"), Mark::Dashed, Colour::Grey),
+                ((Part::Noise, "noise"), Mark::Dashed, Colour::Grey),
                 (bias, Mark::Line, Colour::Series(0)),
-                (("variance", "variance"), Mark::Line, Colour::Series(1)),
-                (("error", "their sum: the error"), Mark::Line, Colour::Ink),
+                ((Part::Variance, "variance"), Mark::Line, Colour::Series(1)),
+                (
+                    (Part::Error, "their sum: the error"),
+                    Mark::Line,
+                    Colour::Ink,
+                ),
             ];
             parts.into_iter().for_each(|((name, label), mark, colour)| {
                 sweep.trace(0, label, mark, colour, |candidate| {

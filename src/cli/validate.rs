@@ -1,19 +1,13 @@
 //! `cv`, `loocv`, `select` and `select-degree`.
 
-mod finding;
-mod tables;
-
 use clap::Args;
 use serde::Serialize;
 
 use super::Run;
-use super::emit::Report;
-use super::figures;
 use super::job::Job;
 use super::options::{Common, ModelOptions, SplitOptions, TargetOptions, refuse_unused, values};
-use crate::analysis::uncertainty::IntervalEstimate;
 use crate::analysis::validate::{
-    Assessment, Choice, Criterion, IntervalMethod, SelectionRule, TrainTest, Validation, edge_note,
+    Assessment, Choice, Criterion, IntervalMethod, Selection, SelectionRule, TrainTest, Validation,
     nested,
 };
 use crate::data::{Dataset, Problem, Request, Task};
@@ -22,10 +16,11 @@ use crate::error::{Error, Result};
 use crate::input::Frame;
 use crate::limits;
 use crate::metric::Metric;
-use crate::model::ModelKind;
+use crate::model::{Model, models_that};
+use crate::present::validation::{Tables, finding};
+use crate::present::{Report, TableKind, figures};
 use crate::resample::CvScheme;
 use crate::rows::distinct;
-use tables::Tables;
 
 #[derive(Args, Serialize)]
 pub struct Validate {
@@ -50,23 +45,19 @@ pub struct Validate {
     #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Splits")]
     test_share: Option<f64>,
     /// What to score; in select, the first decides [default: mse; for classes error, or in select brier,error]
-    #[arg(
-        long,
+    #[arg(long,
         value_name = "METRICS",
         value_delimiter = ',',
-        help_heading = "Results"
-    )]
+        help_heading = "Results", value_parser = values::one_of(Metric::ALL))]
     metric: Vec<Metric>,
     /// The confidence level of intervals
     #[arg(long, default_value_t = 0.95, value_parser = values::share, help_heading = "Results")]
     level: f64,
     /// How intervals are made
-    #[arg(
-        long,
+    #[arg(long,
         value_name = "METHOD",
         default_value = "auto",
-        help_heading = "Results"
-    )]
+        help_heading = "Results", value_parser = values::one_of(IntervalMethod::ALL))]
     interval: IntervalMethod,
     /// Also show what choosing features on all rows first would wrongly report
     #[arg(long, help_heading = "Results")]
@@ -83,10 +74,10 @@ pub struct Validate {
 #[command(next_help_heading = "Choosing")]
 pub struct Select {
     /// How to choose
-    #[arg(long, default_value = "min")]
+    #[arg(long, default_value = "min", value_parser = values::one_of(SelectionRule::ALL))]
     rule: SelectionRule,
     /// What to choose by
-    #[arg(long, default_value = "cv")]
+    #[arg(long, default_value = "cv", value_parser = values::one_of(Criterion::ALL))]
     criterion: Criterion,
     /// Also estimate the error of choosing and then fitting
     #[arg(long)]
@@ -106,20 +97,36 @@ pub struct SelectDegree {
     select: Select,
 }
 
-/// The winner, and for each metric the nested estimate with its interval.
-struct Selection {
-    choice: Choice,
-    winner: usize,
-    nested: Option<Vec<IntervalEstimate>>,
-}
-
 impl Run for Validate {
     fn common(&self) -> &Common {
         &self.common
     }
 
     fn run(&self, job: &mut Job) -> Result<Report> {
-        self.perform(job, &self.models, None)
+        self.perform(job, &self.models, Question::Error)
+    }
+}
+
+/// `loocv`, which is `cv` with its split settled.
+#[derive(Serialize)]
+pub struct LeaveOneOut(pub Validate);
+
+/// The question that a run asks of its candidates.
+#[derive(Clone, Copy)]
+enum Question<'a> {
+    Error,
+    LeaveOneOutError,
+    Choice(&'a Select),
+}
+
+impl Run for LeaveOneOut {
+    fn common(&self) -> &Common {
+        &self.0.common
+    }
+
+    fn run(&self, job: &mut Job) -> Result<Report> {
+        self.0
+            .perform(job, &self.0.models, Question::LeaveOneOutError)
     }
 }
 
@@ -130,7 +137,7 @@ impl Run for Select {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         self.validate
-            .perform(job, &self.validate.models, Some(self))
+            .perform(job, &self.validate.models, Question::Choice(self))
     }
 }
 
@@ -141,35 +148,29 @@ impl Run for SelectDegree {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         let mut models = self.select.validate.models.clone();
-        if models.named() == [ModelKind::Command] {
+        if models.is_only_a_program() {
             return Err(Error::usage(
                 "select-degree has no effect on --command",
                 "use select --param degree=1..10",
             ));
         }
-        let highest = self
-            .max_degree
-            .unwrap_or(if models.named() == [ModelKind::Loess] {
-                2
-            } else {
-                10
-            });
+        let highest = self.max_degree.or(models.local_degree()).unwrap_or(10);
         models.degree.get_or_insert_with(|| (1..=highest).collect());
         self.select
             .validate
-            .perform(job, &models, Some(&self.select))
+            .perform(job, &models, Question::Choice(&self.select))
     }
 }
 
 impl Validate {
-    fn perform(
-        &self,
-        job: &mut Job,
-        models: &ModelOptions,
-        select: Option<&Select>,
-    ) -> Result<Report> {
+    fn perform(&self, job: &mut Job, models: &ModelOptions, question: Question) -> Result<Report> {
+        let select = if let Question::Choice(select) = question {
+            Some(select)
+        } else {
+            None
+        };
         let mut splits = self.splits.clone();
-        splits.loo |= job.name == "loocv";
+        splits.loo |= matches!(question, Question::LeaveOneOutError);
         let design = splits.design(self.test_share.is_some())?;
         refuse_unused(
             &[(
@@ -200,14 +201,14 @@ impl Validate {
             splits_rows: true,
             ..self.target.request(&self.common)?
         })?;
-        self.offer_tables(job, design, select.is_some(), true)?;
+        self.offer_tables(job, design, question, true)?;
 
         let mut problem = job.read_problem(&request)?;
         let has_classes = problem.data.target.classes().is_some();
-        self.offer_tables(job, design, select.is_some(), has_classes)?;
+        self.offer_tables(job, design, question, has_classes)?;
         let (learning, new) = self.read_others(job, &mut problem)?;
         let validation = Validation {
-            space: models.space(&problem, has_classes, select.is_some(), job)?,
+            space: models.space(&problem, problem.data.target.task(), select.is_some(), job)?,
             design: splits.fitted_to(
                 design,
                 &learning.data.keys,
@@ -216,8 +217,8 @@ impl Validate {
             ),
             metrics: self.metrics(&problem, select.is_some())?,
             interval: self.interval,
-            keep_predictions: job.wants("predictions"),
-            count_confusion: job.wants("confusion"),
+            keep_predictions: job.wants(TableKind::Predictions),
+            count_confusion: job.wants(TableKind::Confusion),
             show_leak: self.show_leak,
         };
         self.refuse_early(job, &validation, &learning.data, select)?;
@@ -234,7 +235,6 @@ impl Validate {
             &problem.frame,
             self.show_leak,
         );
-        let output = &self.common.output;
         Ok(Report {
             method: splits.describe(validation.design)
                 + &learning.test.as_ref().map_or(String::new(), |test| {
@@ -243,18 +243,13 @@ impl Validate {
             tables: job
                 .tables
                 .iter()
-                .map(|name| tables.make(name, new.as_ref(), job.is_overview()))
+                .map(|&kind| tables.make(kind, new.as_ref(), job.is_overview()))
                 .collect::<Result<_>>()?,
-            finding: finding::finding(&assessment, selection.as_ref(), self.level),
-            plot: output
-                .plot
-                .as_ref()
-                .map(|_| figures::error_curve(&assessment, winner, &problem.target.name())),
-            plot_fit: output
-                .plot_fit
-                .as_ref()
-                .map(|_| figures::Fits::of_assessment(&assessment, winner, &problem).figure())
-                .transpose()?,
+            finding: finding(&assessment, selection.as_ref(), self.level),
+            plot: job.plot(|| figures::error_curve(&assessment, winner, &problem.target.name())),
+            plot_fit: job.plot_fit(|| {
+                figures::Fits::of_assessment(&assessment, winner, &problem).figure()
+            })?,
             ..Report::of(&problem, &problem.data)
         })
     }
@@ -263,24 +258,31 @@ impl Validate {
         &self,
         job: &mut Job,
         design: CvScheme,
-        is_choosing: bool,
+        question: Question,
         has_classes: bool,
     ) -> Result<()> {
+        let is_choosing = matches!(question, Question::Choice(_));
         let has_folds = !matches!(design, CvScheme::Bootstrap { .. });
-        let has_usual_folds = has_folds && !is_choosing && job.name != "loocv";
+        let has_usual_folds = has_folds && matches!(question, Question::Error);
         let usual = [
-            ("new", self.predict.is_some()),
-            ("curve", is_choosing),
-            ("selected", is_choosing),
-            ("summary", !is_choosing),
-            ("folds", has_usual_folds),
-            ("confusion", has_folds && has_classes && !is_choosing),
+            (TableKind::New, self.predict.is_some()),
+            (TableKind::Curve, is_choosing),
+            (TableKind::Selected, is_choosing),
+            (TableKind::Summary, !is_choosing),
+            (TableKind::Folds, has_usual_folds),
+            (
+                TableKind::Confusion,
+                has_folds && has_classes && !is_choosing,
+            ),
         ];
         let on_request = [
-            ("folds", has_folds && !has_usual_folds),
-            ("predictions", has_folds),
-            ("coefficients", true),
-            ("confusion", has_folds && has_classes && is_choosing),
+            (TableKind::Folds, has_folds && !has_usual_folds),
+            (TableKind::Predictions, has_folds),
+            (TableKind::Coefficients, true),
+            (
+                TableKind::Confusion,
+                has_folds && has_classes && is_choosing,
+            ),
         ];
         let [usual, on_request] = [&usual[..], &on_request].map(|tables| {
             tables
@@ -308,17 +310,11 @@ impl Validate {
             let found = job
                 .open_other(file)
                 .and_then(|source| read(source, &mut job.diagnostics));
-            let (own, place) = (
-                std::mem::replace(&mut job.diagnostics, earlier),
-                format!("in {}", quoted(file)),
-            );
-            own.notes
-                .iter()
-                .for_each(|note| job.diagnostics.note(format!("{place}: {note}")));
-            own.warnings
-                .iter()
-                .for_each(|warning| job.diagnostics.warn(format!("{place}: {warning}")));
-            found.map(Some).map_err(|error| error.within(&place))
+            let about_file = std::mem::replace(&mut job.diagnostics, earlier);
+            job.diagnostics.absorb_from_file(about_file, file);
+            found
+                .map(Some)
+                .map_err(|error| error.within(&format!("in {}", quoted(file))))
         }
         let test = read(job, &self.test, |source, diagnostics| {
             problem.test_set(source, &self.splits.key_columns(), diagnostics)
@@ -401,10 +397,12 @@ impl Validate {
                 "use --criterion cv",
             ));
         }
-        if job.wants("coefficients") && !models.iter().any(|model| model.has_coefficients()) {
+        if job.wants(TableKind::Coefficients)
+            && !models.iter().any(|model| model.has_coefficients())
+        {
             return Err(Error::usage(
                 format!("{} has no coefficients", models[0]),
-                "use -m linear, logistic, ridge or lasso",
+                format!("use -m {}", models_that(Model::has_coefficients)),
             ));
         }
         if self.predict.is_some()
@@ -416,7 +414,11 @@ impl Validate {
                 "give one model with one value of each setting, such as --lambda, or use select",
             ));
         }
-        figures::require_drawable(job, data)
+        if job.common.output.plot_fit.is_some() {
+            figures::require_drawable(data)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -436,26 +438,17 @@ impl Select {
         level: f64,
     ) -> Result<Selection> {
         let (choice, context) = (self.choice(), job.context(level));
-        let winner = assessment.choose(choice)?;
-        edge_note(&assessment.lineup.candidates, winner)
-            .into_iter()
-            .for_each(|note| job.diagnostics.note(note));
-        Ok(Selection {
-            choice,
-            winner,
-            nested: self
-                .nested
-                .then(|| {
-                    nested(
-                        validation,
-                        choice,
-                        assessment,
-                        winner,
-                        context,
-                        &mut job.diagnostics,
-                    )
-                })
-                .transpose()?,
-        })
+        let mut selection = Selection::new(assessment, choice, &mut job.diagnostics)?;
+        if self.nested {
+            selection.nested = Some(nested(
+                validation,
+                choice,
+                assessment,
+                selection.winner,
+                context,
+                &mut job.diagnostics,
+            )?);
+        }
+        Ok(selection)
     }
 }

@@ -1,0 +1,132 @@
+//! The tables and the finding of `biasvar`.
+
+use super::identities::Identities;
+use super::words::figure;
+use crate::analysis::biasvar::{DataGenerator, Decomposition, Part};
+use crate::data::Values;
+use crate::linalg::column;
+use crate::model::Candidates;
+use crate::named::Named;
+use crate::report::{Audience, Cells, Table, interval_glyphs};
+use crate::rows::Rows;
+
+/// `lines` are those of the points in their file, unless the points were drawn.
+pub fn points(
+    lineup: &Candidates,
+    found: &[Decomposition],
+    generator: &DataGenerator,
+    lines: Option<&[u32]>,
+) -> Table {
+    let (identities, points) = (Identities::new(&lineup.candidates), &generator.points);
+    let repeated: Vec<u32> = found
+        .iter()
+        .flat_map(|_| 0..points.height() as u32)
+        .collect();
+    let rows = Rows::List(&repeated);
+    let mut table = Table::of_runs(
+        "points",
+        (0..found.len()).map(|candidate| identities.row(candidate)),
+        points.height(),
+    );
+    table = match lines {
+        Some(lines) => table.with("line", Cells::Ordinals(rows.gather(lines))),
+        None => table.with(
+            "point",
+            Cells::Ordinals(repeated.iter().map(|row| row + 1).collect()),
+        ),
+    };
+    table = table.with(
+        "truth",
+        Cells::Numbers(
+            rows.gather(column(&generator.means, generator.means.ncols() - 1))
+                .into(),
+        ),
+    );
+    table = table.with(
+        "prediction",
+        Cells::Numbers(
+            found
+                .iter()
+                .flat_map(|own| own.prediction.iter().copied())
+                .collect(),
+        ),
+    );
+    for (place, (name, _)) in found[0].parts.iter().enumerate() {
+        table = table.with(
+            name.name(),
+            Cells::Numbers(
+                found
+                    .iter()
+                    .flat_map(|own| own.parts[place].1.iter().copied())
+                    .collect(),
+            ),
+        );
+    }
+    // A few features say where a point lies; thousands would bury the result.
+    points
+        .variables
+        .iter()
+        .filter(|_| points.variables.len() <= 20)
+        .fold(table, |table, variable| match &variable.values {
+            Values::Numbers(values) => {
+                table.with(&variable.name, Cells::Numbers(rows.gather(values).into()))
+            }
+            Values::Levels(factor) => table.with(&variable.name, Cells::Levels(factor.take(rows))),
+        })
+}
+
+pub fn summary(lineup: &Candidates, found: &[Decomposition], best: usize) -> Table {
+    let identities = Identities::new(&lineup.candidates);
+    let glyphs = interval_glyphs(
+        &found
+            .iter()
+            .map(|own| (own.mean(Part::Error), 0.0))
+            .collect::<Vec<_>>(),
+    );
+    let row = |(candidate, (own, glyph)): (usize, (&Decomposition, String))| {
+        own.means()
+            .fold(identities.row(candidate), |row, (name, value)| {
+                row.with(name.name(), value)
+            })
+            .with("train", own.train)
+            .with_if(found.len() > 1, "", glyph)
+    };
+    let mut table = identities
+        .abridged(Table::of_rows(
+            "summary",
+            found.iter().zip(glyphs).enumerate().map(row),
+        ))
+        .for_audience(Audience::Overview, &[""]);
+    table.marked = Some(best).filter(|_| found.len() > 1);
+    table.for_audience(
+        Audience::Detail,
+        if found[best].mean(Part::Bias2).is_finite() {
+            &["bias2_noise"]
+        } else {
+            &[]
+        },
+    )
+}
+
+pub fn finding(lineup: &Candidates, found: &[Decomposition], best: usize) -> String {
+    let part = |name: Part| figure(found[best].mean(name));
+    let parts = match found[best].mean(Part::Bias2).is_finite() {
+        true => format!(
+            "squared bias {}, variance {} and noise {}",
+            part(Part::Bias2),
+            part(Part::Variance),
+            part(Part::Noise)
+        ),
+        false => format!(
+            "variance {}, and squared bias and noise together {}",
+            part(Part::Variance),
+            part(Part::Bias2Noise)
+        ),
+    };
+    format!(
+        "The {}error, {} for {}, is {parts}.",
+        if found.len() > 1 { "least " } else { "" },
+        part(Part::Error),
+        lineup.candidates[best].label()
+    )
+}

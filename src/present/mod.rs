@@ -1,0 +1,47 @@
+//! Turns the typed results of the analyses into tables, figures and a finding in words.
+
+pub mod biasvar;
+pub mod bootstrap;
+pub mod complexity;
+mod echo;
+pub mod figures;
+mod identities;
+mod report;
+pub mod simulate;
+pub mod split;
+pub mod validation;
+mod words;
+
+pub use report::Report;
+
+use crate::named::named_enum;
+
+named_enum! {
+    /// The tables that `--table` can name.
+    pub enum TableKind {
+        /// The main result of a command.
+        Summary = "summary",
+        /// The summary of every candidate of a choice.
+        Curve = "curve",
+        /// The winner of a choice.
+        Selected = "selected",
+        /// The score on each split.
+        Folds = "folds",
+        /// The counts of held-out rows by their true and predicted class.
+        Confusion = "confusion",
+        /// Every held-out prediction.
+        Predictions = "predictions",
+        /// The coefficients of the fit to all learning rows.
+        Coefficients = "coefficients",
+        /// The rows of another file, with their predictions.
+        New = "new",
+        /// The value on each resample.
+        Replicates = "replicates",
+        /// Bias and variance at each point.
+        Points = "points",
+        /// Drawn rows.
+        Data = "data",
+        /// A file's rows, with their folds.
+        Rows = "rows",
+    }
+}

@@ -1,0 +1,78 @@
+//! All that a finished run has to show.
+
+use crate::data::{Dataset, Problem};
+use crate::diagnostics::{counted, listed};
+use crate::model::names_of;
+use crate::report::Table;
+use crate::report::plot::Figure;
+use crate::rows::distinct;
+
+#[derive(Default)]
+pub struct Report {
+    pub rows_read: usize,
+    pub rows_used: usize,
+    /// Whether the rows were drawn only to compare fits at.
+    pub are_points: bool,
+    pub target: Option<String>,
+    pub positive: Option<String>,
+    pub features: Vec<String>,
+    /// What was done, in a few words.
+    pub method: String,
+    pub tables: Vec<Table>,
+    pub finding: String,
+    pub plot: Option<Figure>,
+    pub plot_fit: Option<Figure>,
+}
+
+impl Report {
+    /// One that has the problem's rows, features and the target of `data`.
+    pub fn of(problem: &Problem, data: &Dataset) -> Self {
+        let features = distinct(
+            problem
+                .feature_sets
+                .iter()
+                .flat_map(|terms| names_of(terms, data)),
+        );
+        Self {
+            rows_read: problem.frame.rows_read(),
+            rows_used: problem.data.height(),
+            target: Some(problem.target.name()),
+            positive: data
+                .target
+                .classes()
+                .filter(|classes| classes.levels.len() == 2)
+                .map(|classes| classes.levels[1].clone()),
+            features,
+            ..Self::default()
+        }
+    }
+
+    pub fn heading(&self) -> Vec<String> {
+        let positive = self
+            .positive
+            .as_ref()
+            .map_or(String::new(), |class| format!(" (positive class: {class})"));
+        let features = if self.features.is_empty() {
+            "no features".into()
+        } else {
+            listed(&self.features)
+        };
+        let rows = if self.rows_used < self.rows_read {
+            format!("{} of {} rows", self.rows_used, self.rows_read)
+        } else {
+            counted(
+                self.rows_used,
+                if self.are_points {
+                    "evaluation point"
+                } else {
+                    "row"
+                },
+            )
+        };
+        self.target
+            .iter()
+            .map(|target| format!("{target}{positive} from {features}"))
+            .chain([format!("{rows}; {}", self.method)])
+            .collect()
+    }
+}

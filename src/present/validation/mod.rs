@@ -1,0 +1,7 @@
+//! The tables and the finding of `cv`, `loocv` and `select`.
+
+mod finding;
+mod tables;
+
+pub use finding::finding;
+pub use tables::Tables;

@@ -1,0 +1,33 @@
+//! Numbers and intervals as a finding words them.
+
+/// A number in a sentence.
+pub fn figure(value: f64) -> String {
+    if value.is_finite() {
+        crate::diagnostics::rounded(value, 4)
+    } else {
+        "undefined".into()
+    }
+}
+
+/// " (95% interval 1.2 to 3.4)", or nothing if it is undefined.
+pub fn interval_in_words(level: f64, lower: f64, upper: f64) -> String {
+    let percent = crate::diagnostics::rounded(100.0 * level, 8);
+    match (lower.is_finite(), upper.is_finite()) {
+        _ if lower.is_nan() || upper.is_nan() => return String::new(),
+        (true, false) => {
+            return format!(" (at least {}, with {percent}% confidence)", figure(lower));
+        }
+        (false, true) => {
+            return format!(" (at most {}, with {percent}% confidence)", figure(upper));
+        }
+        (false, false) => {
+            return format!(" (these data cannot bound it with {percent}% confidence)");
+        }
+        (true, true) => {}
+    }
+    // Enough digits to tell the ends apart.
+    let digits =
+        (2.0 + (lower.abs().max(upper.abs()) / (upper - lower)).log10()).clamp(4.0, 15.0) as usize;
+    let [lower, upper] = [lower, upper].map(|end| crate::diagnostics::rounded(end, digits));
+    format!(" ({percent}% interval {lower} to {upper})")
+}
