@@ -1,6 +1,33 @@
 //! Bad options and bad data give one line with a cause and a remedy, the right exit code, and no result.
 
-use crate::support::fails;
+use crate::support::{assert_snapshot, fails, run};
+
+/// Each case is a command line, its input, and a word that its error must have. The whole wording is a snapshot.
+fn assert_refusals<const N: usize>(snapshot: &str, code: i32, cases: [(&str, &str, &str); N]) {
+    let mut transcript = String::new();
+    for (line, input, word) in cases {
+        fails(line, input, code, &[word]);
+        transcript += &format!("$ resamp {line}\n{}\n", run(line, input).err);
+    }
+    assert_snapshot(snapshot, &transcript);
+}
+
+#[test]
+fn terminal_views_and_their_messages() {
+    let lines = [
+        "cv auto.csv -y mpg -k 3",
+        "cv iris.csv -y species -k 3",
+        "select hitters.csv -y Salary -m linear,ridge,knn --lambda 0.01,1 --neighbors 3,9 --nested",
+        "bootstrap trial.csv --stat mean(y) --stat max(y) --by arm --baseline control",
+        "biasvar forty.csv -y y --degree 1..3 -B 100",
+        "complexity forty.csv -y y --degree 1,2 -B 100",
+    ];
+    let view = |line: &str| {
+        let outcome = run(&format!("{line} --format table"), "");
+        format!("$ resamp {line}\n{}{}\n", outcome.err, outcome.out)
+    };
+    assert_snapshot("views", &lines.map(view).concat());
+}
 
 #[test]
 fn usage_errors_exit_with_2() {
@@ -47,9 +74,7 @@ fn usage_errors_exit_with_2() {
         ("simulate -n 5 --draw x=normel(0,1)", "normal()"),
         ("split auto.csv --parts a=0.5,b=0.4", "add up to 1"),
     ];
-    cases
-        .into_iter()
-        .for_each(|(line, word)| fails(line, "", 2, &[word]));
+    assert_refusals("usage-errors", 2, cases.map(|(line, word)| (line, "", word)));
 }
 
 #[test]
@@ -79,7 +104,5 @@ fn data_errors_exit_with_1() {
         ("bootstrap --stat cor(x,y)", "x,y\n1,2\n1,3\n", "undefined"),
         ("simulate -n 5 --draw x=normal(0,-1)", "", "s at least 0"),
     ];
-    cases
-        .into_iter()
-        .for_each(|(line, input, word)| fails(line, input, 1, &[word]));
+    assert_refusals("data-errors", 1, cases);
 }

@@ -83,6 +83,18 @@ pub fn fails(line: &str, input: impl AsRef<[u8]>, code: i32, words: &[&str]) {
     );
 }
 
+/// Compares text with its file in `tests/snapshots/`. With `UPDATE_SNAPSHOTS` set, it writes that file instead.
+#[track_caller]
+pub fn assert_snapshot(name: &str, text: &str) {
+    let path = format!("{}/tests/snapshots/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    let expected = std::fs::read_to_string(&path).unwrap();
+    let difference = text.lines().zip(expected.lines()).find(|(line, expected)| line != expected);
+    assert!(text == expected, "{name} has changed at {difference:?}; if that is meant, set UPDATE_SNAPSHOTS=1");
+}
+
 /// The rows of one table.
 #[track_caller]
 pub fn table(line: &str, name: &str, input: impl AsRef<[u8]>) -> Vec<Value> {

@@ -1,5 +1,7 @@
 //! Values from R, scikit-learn, statsmodels and arch. Each case in `fixtures/reference/cases.json` names its source.
 
+use std::sync::LazyLock;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -70,78 +72,41 @@ impl Expectation {
     }
 }
 
-fn check(topic: &str) {
-    let cases: Vec<Case> =
-        serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/reference/cases.json")).unwrap())
-            .unwrap();
-    let cases: Vec<&Case> = cases.iter().filter(|case| case.topic == topic).collect();
-    assert!(cases.len() > 5);
-    for case in cases {
-        let tables: String = case
-            .expect
-            .iter()
-            .map(|expectation| format!(" --table {}", expectation.table))
-            .collect();
-        let outcome = run(&format!("{} --format json{tables}", case.args), "");
-        let refusal = case
-            .fails
-            .as_ref()
-            .or(case.or_fails.as_ref())
-            .filter(|_| matches!(outcome.code, Some(1 | 2)));
-        let said = outcome.err.to_lowercase();
-        assert!(
-            refusal
-                .unwrap_or(&case.mentions)
-                .iter()
-                .all(|word| said.contains(&word.to_lowercase())),
-            "{}: {said}",
-            case.name
-        );
-        if refusal.is_none() {
-            assert!(
-                outcome.code == Some(0) && case.fails.is_none(),
-                "{}: {outcome:?}",
-                case.name
-            );
-            let report = serde_json::from_str(&outcome.out).unwrap();
-            case.expect
-                .iter()
-                .for_each(|expectation| expectation.check(&report, &case.name));
+static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
+    serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/reference/cases.json")).unwrap()).unwrap()
+});
+
+/// Runs the case with this name, in which `_` stands for `-`.
+fn check(topic: &str, name: &str) {
+    let case = CASES.iter().find(|case| case.topic == topic && case.name.replace('-', "_") == name).unwrap();
+    let tables: String = case.expect.iter().map(|expectation| format!(" --table {}", expectation.table)).collect();
+    let outcome = run(&format!("{} --format json{tables}", case.args), "");
+    let refusal = case.fails.as_ref().or(case.or_fails.as_ref()).filter(|_| matches!(outcome.code, Some(1 | 2)));
+    let said = outcome.err.to_lowercase();
+    assert!(refusal.unwrap_or(&case.mentions).iter().all(|word| said.contains(&word.to_lowercase())), "{said}");
+    if refusal.is_none() {
+        assert!(outcome.code == Some(0) && case.fails.is_none(), "{outcome:?}");
+        let report = serde_json::from_str(&outcome.out).unwrap();
+        for expectation in &case.expect {
+            expectation.check(&report, &case.name);
         }
     }
 }
 
-#[test]
-fn core() {
-    check("core");
+macro_rules! cases {
+    ($($topic:ident: [$($name:ident),*])*) => {
+        $(mod $topic {
+            $(#[test]
+            fn $name() {
+                crate::reference::check(stringify!($topic), stringify!($name));
+            })*
+        })*
+
+        #[test]
+        fn every_case_is_a_test() {
+            assert_eq!(super::CASES.len(), [$($(stringify!($name),)*)*].len());
+        }
+    };
 }
 
-#[test]
-fn input() {
-    check("input");
-}
-
-#[test]
-fn models() {
-    check("models");
-}
-
-#[test]
-fn bootstrap() {
-    check("bootstrap");
-}
-
-#[test]
-fn biasvar() {
-    check("biasvar");
-}
-
-#[test]
-fn trust() {
-    check("trust");
-}
-
-#[test]
-fn files() {
-    check("files");
-}
+mod cases;
