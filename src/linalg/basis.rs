@@ -1,31 +1,38 @@
-//! Gram-Schmidt from cross-products: the inverse of a Cholesky factor, built column by column so that
-//! a column that depends on earlier ones is the one left out.
+//! This module runs Gram-Schmidt on cross-products. It builds the inverse of a Cholesky factor column by column, so
+//! that a column that depends on earlier ones is the one left out.
 
 use super::vector::{add_scaled, dot, sum_pairs, vectorised};
 use super::{Matrix, column, columns_mut, view, view_mut, zeros};
 
+/// From this many columns on, a blocked Cholesky factorisation is tried first.
+const BLOCKED_SIZE: usize = 96;
+/// A residual sum of squares may be wrong by this share of the terms that cancelled.
+const ROUNDING_SHARE: f64 = 1e-13;
+/// A column is kept if its residual sum of squares exceeds this share of the terms that cancelled.
+const KEPT_SHARE: f64 = 1e-11;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Standing {
     Kept,
-    /// Zero, or proven to be a combination of earlier columns.
+    /// The column is zero, or is proven to be a combination of earlier columns.
     Dropped,
-    /// So near a combination of earlier columns that cross-products cannot tell. The rows can.
+    /// The column is so near a combination of earlier ones that only the rows, not their cross-products, can tell.
     Doubtful,
 }
 
 #[derive(Debug, Clone)]
 pub struct Basis {
-    /// Upper triangular T. The kept columns of XT are orthonormal, and the first j span what the first j of X do.
-    /// A dropped column is zero; a doubtful one gives what is left of it after the kept ones.
+    /// The transform T is upper triangular. The kept columns of XT are orthonormal, and the first j span what the first
+    /// j of X do. A dropped column is zero; a doubtful one gives its residual on the kept ones.
     pub transform: Matrix,
     pub standing: Vec<Standing>,
-    /// Roughly the condition number of the kept columns' scaled cross-products: rounding errors grow by this much.
-    /// Infinite if a column is doubtful.
+    /// Rounding errors grow by this factor, which is roughly the condition number of the kept columns' scaled
+    /// cross-products. It is infinite if a column is doubtful.
     pub inflation: f64,
 }
 
 impl Basis {
-    /// For the first `size` columns of XᵀX; only those that are zero are dropped. Time is `size`³.
+    /// Builds the basis of the first `size` columns of XᵀX, dropping only those that are zero. Time grows as `size`³.
     pub fn new(gram: &Matrix, size: usize) -> Self {
         Self::with_floors(gram, &vec![0.0; size])
     }
@@ -33,7 +40,7 @@ impl Basis {
     /// Column j is dropped when the sum of squares that is left of it is surely below `floors[j]`.
     pub fn with_floors(gram: &Matrix, floors: &[f64]) -> Self {
         let size = floors.len();
-        if let Some(basis) = (size >= 96)
+        if let Some(basis) = (size >= BLOCKED_SIZE)
             .then(|| Self::by_blocks(gram, floors))
             .flatten()
         {
@@ -55,7 +62,7 @@ impl Basis {
         basis
     }
 
-    /// At the speed of matrix products, if every column that is not zero is kept.
+    /// Builds the basis at the speed of matrix products, or returns `None` unless every non-zero column is kept.
     fn by_blocks(gram: &Matrix, floors: &[f64]) -> Option<Self> {
         let size = floors.len();
         let diagonal: Vec<f64> = (0..size).map(|j| gram[(j, j)]).collect();
@@ -76,22 +83,22 @@ impl Basis {
             inflation: 1.0,
         };
         for (j, direction) in columns_mut(&mut basis.transform).enumerate() {
-            let left = direction[j].powi(-2);
-            let involved = left
+            let residual_squares = direction[j].powi(-2);
+            let cancelled = residual_squares
                 * sum_pairs(&direction[..=j], &diagonal, |weight, squares| {
                     weight * weight * squares
                 });
-            basis
-                .standing
-                .push(match standing(diagonal[j], left, involved, floors[j]) {
+            basis.standing.push(
+                match standing(diagonal[j], residual_squares, cancelled, floors[j]) {
                     Standing::Kept => Standing::Kept,
                     _ if diagonal[j] <= 0.0 => Standing::Dropped,
                     _ => return None,
-                });
+                },
+            );
             if diagonal[j] <= 0.0 {
                 direction.fill(0.0)
             } else {
-                basis.inflation = basis.inflation.max(involved / left)
+                basis.inflation = basis.inflation.max(cancelled / residual_squares)
             }
         }
         Some(basis)
@@ -102,26 +109,26 @@ impl Basis {
         let size = self.transform.nrows();
         let (earlier, new) = self.transform.as_mut_slice().split_at_mut(j * size);
         let (new, products) = (&mut new[..=j], column(gram, j));
-        let mut left = products[j];
+        let mut residual_squares = products[j];
         new[j] = 1.0;
         for k in (0..j).filter(|&k| self.standing[k] == Standing::Kept) {
             let direction = &earlier[k * size..][..=k];
             let along = dot(direction, products);
             add_scaled(new, -along, direction);
-            left -= along * along;
+            residual_squares -= along * along;
         }
-        let involved: f64 = new
+        let cancelled: f64 = new
             .iter()
             .enumerate()
             .map(|(k, weight)| weight * weight * gram[(k, k)])
             .sum();
-        let standing = standing(products[j], left, involved, floor);
+        let standing = standing(products[j], residual_squares, cancelled, floor);
         match standing {
             Standing::Dropped => new.fill(0.0),
             Standing::Kept => {
-                let scale = left.sqrt().recip();
+                let scale = residual_squares.sqrt().recip();
                 new.iter_mut().for_each(|weight| *weight *= scale);
-                self.inflation = self.inflation.max(involved / left);
+                self.inflation = self.inflation.max(cancelled / residual_squares);
             }
             Standing::Doubtful => self.inflation = f64::INFINITY,
         }
@@ -132,13 +139,13 @@ impl Basis {
         (0..self.standing.len()).filter(|&j| self.standing[j] == Standing::Kept)
     }
 
-    /// The part of T's column `j` that is not zero.
+    /// Returns the part of T's column `j` that is not zero.
     #[inline(always)]
     pub fn direction(&self, j: usize) -> &[f64] {
         &column(&self.transform, j)[..=j]
     }
 
-    /// The solution of XᵀX b = `right` over the kept columns, with 0 for the rest.
+    /// Solves XᵀX b = `right` over the kept columns, and gives 0 for the rest.
     pub fn solve(&self, right: &[f64]) -> Vec<f64> {
         let mut solution = vec![0.0; self.standing.len()];
         vectorised(
@@ -157,12 +164,13 @@ impl Basis {
     }
 }
 
-/// From a column's sum of squares, what is `left` of it, and the size of the terms that cancelled to leave that.
+/// Classifies a column from its sum of squares, its residual sum of squares, and the size of the terms that cancelled
+/// to leave that residual.
 #[inline(always)]
-fn standing(squares: f64, left: f64, involved: f64, floor: f64) -> Standing {
-    if squares <= 0.0 || left.max(0.0) + 1e-13 * involved <= floor {
+fn standing(squares: f64, residual_squares: f64, cancelled: f64, floor: f64) -> Standing {
+    if squares <= 0.0 || residual_squares.max(0.0) + ROUNDING_SHARE * cancelled <= floor {
         Standing::Dropped
-    } else if left > 1e-11 * involved {
+    } else if residual_squares > KEPT_SHARE * cancelled {
         Standing::Kept
     } else {
         Standing::Doubtful

@@ -1,5 +1,5 @@
-//! Dense linear algebra. Matrices are nalgebra's; large products and decompositions run in faer, on views of them.
-//! Nothing here starts a thread, so callers decide how work is cut.
+//! This module provides dense linear algebra. Matrices are nalgebra's; large products and decompositions run in faer,
+//! on views of them. Nothing here starts a thread, so callers decide how work is cut.
 
 mod basis;
 mod moments;
@@ -12,6 +12,13 @@ use faer::{Accum, MatMut, Par, Side};
 pub use basis::{Basis, Standing};
 pub use moments::Moments;
 
+/// XXᵀ is used only if its least positive eigenvalue exceeds this share of the largest.
+const MIN_WIDE_EIGENVALUE: f64 = 1e-5;
+/// Eigenvalues of a Gram matrix up to this share of the largest count as zero.
+const ZERO_EIGENVALUE: f64 = 1e-14;
+/// In a pseudo-inverse, singular values up to this share of the largest count as zero.
+const ZERO_SINGULAR_VALUE: f64 = 1e-12;
+
 pub type Matrix = nalgebra::DMatrix<f64>;
 pub type Vector = nalgebra::DVector<f64>;
 pub type View<'a> = faer::MatRef<'a, f64>;
@@ -20,7 +27,7 @@ pub fn view(matrix: &Matrix) -> View<'_> {
     view_of(matrix.as_slice(), matrix.nrows(), matrix.ncols())
 }
 
-/// Numbers that stand column after column, as a matrix.
+/// Views numbers that are stored column after column as a matrix.
 pub fn view_of(values: &[f64], rows: usize, columns: usize) -> View<'_> {
     View::from_column_major_slice(&values[..rows * columns], rows, columns)
 }
@@ -71,7 +78,7 @@ pub fn shift_columns(matrix: &mut Matrix, shifts: impl Iterator<Item = f64>) {
     );
 }
 
-/// Blocks of rows, one below the other.
+/// Stacks blocks of rows one below the other.
 pub fn stack(mut blocks: Vec<Matrix>) -> Matrix {
     if blocks.len() == 1 {
         return blocks.remove(0);
@@ -89,7 +96,7 @@ pub fn stack(mut blocks: Vec<Matrix>) -> Matrix {
     Matrix::from_vec(rows, columns, values)
 }
 
-/// Blocks of columns, side by side.
+/// Joins blocks of columns side by side.
 pub fn beside(blocks: Vec<Matrix>) -> Matrix {
     let (rows, columns) = (
         blocks.first().map_or(0, Matrix::nrows),
@@ -110,7 +117,7 @@ pub fn product(left: View, right: View) -> Matrix {
     product_with_room(left, right, 0)
 }
 
-/// The product, followed by `room` columns of zeros.
+/// Returns the product, followed by `room` columns of zeros.
 pub fn product_with_room(left: View, right: View, room: usize) -> Matrix {
     let mut result = zeros(left.nrows(), right.ncols() + room);
     faer::linalg::matmul::matmul(
@@ -128,12 +135,12 @@ pub fn add_product(sum: &mut Matrix, left: View, right: View) {
     faer::linalg::matmul::matmul(view_mut(sum), Accum::Add, left, right, 1.0, Par::Seq);
 }
 
-/// `left`ᵀ `right`, for tall matrices.
+/// Returns the cross-product `left`ᵀ `right` of two tall matrices.
 pub fn cross(left: View, right: View) -> Matrix {
     product(left.transpose(), right)
 }
 
-/// `tall`ᵀ `tall`.
+/// Returns the Gram matrix `tall`ᵀ `tall`.
 pub fn gram(tall: View) -> Matrix {
     use BlockStructure::{Rectangular, TriangularLower};
     let mut result = zeros(tall.ncols(), tall.ncols());
@@ -152,12 +159,12 @@ pub fn gram(tall: View) -> Matrix {
     result
 }
 
-/// The pairs i ≤ j below `size`, in the order of [`pair_products`].
+/// Yields the pairs i ≤ j below `size`, in the order of [`pair_products`].
 pub fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..size).flat_map(|j| (0..=j).map(move |i| (i, j)))
 }
 
-/// The product of every pair of columns.
+/// Returns the elementwise product of every pair of columns.
 pub fn pair_products(matrix: &Matrix) -> Matrix {
     let size = matrix.ncols();
     let mut products = zeros(matrix.nrows(), size * (size + 1) / 2);
@@ -174,14 +181,15 @@ pub fn pair_products(matrix: &Matrix) -> Matrix {
     products
 }
 
-/// The directions in which XᵀX is not zero, and its eigenvalues there.
+/// A spectrum holds the positive eigenvalues of XᵀX and their eigenvectors.
 pub struct Spectrum {
     pub vectors: Matrix,
     pub values: Vec<f64>,
 }
 
 impl Spectrum {
-    /// From X itself, which resolves twice the digits that XᵀX does. None if X is not finite.
+    /// Computes the spectrum from X itself, which resolves twice the digits that XᵀX does. Returns `None` if X is not
+    /// finite.
     pub fn of_rows(rows: &Matrix) -> Option<Self> {
         if rows.is_empty() {
             return Some(Self {
@@ -209,13 +217,13 @@ impl Spectrum {
         })
     }
 
-    /// From the much smaller XXᵀ, unless that has a direction too weak for it to measure well.
+    /// Computes the spectrum from the much smaller XXᵀ, unless that has a direction too weak for it to measure well.
     fn of_wide_rows(rows: &Matrix) -> Option<Self> {
         let Self {
             mut vectors,
             values,
         } = Self::of_gram(&gram(view(rows).transpose()))?;
-        (*values.first()? > 1e-5 * values.last()?).then(|| {
+        (*values.first()? > MIN_WIDE_EIGENVALUE * values.last()?).then(|| {
             columns_mut(&mut vectors)
                 .zip(&values)
                 .for_each(|(vector, value)| {
@@ -234,7 +242,7 @@ impl Spectrum {
         }
         let eigen = view(gram).self_adjoint_eigen(Side::Lower).ok()?;
         let ascending = eigen.S().column_vector();
-        let floor = ascending[gram.nrows() - 1] * 1e-14;
+        let floor = ascending[gram.nrows() - 1] * ZERO_EIGENVALUE;
         let values: Vec<f64> = ascending
             .iter()
             .copied()
@@ -247,7 +255,7 @@ impl Spectrum {
     }
 }
 
-/// Singular values below 1e-12 of the largest count as zero. All NaN if the matrix is not finite.
+/// Returns the first row of the pseudo-inverse, which is all NaN if the matrix is not finite.
 pub fn first_row_of_pseudo_inverse(matrix: &Matrix) -> Vec<f64> {
     let Some(svd) = matrix
         .iter()
@@ -260,7 +268,7 @@ pub fn first_row_of_pseudo_inverse(matrix: &Matrix) -> Vec<f64> {
     let singular = svd.S().column_vector();
     let weights: Vec<f64> = (0..singular.nrows())
         .map(|k| {
-            if singular[k] > 1e-12 * singular[0] {
+            if singular[k] > ZERO_SINGULAR_VALUE * singular[0] {
                 svd.V()[(0, k)] / singular[k]
             } else {
                 0.0

@@ -1,4 +1,4 @@
-//! Means and centred cross-products, which merge and split without another look at the rows.
+//! Means and centred cross-products can be merged and split without another look at the rows.
 
 use super::vector::{mean, vectorised};
 use super::{Matrix, Vector, columns_mut, gram, pairs, view, zeros};
@@ -7,9 +7,9 @@ use super::{Matrix, Vector, columns_mut, gram, pairs, view, zeros};
 pub struct Moments {
     pub count: f64,
     pub mean: Vector,
-    /// Σ (x − mean)(x − mean)ᵀ. A constant column's entries are exactly 0.
+    /// The scatter is Σ (x − mean)(x − mean)ᵀ. A constant column's entries are exactly 0.
     pub scatter: Matrix,
-    /// The factor by which subtraction has magnified rounding errors in `scatter`; 1 at best.
+    /// Subtraction has magnified the rounding errors in `scatter` by this factor, which is 1 at best.
     pub cancellation: f64,
 }
 
@@ -40,7 +40,8 @@ impl Moments {
         means
     }
 
-    /// From the sums of the [`pair_products`](super::pair_products) of the rows less `origin`, with a last column of ones.
+    /// Builds the moments from the sums of the [`pair_products`](super::pair_products) of the rows less `origin`, with
+    /// a last column of ones.
     pub fn from_pair_sums(origin: &Vector, sums: &[f64]) -> Self {
         let size = origin.len();
         let (products, totals) = sums.split_at(size * (size + 1) / 2);
@@ -72,7 +73,7 @@ impl Moments {
         self
     }
 
-    /// The moments of these rows without `part` of them.
+    /// Returns the moments of these rows without `part` of them.
     #[must_use]
     pub fn without(&self, part: &Self) -> Self {
         let mut rest = self.clone();
@@ -88,17 +89,22 @@ impl Moments {
         rest
     }
 
-    /// The update of Chan, Golub and LeVeque (1983), forwards or backwards.
+    /// Adds or removes rows, according to `sign`, by the update of Chan, Golub and LeVeque (1983).
     fn add(&mut self, other: &Self, sign: f64) {
         if other.count == 0.0 {
             return;
         }
         let count = self.count + sign * other.count;
-        let gap = &other.mean - &self.mean;
+        let mean_difference = &other.mean - &self.mean;
         super::vector::add_scaled(self.scatter.as_mut_slice(), sign, other.scatter.as_slice());
-        self.scatter
-            .ger(sign * self.count * other.count / count, &gap, &gap, 1.0);
-        self.mean.axpy(sign * other.count / count, &gap, 1.0);
+        self.scatter.ger(
+            sign * self.count * other.count / count,
+            &mean_difference,
+            &mean_difference,
+            1.0,
+        );
+        self.mean
+            .axpy(sign * other.count / count, &mean_difference, 1.0);
         self.count = count;
     }
 }

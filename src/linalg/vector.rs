@@ -1,6 +1,6 @@
-//! Loops that the compiler turns into vector code for the processor at hand.
+//! The compiler turns these loops into vector code for the processor at hand.
 
-/// Numbers that are worked on side by side.
+/// This many numbers are worked on side by side.
 pub const LANES: usize = 8;
 pub type Lanes = [f64; LANES];
 
@@ -20,7 +20,7 @@ pub fn lanes(value: impl Fn(usize) -> f64) -> Lanes {
     lanes
 }
 
-/// Σ `term(a[i], b[i])`, in a fixed order that keeps several vector additions in flight.
+/// Computes Σ `term(a[i], b[i])` in a fixed order that keeps several vector additions in flight.
 #[inline(always)]
 pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64) -> f64 {
     const WIDE: usize = 4 * LANES;
@@ -56,7 +56,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     sum_pairs(a, b, |a, b| a * b)
 }
 
-/// `sum += factor · values`.
+/// Adds `factor` times `values` to `sum`.
 #[inline(always)]
 pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
     for (sum, value) in sum.iter_mut().zip(values) {
@@ -64,7 +64,7 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
     }
 }
 
-/// The least and the greatest value, passing over NaN.
+/// Returns the least and the greatest value, passing over NaN.
 #[inline(always)]
 pub fn extremes(values: &[f64]) -> (f64, f64) {
     let (mut least, mut greatest) = ([f64::INFINITY; LANES], [f64::NEG_INFINITY; LANES]);
@@ -97,7 +97,7 @@ pub fn extremes(values: &[f64]) -> (f64, f64) {
     )
 }
 
-/// The mean, which is exact when all values agree; NaN if there are none.
+/// Returns the mean, which is exact when all values agree, and NaN if there are none.
 #[inline(always)]
 pub fn mean(values: &[f64]) -> f64 {
     values.first().map_or(f64::NAN, |&first| {
@@ -105,7 +105,7 @@ pub fn mean(values: &[f64]) -> f64 {
     })
 }
 
-/// The mean, and the sum of squares about it.
+/// Returns the mean, and the sum of squares about it.
 pub fn mean_and_squares(values: &[f64]) -> (f64, f64) {
     vectorised(
         #[inline(always)]
@@ -119,7 +119,7 @@ pub fn mean_and_squares(values: &[f64]) -> (f64, f64) {
     )
 }
 
-/// The mean and the standard deviation (divisor n − 1), whatever the values' magnitude.
+/// Returns the mean and the standard deviation (divisor n − 1), whatever the values' magnitude.
 pub fn mean_and_sd(values: &[f64]) -> (f64, f64) {
     vectorised(
         #[inline(always)]
@@ -139,7 +139,7 @@ pub fn mean_and_sd(values: &[f64]) -> (f64, f64) {
     )
 }
 
-/// The power of two that brings `size` near 1. Scaling by it is exact, and keeps squares in range.
+/// Returns the power of two that brings `size` near 1. Scaling by it is exact, and keeps squares in range.
 pub fn normaliser(size: f64) -> f64 {
     if size > 0.0 && size.is_finite() {
         2f64.powi(-(size.log2().round() as i32).clamp(-1020, 1020))
@@ -148,7 +148,8 @@ pub fn normaliser(size: f64) -> f64 {
     }
 }
 
-/// eˣ to about 2 units in the last place, without a branch or a table; 0 below −700, and capped above 700.
+/// Computes eˣ to about 2 units in the last place, without a branch or a table. The result is 0 below −700, and is
+/// capped above 700.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
     // Adding 1.5 · 2⁵² rounds to a whole number, which lands in the low bits.

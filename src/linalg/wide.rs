@@ -1,56 +1,60 @@
-//! Kernels in explicit vector operations, where the compiler does not find them reliably.
+//! These kernels use explicit vector operations, because the compiler does not find them reliably.
 
 use pulp::Simd;
 
-/// Points that are measured side by side.
+/// This many points are measured side by side.
 pub const WIDE: usize = 32;
 pub type Wide = [f64; WIDE];
 
-/// The squared distance from `query` to each point; `coordinates` begin with one run for each dimension.
+/// Returns the squared distance from `query` to each point. `coordinates` begins with one run for each dimension.
 #[inline(always)]
 pub fn squared_distances<S: Simd>(simd: S, coordinates: &[Wide], query: &[f64]) -> Wide {
     let mut sums = [0.0; WIDE];
-    for (values, &own) in coordinates.iter().zip(query) {
+    for (values, &coordinate) in coordinates.iter().zip(query) {
         for (sum, &value) in S::as_mut_simd_f64s(&mut sums)
             .0
             .iter_mut()
             .zip(S::as_simd_f64s(values).0)
         {
-            let gap = simd.sub_f64s(value, simd.splat_f64s(own));
-            *sum = simd.mul_add_e_f64s(gap, gap, *sum);
+            let difference = simd.sub_f64s(value, simd.splat_f64s(coordinate));
+            *sum = simd.mul_add_e_f64s(difference, difference, *sum);
         }
     }
     sums
 }
 
-/// The same for boxes, given by their least and greatest coordinates. No point in a box is nearer, even after rounding.
+/// Returns the squared distance from `query` to each box, given by its least and greatest coordinates. No point in a
+/// box is nearer, even after rounding.
 #[inline(always)]
-pub fn squared_gaps<S: Simd>(simd: S, boxes: &[[Wide; 2]], query: &[f64]) -> Wide {
+pub fn squared_box_distances<S: Simd>(simd: S, boxes: &[[Wide; 2]], query: &[f64]) -> Wide {
     let mut sums = [0.0; WIDE];
-    for ([low, high], &own) in boxes.iter().zip(query) {
-        let own = simd.splat_f64s(own);
+    for ([low, high], &coordinate) in boxes.iter().zip(query) {
+        let coordinate = simd.splat_f64s(coordinate);
         for ((sum, &low), &high) in S::as_mut_simd_f64s(&mut sums)
             .0
             .iter_mut()
             .zip(S::as_simd_f64s(low).0)
             .zip(S::as_simd_f64s(high).0)
         {
-            let gap = simd.sub_f64s(simd.min_f64s(simd.max_f64s(own, low), high), own);
-            *sum = simd.mul_add_e_f64s(gap, gap, *sum);
+            let difference = simd.sub_f64s(
+                simd.min_f64s(simd.max_f64s(coordinate, low), high),
+                coordinate,
+            );
+            *sum = simd.mul_add_e_f64s(difference, difference, *sum);
         }
     }
     sums
 }
 
-/// A bit for each value that is at most `bound`.
+/// Returns a mask with a bit set for each value that is at most `bound`.
 #[inline(always)]
 pub fn at_most<S: Simd>(simd: S, values: &Wide, bound: f64) -> u32 {
-    // Comparisons give no portable mask, so each place's power of two is added up instead.
+    // Comparisons give no portable mask, so each lane's power of two is added up instead.
     static BITS: Wide = {
-        let (mut bits, mut place) = ([1.0; WIDE], 1);
-        while place < WIDE {
-            bits[place] = 2.0 * bits[place - 1];
-            place += 1;
+        let (mut bits, mut lane) = ([1.0; WIDE], 1);
+        while lane < WIDE {
+            bits[lane] = 2.0 * bits[lane - 1];
+            lane += 1;
         }
         bits
     };
@@ -70,7 +74,7 @@ pub fn at_most<S: Simd>(simd: S, values: &Wide, bound: f64) -> u32 {
     (simd.reduce_sum_f64s(sum) + 4_503_599_627_370_496.0).to_bits() as u32
 }
 
-/// Σ (values − origin) · counts.
+/// Computes Σ (values − origin) · counts.
 pub fn counted_sum(values: &[f64], counts: &[u16], origin: f64) -> f64 {
     struct Sum<'a>(&'a [f64], &'a [u16], f64);
     impl pulp::WithSimd for Sum<'_> {
@@ -83,8 +87,8 @@ pub fn counted_sum(values: &[f64], counts: &[u16], origin: f64) -> f64 {
             let mut sums = [0.0; WIDE];
             for (values, counts) in values.iter().zip(counts) {
                 let mut weights = [0.0; WIDE];
-                for place in 0..WIDE {
-                    weights[place] = counts[place].into();
+                for lane in 0..WIDE {
+                    weights[lane] = counts[lane].into();
                 }
                 let terms = S::as_simd_f64s(values)
                     .0

@@ -1,4 +1,4 @@
-//! The rule of every model that weighs its features and adds them up.
+//! This is the predictor of every model that weighs its features and adds them up.
 
 use super::fit::Predictor;
 use crate::data::Dataset;
@@ -11,16 +11,16 @@ use crate::rows::Rows;
 
 pub struct Affine {
     pub encoder: Encoder,
-    /// A column for each candidate and output.
+    /// The weights have a column for each candidate and output.
     pub weights: Matrix,
     pub intercepts: Vec<f64>,
     pub link: Link,
-    /// What each candidate can say about itself; empty for a model without coefficients.
+    /// Each candidate has an entry here, unless the model reports no coefficients.
     pub details: Vec<Details>,
     pub smoother: Option<Smoother>,
 }
 
-/// How a linear predictor becomes a prediction.
+/// The link turns a linear predictor into a prediction.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Link {
     Identity,
@@ -31,7 +31,7 @@ pub enum Link {
 }
 
 impl Link {
-    /// The number of columns that one candidate has.
+    /// Returns the number of columns that one candidate has.
     fn outputs(self) -> usize {
         match self {
             Self::Identity => 1,
@@ -42,23 +42,23 @@ impl Link {
 
 #[derive(Clone, Copy)]
 pub struct Details {
-    /// How many of the encoder's monomials the candidate has.
+    /// The candidate uses this many of the encoder's monomials.
     pub terms: usize,
     pub degrees_of_freedom: Option<f64>,
-    /// With a penalty, a coefficient of 0 is an estimate; without, the mark of a column that was left out.
+    /// With a penalty, a coefficient of 0 is an estimate. Without one, it marks a column that was left out.
     pub penalised: bool,
 }
 
-/// S = 1/n + U diag(shrinkage) Uᵀ, where U = (design − centre) · directions is orthonormal.
+/// The smoother matrix is S = 1/n + U diag(shrinkage) Uᵀ, where U = (design − centre) · directions is orthonormal.
 pub struct Smoother {
     pub centre: Vec<f64>,
     pub directions: Matrix,
-    /// A column for each candidate.
+    /// The shrinkage factors have a column for each candidate.
     pub shrinkage: Matrix,
 }
 
 impl Affine {
-    /// The rule whose value at `centre` is `levels`.
+    /// Builds the predictor with these weights whose value at `centre` is `levels`.
     pub fn through(
         encoder: &Encoder,
         centre: &[f64],
@@ -159,7 +159,7 @@ impl Predictor for Affine {
 }
 
 impl Affine {
-    /// The diagonal of the smoother raised to `power`.
+    /// Returns the diagonal of the given power of the smoother matrix.
     fn smoother_diagonal(
         &self,
         candidate: usize,

@@ -1,4 +1,4 @@
-//! What a model has to beat.
+//! The baseline uses no features, and sets the loss that a model has to beat.
 
 use super::fit::{Fit, Fitter, Learner, Predictor};
 use super::least_squares::LeastSquares;
@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::linalg::Matrix;
 use crate::rows::Rows;
 
-/// Predicts the training mean, or all rows' class shares. A training set's own shares would do worse than chance
-/// when one row is left out, since they always lean away from it.
+/// The baseline predicts the training mean, or the class proportions of all rows. A training set's proportions would do
+/// worse than chance when one row is left out, since they always lean away from that row.
 #[derive(Clone)]
 pub struct Baseline {
     shares: Option<Vec<f64>>,

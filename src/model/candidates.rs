@@ -1,4 +1,4 @@
-//! What identifies one model with one choice of settings.
+//! A candidate is one model with one choice of hyperparameters.
 
 use std::fmt;
 
@@ -39,17 +39,17 @@ pub struct Hyperparameter {
     pub role: Role,
 }
 
-/// How a hyperparameter bears on a candidate's flexibility.
+/// The role says how a hyperparameter bears on a candidate's flexibility.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
-    /// It is a degree or a number of features, so smaller is simpler.
+    /// The hyperparameter is a degree or a number of features, so smaller is simpler.
     Shape,
-    /// A model declared it. `least` is its least possible value, if it has one.
+    /// A model declared the hyperparameter. `least` is its least possible value, if it has one.
     Tuning {
         simpler: Simpler,
         least: Option<usize>,
     },
-    /// Nothing is known of it, as of a set of features or a program's parameter.
+    /// The effect on flexibility is unknown, as for a set of features or a program's parameter.
     Opaque,
 }
 
@@ -62,7 +62,7 @@ impl Hyperparameter {
         }
     }
 
-    /// Whether a larger value makes a stiffer model.
+    /// Returns true if a larger value makes a less flexible model.
     pub fn restrains(&self) -> bool {
         matches!(
             self.role,
@@ -73,7 +73,7 @@ impl Hyperparameter {
         )
     }
 
-    /// Whether no smaller value would be worth trying.
+    /// Returns true if no smaller value would be worth trying.
     pub fn is_least(&self) -> bool {
         match (self.role, &self.value) {
             (Role::Shape, HyperparameterValue::Whole(value)) => *value <= 1,
@@ -98,7 +98,7 @@ impl fmt::Display for Hyperparameter {
 pub struct Candidate {
     pub model: &'static Model,
     pub settings: Vec<Hyperparameter>,
-    /// How many columns its design has.
+    /// The candidate's design has this many columns.
     pub columns: usize,
 }
 

@@ -1,4 +1,4 @@
-//! Columns that an unpenalised model can safely be solved on.
+//! This module prepares columns on which an unpenalised model can safely be solved.
 //!
 //! Cross-products square the condition number. Where that matters, the columns are orthogonalised by what the
 //! cross-products do reveal, and measured again from the rows. This is Cholesky QR, repeated; it is as accurate as
@@ -16,11 +16,15 @@ use crate::preprocess::{BLOCK, Encoder, Monomial, Powers, Standardised};
 
 /// As in R's `lm`, a column is a combination of earlier ones if less than 1e-7 of its length is left.
 const COLLINEAR_SQUARED: f64 = 1e-14;
-/// Low enough to leave the shortcuts some digits to lose.
+/// Columns are well conditioned below this inflation, which is low enough to leave the shortcuts some digits to lose.
 const WELL_CONDITIONED: f64 = 1e4;
+/// Orthogonalisation stops once it has made more passes than this.
+const MAX_PASSES: usize = 12;
+/// A column that is still doubtful after this many passes is left out.
+const DOUBTFUL_PASSES: usize = 10;
 
 pub struct Conditioned {
-    /// Columns that were left out are zero.
+    /// In these statistics, the columns that were left out are zero.
     pub training: TrainingStats,
     pub basis: Basis,
     pub warnings: Vec<FitWarning>,
@@ -51,7 +55,7 @@ pub fn require_room_for_hessian(coefficients: usize) -> Result<()> {
     )
 }
 
-/// Whether the columns that vary number at least the distinct rows.
+/// Returns true if at least as many columns vary as there are distinct rows.
 pub fn is_wide(data: &Dataset, columns: &[Monomial]) -> Result<bool> {
     require_room(data, columns.len(), false)?;
     let distinct = data.distinct_rows(&Monomial::variables(columns), columns.len() + 1);
@@ -65,6 +69,7 @@ pub fn is_wide(data: &Dataset, columns: &[Monomial]) -> Result<bool> {
     Ok(varying.count() >= distinct)
 }
 
+/// Orthogonalises the columns of a design that is not wide until they are well conditioned, leaving out collinear ones.
 pub fn narrow(data: &Dataset, columns: &[Monomial]) -> Conditioned {
     let mut training = TrainingStats::new(Encoder::learn(data, columns, Powers::Spanning), data);
     let mut moments = training.summary.total();
@@ -78,7 +83,7 @@ pub fn narrow(data: &Dataset, columns: &[Monomial]) -> Conditioned {
         let dropped = |j: usize, basis: &Basis| basis.standing[j] == Standing::Dropped;
         let all_dropped_are_zero =
             (0..columns.len()).all(|j| !dropped(j, &basis) || moments.scatter[(j, j)] == 0.0);
-        if basis.inflation < WELL_CONDITIONED && all_dropped_are_zero || passes > 12 {
+        if basis.inflation < WELL_CONDITIONED && all_dropped_are_zero || passes > MAX_PASSES {
             let collinear = (0..columns.len()).filter(|&j| varies[j] && dropped(j, &basis));
             return Conditioned {
                 warnings: collinear
@@ -91,7 +96,7 @@ pub fn narrow(data: &Dataset, columns: &[Monomial]) -> Conditioned {
         passes += 1;
         for (j, floor) in floors.iter_mut().enumerate() {
             *floor *= basis.transform[(j, j)].powi(2);
-            if passes > 10 && basis.standing[j] == Standing::Doubtful {
+            if passes > DOUBTFUL_PASSES && basis.standing[j] == Standing::Doubtful {
                 basis.transform.column_mut(j).fill(0.0);
             }
         }
@@ -105,7 +110,7 @@ pub fn narrow(data: &Dataset, columns: &[Monomial]) -> Conditioned {
     }
 }
 
-/// The directions that the standardised rows span. A fit confined to them has the minimum norm.
+/// Rotates the columns to the directions that the standardised rows span. A fit confined to them has the minimum norm.
 pub fn wide(data: &Dataset, columns: &[Monomial]) -> std::result::Result<Conditioned, FitFailure> {
     let design = Standardised::new(data, columns, true);
     let Spectrum {

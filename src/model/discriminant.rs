@@ -1,4 +1,5 @@
-//! Linear and quadratic discriminant analysis, as in R's MASS: unbiased covariances, and training shares as priors.
+//! Linear and quadratic discriminant analysis follow R's MASS: covariances are unbiased, and the priors are the class
+//! proportions of the training rows.
 
 use std::sync::Arc;
 
@@ -13,6 +14,9 @@ use crate::linalg::vector::dot;
 use crate::linalg::{self, Basis, Matrix, Moments, Vector, view};
 use crate::preprocess::{Encoder, Monomial};
 use crate::rows::Rows;
+
+/// A column counts as constant within classes if less than this share of its total sum of squares is left.
+const SINGULAR_SHARE: f64 = 1e-14;
 
 #[derive(Clone, Copy)]
 pub enum Discriminant {
@@ -53,7 +57,7 @@ impl Fitter for Discriminant {
 struct Solver {
     kind: Discriminant,
     classes: Arc<[String]>,
-    /// The number of columns that were not left out.
+    /// The rank is the number of columns that were not left out.
     rank: usize,
 }
 
@@ -68,9 +72,13 @@ impl FromMoments for Solver {
 }
 
 impl Solver {
-    /// The basis of a scatter within classes, unless some direction of the `total` has none.
+    /// Returns the basis of a within-class scatter, or `None` if some direction that varies in `total` does not vary in
+    /// it.
     fn whiten(&self, within: &Matrix, total: &Moments) -> Option<Basis> {
-        let basis = Basis::with_floors(within, (total.scatter.diagonal() * 1e-14).as_slice());
+        let basis = Basis::with_floors(
+            within,
+            (total.scatter.diagonal() * SINGULAR_SHARE).as_slice(),
+        );
         (basis.kept().count() == self.rank).then_some(basis)
     }
 
@@ -161,13 +169,13 @@ impl Solver {
 struct Gaussian {
     mean: Vector,
     whitener: Matrix,
-    /// The log of prior times density at the mean, up to a constant that the classes share.
+    /// This is the log of the prior times the density at the mean, up to a constant that the classes share.
     level: f64,
 }
 
 struct Quadratic {
     encoder: Encoder,
-    /// None for a class that training lacks.
+    /// A class that the training rows lack has no Gaussian.
     classes: Vec<Option<Gaussian>>,
 }
 

@@ -1,4 +1,4 @@
-//! What every model is: a learner, the rule that it fits, and perhaps a shortcut to the rules of other samples.
+//! Every model consists of a learner, the predictor that it fits, and perhaps a shortcut to the fits of other samples.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,19 +11,19 @@ use crate::linalg::{self, Matrix};
 use crate::preprocess::Monomial;
 use crate::rows::{Count, Rows};
 
-/// Fits a whole path of candidates at once.
+/// A learner fits a whole path of candidates at once.
 pub trait Learner: Send + Sync {
     fn candidates(&self) -> usize;
 
     fn fit(&self, training: &Dataset) -> Result<Fit>;
 
-    /// Whether each prediction runs a user's program, so that none is made unless it is needed.
+    /// Returns true if each prediction runs a user's program, in which case none is made unless it is needed.
     fn is_external(&self) -> bool {
         false
     }
 }
 
-/// The last step of a learner: fits each of its settings to given columns.
+/// A fitter is the last step of a learner. It fits each of its settings to given columns.
 pub trait Fitter: Send + Sync {
     fn settings(&self) -> usize {
         1
@@ -31,7 +31,7 @@ pub trait Fitter: Send + Sync {
 
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit>;
 
-    /// The fits to the first `size` columns, for each of `sizes`.
+    /// Fits the first `size` columns, for each `size` in `sizes`.
     fn fit_nested(&self, training: &Dataset, columns: &[Monomial], sizes: &[usize]) -> Result<Fit> {
         fit_each(self, training, columns, sizes)
     }
@@ -52,60 +52,63 @@ pub fn fit_each(
 }
 
 pub trait Predictor: Send + Sync {
-    /// A row for each of `rows`, and for each candidate in turn its outputs: a number, or the classes' probabilities.
-    /// A candidate that could not be fitted gives NaN.
+    /// Returns a row of predictions for each of `rows`. The columns hold each candidate's outputs in turn: a number, or
+    /// the class probabilities. A candidate that could not be fitted gives NaN.
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix>;
 
-    /// Whether a call to `predict` has a cost of its own, so that all rows should come in one.
+    /// Returns true if each call to `predict` has a fixed cost, so that all rows should come in one call.
     fn predicts_in_bulk(&self) -> bool {
         false
     }
 
-    /// The intercept, then one for each term; NaN where there is none. For classes, that for each class but the
-    /// first, as log odds against the first.
+    /// Returns the intercept and then a coefficient for each term, with NaN where there is no estimate. For classes,
+    /// there is one such set for each class but the first, as log odds against the first.
     fn coefficients(&self, _candidate: usize) -> Option<Vec<f64>> {
         None
     }
 
-    /// The columns that the coefficients after the intercept belong to.
+    /// Returns the columns that the coefficients after the intercept belong to.
     fn terms(&self, _candidate: usize) -> &[Monomial] {
         &[]
     }
 
-    /// The trace of a linear smoother, or the number of free parameters.
+    /// Returns the trace of a linear smoother, or the number of free parameters.
     fn degrees_of_freedom(&self, _candidate: usize) -> Option<f64> {
         None
     }
 
-    /// What information criteria charge for: the degrees of freedom, as if the columns had been given.
+    /// Returns the number of parameters that information criteria charge for, which is the degrees of freedom as if the
+    /// columns had been given rather than selected.
     fn parameters(&self, candidate: usize) -> Option<f64> {
         self.degrees_of_freedom(candidate)
     }
 
-    /// For a linear smoother S, each training row's Σⱼ Sᵢⱼ²: its prediction's variance for noise of variance 1.
+    /// For a linear smoother S, returns each training row's Σⱼ Sᵢⱼ², which is the variance of its prediction under
+    /// noise of variance 1.
     fn noise_gain(&self, _candidate: usize, _training: &Dataset) -> Option<Vec<f64>> {
         None
     }
 
-    /// For least squares and ridge, each training row's Sᵢᵢ.
+    /// For least squares and ridge, returns each training row's leverage Sᵢᵢ.
     fn leverages(&self, _candidate: usize, _training: &Dataset) -> Option<Vec<f64>> {
         None
     }
 }
 
-/// Gets from a fit to all rows to what plain refits would give, to 1e-8, or declines.
+/// A shortcut derives from the fit to all rows what plain refits would give, to within 1e-8, or else declines.
 pub trait Shortcut: Send + Sync {
-    /// The fit to each sample.
+    /// Returns the fit to each sample, or `None` for a sample that the shortcut declines.
     fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
         vec![None; samples.len()]
     }
 
-    /// Each row's prediction by the fit without it; NaN declines a row.
+    /// Predicts each row from the fit without it. A row that the shortcut declines gets NaN.
     fn leave_one_out(&self, _rows: Range<usize>) -> Option<Matrix> {
         None
     }
 
-    /// For each row, a lone candidate's coefficients on a resample less one copy of that row; NaN if that loses rank.
+    /// Returns, for each row, the only candidate's coefficients on a resample less one copy of that row. They are NaN
+    /// if removing the copy lowers the rank.
     fn coefficients_without_each(&self, _counts: &[Count]) -> Option<Matrix> {
         None
     }
@@ -115,7 +118,7 @@ pub trait Shortcut: Send + Sync {
 pub struct Fit {
     pub predictor: Arc<dyn Predictor>,
     pub shortcut: Option<Arc<dyn Shortcut>>,
-    /// For each candidate, why it could not be fitted.
+    /// Each candidate that could not be fitted has its reason here.
     pub failures: Vec<Option<FitFailure>>,
     pub warnings: Vec<FitWarning>,
 }
@@ -137,7 +140,7 @@ impl Fit {
         }
     }
 
-    /// A candidate's coefficients by name; none for a model that has none.
+    /// Returns a candidate's coefficients with their names. The list is empty for a model without coefficients.
     pub fn coefficients(&self, candidate: usize, data: &Dataset) -> Vec<(String, f64)> {
         let terms = self
             .predictor
@@ -161,7 +164,7 @@ impl Fit {
             .collect()
     }
 
-    /// One candidate's predictions alone.
+    /// Returns a fit that makes the predictions of one candidate only.
     #[must_use]
     pub fn only(&self, candidate: usize) -> Self {
         Self {
@@ -170,7 +173,7 @@ impl Fit {
         }
     }
 
-    /// The candidates of several fits, one after another.
+    /// Joins several fits into one that has their candidates in order.
     pub fn joined(mut parts: Vec<Self>) -> Self {
         if parts.len() == 1 {
             return parts.remove(0);

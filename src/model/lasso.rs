@@ -1,16 +1,25 @@
-//! An exact active-set solver for ½ bᵀHb − cᵀb + Σ penaltyⱼ |bⱼ|.
+//! This active-set solver finds the exact minimum of ½ bᵀHb − cᵀb + Σ penaltyⱼ |bⱼ|.
 //!
 //! It keeps the Cholesky factor of the non-zero coefficients' part of H from one problem to the next, so a whole path
 //! costs little more than its last fit, and no convergence tolerance shows in the result.
 
 use crate::linalg::vector::{add_scaled, dot, vectorised};
 
+/// A coefficient enters only if its gradient exceeds its penalty by this share of the largest entry of c.
+const GRADIENT_TOLERANCE: f64 = 1e-12;
+/// Each penalty is raised by this share in the test for entry, to allow for rounding.
+const PENALTY_TOLERANCE: f64 = 1e-10;
+/// When a column is written as a combination of the active ones, weights up to this size count as zero.
+const NEGLIGIBLE_WEIGHT: f64 = 1e-8;
+/// A column depends on the active ones if its pivot is at most this share of its diagonal entry.
+const MIN_PIVOT: f64 = 1e-12;
+
 struct Active {
     index: usize,
     sign: f64,
-    /// Its column of H.
+    /// This is the coefficient's column of H.
     products: Vec<f64>,
-    /// Its row of the Cholesky factor.
+    /// This is the coefficient's row of the Cholesky factor.
     factor: Vec<f64>,
 }
 
@@ -21,7 +30,8 @@ pub struct ActiveSet<'a> {
 }
 
 impl<'a> ActiveSet<'a> {
-    /// `column` gives a column of H; only those of coefficients that become non-zero are asked for.
+    /// Starts the solver at `start`. `column` gives a column of H, and is called only for coefficients that become
+    /// non-zero.
     pub fn new(column: &'a dyn Fn(usize) -> Vec<f64>, start: &[f64]) -> Self {
         let mut solver = Self {
             column,
@@ -36,9 +46,9 @@ impl<'a> ActiveSet<'a> {
         solver
     }
 
-    /// Moves the coefficients to the minimum. False if rounding kept it from settling.
+    /// Moves the coefficients to the minimum. Returns false if rounding kept the solver from converging.
     pub fn minimise(&mut self, linear: &[f64], penalty: impl Fn(usize) -> f64) -> bool {
-        let tolerance = 1e-12
+        let tolerance = GRADIENT_TOLERANCE
             * linear
                 .iter()
                 .fold(0.0, |largest: f64, value| largest.max(value.abs()));
@@ -51,7 +61,7 @@ impl<'a> ActiveSet<'a> {
                         .iter()
                         .map(|active| linear[active.index] - penalty(active.index) * active.sign)
                         .collect();
-                    let goal = self.backward(self.forward(right));
+                    let goal = self.back_substitute(self.forward_substitute(right));
                     let direction: Vec<f64> = goal
                         .iter()
                         .zip(&self.active)
@@ -60,27 +70,36 @@ impl<'a> ActiveSet<'a> {
                     if self.advance(&direction, 1.0, &penalty) < 1.0 {
                         continue;
                     }
-                    let mut pull = linear.to_vec();
+                    let mut negative_gradient = linear.to_vec();
                     for active in &self.active {
                         add_scaled(
-                            &mut pull,
+                            &mut negative_gradient,
                             -self.coefficients[active.index],
                             &active.products,
                         );
                     }
                     self.active
                         .iter()
-                        .for_each(|active| pull[active.index] = 0.0);
-                    let excess = pull
-                        .iter()
-                        .enumerate()
-                        .map(|(index, pull)| (index, pull.abs() - penalty(index) * (1.0 + 1e-10)));
+                        .for_each(|active| negative_gradient[active.index] = 0.0);
+                    let excess =
+                        negative_gradient
+                            .iter()
+                            .enumerate()
+                            .map(|(index, negative_gradient)| {
+                                (
+                                    index,
+                                    negative_gradient.abs()
+                                        - penalty(index) * (1.0 + PENALTY_TOLERANCE),
+                                )
+                            });
                     match excess
                         .filter(|&(_, excess)| excess > tolerance)
                         .min_by(|a, b| b.1.total_cmp(&a.1))
                     {
                         None => return true,
-                        Some((index, _)) if !self.enter(index, pull[index].signum(), &penalty) => {
+                        Some((index, _))
+                            if !self.enter(index, negative_gradient[index].signum(), &penalty) =>
+                        {
                             return false;
                         }
                         Some(_) => {}
@@ -98,10 +117,10 @@ impl<'a> ActiveSet<'a> {
             return true;
         };
         let direction: Vec<f64> = self
-            .backward(row)
+            .back_substitute(row)
             .into_iter()
             .map(|weight| {
-                if weight.abs() > 1e-8 {
+                if weight.abs() > NEGLIGIBLE_WEIGHT {
                     -sign * weight
                 } else {
                     0.0
@@ -114,24 +133,25 @@ impl<'a> ActiveSet<'a> {
         entered
     }
 
-    /// Extends the factor, or hands back the column and its would-be row.
+    /// Extends the Cholesky factor by one coefficient. If its column depends on the active ones, the error returns the
+    /// column and the row that it would have had in the factor.
     fn admit(
         &mut self,
         index: usize,
         sign: f64,
         products: Vec<f64>,
     ) -> Result<(), (Vec<f64>, Vec<f64>)> {
-        let mut factor = self.forward(
+        let mut factor = self.forward_substitute(
             self.active
                 .iter()
                 .map(|active| products[active.index])
                 .collect(),
         );
-        let left = products[index] - dot(&factor, &factor);
-        if left <= 1e-12 * products[index] {
+        let pivot = products[index] - dot(&factor, &factor);
+        if pivot <= MIN_PIVOT * products[index] {
             return Err((products, factor));
         }
-        factor.push(left.sqrt());
+        factor.push(pivot.sqrt());
         self.active.push(Active {
             index,
             sign,
@@ -141,9 +161,14 @@ impl<'a> ActiveSet<'a> {
         Ok(())
     }
 
-    /// Steps along `direction`, by `most` or until a penalised coefficient reaches zero and leaves. Returns the step.
+    /// Steps along `direction`, by `max_step` or until a penalised coefficient reaches zero and leaves. Returns the step.
     #[inline(always)]
-    fn advance(&mut self, direction: &[f64], most: f64, penalty: &impl Fn(usize) -> f64) -> f64 {
+    fn advance(
+        &mut self,
+        direction: &[f64],
+        max_step: f64,
+        penalty: &impl Fn(usize) -> f64,
+    ) -> f64 {
         let shrinking =
             self.active
                 .iter()
@@ -153,26 +178,28 @@ impl<'a> ActiveSet<'a> {
                     active.sign * **change < 0.0 && penalty(active.index) > 0.0
                 });
         let first = shrinking
-            .map(|(place, (active, change))| (place, -self.coefficients[active.index] / change))
-            .filter(|&(_, step)| step < most)
+            .map(|(position, (active, change))| {
+                (position, -self.coefficients[active.index] / change)
+            })
+            .filter(|&(_, step)| step < max_step)
             .min_by(|a, b| a.1.total_cmp(&b.1));
-        let step = first.map_or(most, |(_, step)| step);
+        let step = first.map_or(max_step, |(_, step)| step);
         if step.is_finite() {
             self.active
                 .iter()
                 .zip(direction)
                 .for_each(|(active, change)| self.coefficients[active.index] += step * change);
         }
-        if let Some((place, _)) = first {
-            self.remove(place);
+        if let Some((position, _)) = first {
+            self.remove(position);
         }
         step
     }
 
-    /// Givens rotations make the factor triangular again.
-    fn remove(&mut self, place: usize) {
-        self.coefficients[self.active.remove(place).index] = 0.0;
-        for row in place..self.active.len() {
+    /// Removes an active coefficient, and makes the factor triangular again by Givens rotations.
+    fn remove(&mut self, position: usize) {
+        self.coefficients[self.active.remove(position).index] = 0.0;
+        for row in position..self.active.len() {
             let (a, b) = (
                 self.active[row].factor[row],
                 self.active[row].factor[row + 1],
@@ -189,7 +216,7 @@ impl<'a> ActiveSet<'a> {
     }
 
     #[inline(always)]
-    fn forward(&self, mut right: Vec<f64>) -> Vec<f64> {
+    fn forward_substitute(&self, mut right: Vec<f64>) -> Vec<f64> {
         for (row, Active { factor, .. }) in self.active.iter().enumerate() {
             right[row] = (right[row] - dot(&factor[..row], &right)) / factor[row];
         }
@@ -197,7 +224,7 @@ impl<'a> ActiveSet<'a> {
     }
 
     #[inline(always)]
-    fn backward(&self, mut right: Vec<f64>) -> Vec<f64> {
+    fn back_substitute(&self, mut right: Vec<f64>) -> Vec<f64> {
         for (row, Active { factor, .. }) in self.active.iter().enumerate().rev() {
             right[row] /= factor[row];
             let solved = right[row];

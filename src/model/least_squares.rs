@@ -1,4 +1,5 @@
-//! Least squares. Nested sets of columns, such as all degrees of a polynomial, share one factorisation.
+//! This module fits least squares. Nested sets of columns, such as all degrees of a polynomial, share one
+//! factorisation.
 
 use std::ops::Range;
 
@@ -11,6 +12,13 @@ use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, vectorised};
 use crate::linalg::{self, Basis, Matrix, Standing, column, view};
 use crate::preprocess::{Encoder, Monomial};
+
+/// Removing a row lowers the rank unless 1 − leverage exceeds this.
+const RANK_LOSS: f64 = 1e-9;
+/// The leave-one-out shortcut declines a row unless 1 − leverage exceeds this.
+const MIN_ONE_MINUS_LEVERAGE: f64 = 1e-4;
+/// With ill-conditioned columns, 1 − leverage must also exceed the basis's inflation times this.
+const MIN_DIVISOR_PER_INFLATION: f64 = 1e-6;
 
 pub struct LeastSquares;
 
@@ -70,15 +78,16 @@ fn fit_narrow(training: &Dataset, columns: &[Monomial], sizes: &[usize]) -> Fit 
 }
 
 struct Nested {
-    /// How many encoded columns, and how many monomials, each candidate has.
+    /// Each candidate has this many encoded columns.
     sizes: Vec<usize>,
+    /// Each candidate has this many monomials.
     terms: Vec<usize>,
-    /// That of all rows.
+    /// This basis was computed from all training rows.
     basis: Basis,
 }
 
 impl Nested {
-    /// The candidates that have exactly `size` columns.
+    /// Yields the candidates that have exactly `size` columns.
     fn of_size(&self, size: usize) -> impl Iterator<Item = usize> {
         (0..self.sizes.len()).filter(move |&candidate| self.sizes[candidate] == size)
     }
@@ -89,17 +98,17 @@ impl FromMoments for Nested {
         let (moments, width) = (&summary.0[0], encoder.width());
         let basis = Basis::new(&moments.scatter, width);
         let mut weights = linalg::zeros(width, self.sizes.len());
-        let mut so_far = vec![0.0; width];
+        let mut partial_weights = vec![0.0; width];
         for j in 0..width {
             if basis.standing[j] == Standing::Kept {
                 add_scaled(
-                    &mut so_far,
+                    &mut partial_weights,
                     dot(basis.direction(j), column(&moments.scatter, width)),
                     basis.direction(j),
                 );
             }
             self.of_size(j + 1).for_each(|candidate| {
-                linalg::column_mut(&mut weights, candidate).copy_from_slice(&so_far)
+                linalg::column_mut(&mut weights, candidate).copy_from_slice(&partial_weights)
             });
         }
         let shrinkage = Matrix::from_fn(width, self.sizes.len(), |j, candidate| {
@@ -146,7 +155,7 @@ impl FromMoments for Nested {
             Basis::new(&moments.scatter, width),
             &moments.mean.as_slice()[..width],
         );
-        // What each orthonormal column, and then the mean, adds to the coefficients.
+        // The effects are what each orthonormal column, and then the mean, adds to the coefficients.
         let effects = (0..width)
             .map(|j| column(&basis.transform, j))
             .flat_map(|direction| encoder.coefficients(-dot(direction, centre), direction));
@@ -162,24 +171,27 @@ impl FromMoments for Nested {
                 .iter()
                 .map(|value| value - moments.mean[width])
                 .collect();
-            let mut slack = vec![1.0 - moments.count.recip(); rows.len()];
+            let mut one_minus_leverage = vec![1.0 - moments.count.recip(); rows.len()];
             for (j, values) in (0..width).map(|j| (j, column(&orthonormal, j))) {
                 add_scaled(
                     &mut residuals,
                     -dot(basis.direction(j), column(&moments.scatter, width)),
                     values,
                 );
-                slack
+                one_minus_leverage
                     .iter_mut()
                     .zip(values)
-                    .for_each(|(slack, value)| *slack -= value * value);
+                    .for_each(|(one_minus_leverage, value)| *one_minus_leverage -= value * value);
             }
-            residuals
-                .iter_mut()
-                .zip(slack)
-                .for_each(|(residual, slack)| {
-                    *residual /= if slack > 1e-9 { -slack } else { f64::NAN }
-                });
+            residuals.iter_mut().zip(one_minus_leverage).for_each(
+                |(residual, one_minus_leverage)| {
+                    *residual /= if one_minus_leverage > RANK_LOSS {
+                        -one_minus_leverage
+                    } else {
+                        f64::NAN
+                    }
+                },
+            );
             orthonormal.column_mut(width).fill(1.0);
             linalg::columns_mut(&mut orthonormal).for_each(|values| {
                 values
@@ -214,7 +226,7 @@ impl FromMoments for Nested {
             .collect();
         // A target that dwarfs the rest would leave its trace in the rounding errors.
         let dwarfs = |residual: &f64| residual * residual > 0.5 * moments.scatter[(width, width)];
-        let mut slack: Vec<f64> = residuals
+        let mut one_minus_leverage: Vec<f64> = residuals
             .iter()
             .map(|residual| {
                 if dwarfs(residual) {
@@ -224,7 +236,8 @@ impl FromMoments for Nested {
                 }
             })
             .collect();
-        let least_slack = (self.basis.inflation * 1e-6).max(1e-4);
+        let least_divisor =
+            (self.basis.inflation * MIN_DIVISOR_PER_INFLATION).max(MIN_ONE_MINUS_LEVERAGE);
         vectorised(
             #[inline(always)]
             || {
@@ -237,21 +250,20 @@ impl FromMoments for Nested {
                             -dot(self.basis.direction(j), column(&moments.scatter, width)),
                             values,
                         );
-                        slack
-                            .iter_mut()
-                            .zip(values)
-                            .for_each(|(slack, value)| *slack -= value * value);
+                        one_minus_leverage.iter_mut().zip(values).for_each(
+                            |(one_minus_leverage, value)| *one_minus_leverage -= value * value,
+                        );
                     }
                     for candidate in self.of_size(size) {
-                        for (((out, actual), residual), &slack) in
+                        for (((out, actual), residual), &one_minus_leverage) in
                             linalg::column_mut(&mut predictions, candidate)
                                 .iter_mut()
                                 .zip(target)
                                 .zip(&residuals)
-                                .zip(&slack)
+                                .zip(&one_minus_leverage)
                         {
-                            *out = if slack > least_slack {
-                                actual - residual / slack
+                            *out = if one_minus_leverage > least_divisor {
+                                actual - residual / one_minus_leverage
                             } else {
                                 f64::NAN
                             };

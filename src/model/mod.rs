@@ -1,4 +1,4 @@
-//! Models. Each has one plain definition, [`Learner::fit`], and may add an exact [`Shortcut`].
+//! This module holds the models. Each has one plain definition, [`Learner::fit`], and may add an exact [`Shortcut`].
 
 mod affine;
 mod baseline;

@@ -1,4 +1,4 @@
-//! Ridge and lasso regression, a whole path of λ at a time.
+//! Ridge and lasso regression are fitted for a whole path of λ at a time.
 
 use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::require_room;
@@ -16,6 +16,10 @@ use crate::linalg::{self, Basis, Matrix, Spectrum, column, view, view_of};
 use crate::preprocess::{Encoder, Monomial, Powers, Standardised, scale_factors};
 use crate::rows::ascending;
 
+/// A penalised fit is taken to magnify errors in the moments by this factor. The penalty damps the worst directions,
+/// and this allows for the rest.
+const PENALISED_INFLATION: f64 = 1e4;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Penalty {
     Ridge,
@@ -29,7 +33,7 @@ pub struct Penalised {
     pub scale: bool,
 }
 
-/// The default path: 100 values, even in logs.
+/// Returns the default path of 100 values of λ, evenly spaced in logs.
 pub fn default_lambdas(
     penalty: Penalty,
     data: &Dataset,
@@ -39,19 +43,19 @@ pub fn default_lambdas(
     let (largest, ratio) = match penalty {
         Penalty::Ridge => (1e3, 1e-8_f64),
         Penalty::Lasso => {
-            let (count, found) = (data.height() as f64, associations(data, columns));
-            let pulls = found
+            let (count, associations) = (data.height() as f64, associations(data, columns));
+            let gradient_sizes = associations
                 .iter()
-                .filter(|found| found.squares > 0.0)
-                .map(|found| {
-                    found.largest_product / count
+                .filter(|association| association.squares > 0.0)
+                .map(|association| {
+                    association.largest_product / count
                         * if scale {
-                            (count / found.squares).sqrt()
+                            (count / association.squares).sqrt()
                         } else {
-                            found.unit
+                            association.unit
                         }
                 });
-            let largest = pulls.fold(0.0, f64::max);
+            let largest = gradient_sizes.fold(0.0, f64::max);
             (
                 if largest > 0.0 && largest.is_finite() {
                     largest
@@ -71,14 +75,14 @@ pub fn default_lambdas(
         .collect()
 }
 
-/// A regression on centred and scaled columns Z.
+/// This describes a regression on centred and scaled columns Z.
 struct Scaled<'a> {
     encoder: &'a Encoder,
     count: f64,
     centre: &'a [f64],
     factors: &'a [f64],
     target_mean: f64,
-    /// Zᵀy.
+    /// These are the cross-products Zᵀy of the columns with the target.
     products: Vec<f64>,
 }
 
@@ -104,11 +108,11 @@ impl Fitter for Penalised {
             centre,
             factors,
         } = Standardised::new(training, columns, self.scale);
-        let with = |values: &[f64]| {
+        let cross_products = |values: &[f64]| {
             Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data)
         };
         let target_mean = mean(target);
-        let products = with(
+        let products = cross_products(
             &target
                 .iter()
                 .map(|value| value - target_mean)
@@ -124,7 +128,7 @@ impl Fitter for Penalised {
         };
         Ok(match self.penalty {
             Penalty::Ridge => self.ridge(&scaled, Spectrum::of_rows(&rows)),
-            Penalty::Lasso => self.lasso(&scaled, &|j| with(column(&rows, j))),
+            Penalty::Lasso => self.lasso(&scaled, &|j| cross_products(column(&rows, j))),
         })
     }
 }
@@ -184,8 +188,8 @@ impl FromMoments for Penalised {
                 )
             }
         };
-        // A penalty damps the worst directions; this allows for the rest.
-        (fit, 1e4)
+
+        (fit, PENALISED_INFLATION)
     }
 }
 
@@ -239,9 +243,10 @@ impl Penalised {
         let width = scaled.factors.len();
         let mut solver = ActiveSet::new(products_with, &vec![0.0; width]);
         let mut weights = linalg::zeros(width, self.settings());
-        let mut settled = true;
+        let mut converged = true;
         for setting in self.strongest_first() {
-            settled &= solver.minimise(&scaled.products, |_| scaled.count * self.lambdas[setting]);
+            converged &=
+                solver.minimise(&scaled.products, |_| scaled.count * self.lambdas[setting]);
             for (weight, (coefficient, factor)) in linalg::column_mut(&mut weights, setting)
                 .iter_mut()
                 .zip(solver.coefficients.iter().zip(scaled.factors))
@@ -250,12 +255,12 @@ impl Penalised {
             }
         }
         Fit {
-            warnings: Vec::from_iter((!settled).then_some(FitWarning::NotConverged)),
+            warnings: Vec::from_iter((!converged).then_some(FitWarning::NotConverged)),
             ..Fit::new(scaled.predictor(weights), self.settings())
         }
     }
 
-    /// The order in which each fit is the best start for the next.
+    /// Yields the settings from the largest λ down, the order in which each fit is the best start for the next.
     pub fn strongest_first(&self) -> impl Iterator<Item = usize> {
         ascending(&self.lambdas)
             .into_iter()

@@ -1,4 +1,4 @@
-//! From the models and settings that a user lists to the learners that fit every combination.
+//! This module turns the models and settings that a user lists into the learners that fit every combination.
 
 use std::sync::Arc;
 
@@ -20,16 +20,16 @@ pub struct SearchSpace {
     pub feature_sets: Vec<Vec<Term>>,
     pub degrees: Option<Vec<usize>>,
     pub interactions: bool,
-    /// How to choose among the columns, and how many to keep.
+    /// This gives the method of feature selection and the numbers of columns to keep.
     pub subset: Option<(FeatureSelector, Vec<usize>)>,
     pub options: GivenOptions,
-    /// Whether the run chooses among the candidates, which widens the default settings to ranges.
+    /// This is true if the run chooses among the candidates, which widens the default settings to ranges.
     pub is_choosing: bool,
     pub seed: u64,
     pub program: Option<Arc<Program>>,
 }
 
-/// Every candidate, and the learners whose own candidates they are, in the same order.
+/// This holds every candidate and, in the same order, the learners that fit them.
 #[derive(Default)]
 pub struct Candidates {
     pub candidates: Vec<Candidate>,
@@ -38,7 +38,7 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// The learner that fits a candidate, and the candidate's number there.
+    /// Returns the index of the learner that fits a candidate, and the candidate's index within that learner.
     pub fn locate(&self, mut candidate: usize) -> (usize, usize) {
         for (index, learner) in self.learners.iter().enumerate() {
             if candidate < learner.candidates() {
@@ -49,7 +49,8 @@ impl Candidates {
         unreachable!("every candidate has a learner")
     }
 
-    /// The learners with their columns chosen once from all of `data`: the mistake that `--show-leak` shows.
+    /// Returns the learners with their columns chosen once from all of `data`, which is the mistake that `--show-leak`
+    /// shows.
     pub fn leaky(&self, data: &Dataset) -> Result<Vec<Arc<dyn Learner>>> {
         self.pipelines
             .iter()
@@ -57,7 +58,7 @@ impl Candidates {
             .collect()
     }
 
-    /// The rank of a candidate's design, intercept included, unless the target helps to choose its columns.
+    /// Returns the rank of a candidate's design, intercept included, unless the target helps to choose its columns.
     pub fn rank(&self, candidate: usize, data: &Dataset) -> Result<Option<f64>> {
         let Some(pipeline) = self
             .pipelines
@@ -78,7 +79,7 @@ impl Candidates {
             .degrees_of_freedom(0))
     }
 
-    /// Refuses before `more` candidates are made.
+    /// Fails if `more` further candidates would exceed the limit, so that they are never made.
     fn make_room(&self, more: usize) -> Result<()> {
         if self.candidates.len().saturating_add(more) <= limits::CANDIDATES {
             return Ok(());
@@ -94,9 +95,9 @@ impl Candidates {
 }
 
 impl SearchSpace {
-    /// `data` are the learning rows, from which the lasso's default path is made.
+    /// Lists every candidate with its learner. The lasso's default path is made from the learning rows in `data`.
     pub fn lineup(&self, data: &Dataset) -> Result<Candidates> {
-        let mut lineup = Candidates::default();
+        let mut candidates = Candidates::default();
         for &model in &self.models {
             for terms in &self.feature_sets {
                 let named = (self.feature_sets.len() > 1).then(|| {
@@ -106,21 +107,21 @@ impl SearchSpace {
                         HyperparameterValue::Text(names_of(terms, data).join(",")),
                     )
                 });
-                let stem = Candidate {
+                let template = Candidate {
                     model,
                     settings: Vec::from_iter(named),
                     columns: terms.len(),
                 };
                 match &self.program {
                     Some(program) if *model == PROGRAM => {
-                        add_program(&mut lineup, program, &stem, terms)?
+                        add_program(&mut candidates, program, &template, terms)?
                     }
-                    _ => self.add_model(&mut lineup, &stem, terms, data)?,
+                    _ => self.add_model(&mut candidates, &template, terms, data)?,
                 }
             }
         }
         if let Some((order, sizes)) = &self.subset {
-            let widest = lineup
+            let widest = candidates
                 .pipelines
                 .iter()
                 .map(|pipeline| pipeline.columns.len())
@@ -137,10 +138,10 @@ impl SearchSpace {
                 ));
             }
         }
-        Ok(lineup)
+        Ok(candidates)
     }
 
-    /// The degrees that label a model's candidates, if any do.
+    /// Returns the degrees that label a model's candidates, or `None` if their labels show no degree.
     fn degrees_of(&self, model: &Model) -> Option<&[usize]> {
         let is_polynomial = |model: &Model| {
             !matches!(
@@ -161,12 +162,12 @@ impl SearchSpace {
 
     fn add_model(
         &self,
-        lineup: &mut Candidates,
-        stem: &Candidate,
+        candidates: &mut Candidates,
+        template: &Candidate,
         terms: &[Term],
         data: &Dataset,
     ) -> Result<()> {
-        let model = stem.model;
+        let model = template.model;
         let local_degree = if let DegreeUse::Local(degree) = model.degree {
             Some(degree)
         } else {
@@ -192,7 +193,7 @@ impl SearchSpace {
                 .unwrap_or(0)];
             let shapes: Vec<Candidate> = degrees
                 .iter()
-                .flat_map(|&degree| self.shapes(stem, shown.map(|_| degree), width(degree)))
+                .flat_map(|&degree| self.shapes(template, shown.map(|_| degree), width(degree)))
                 .collect();
             let sizes: Vec<usize> = shapes.iter().map(|shape| shape.columns).collect();
             let tuning = Tuning {
@@ -205,13 +206,13 @@ impl SearchSpace {
                 seed: self.seed,
             };
             for tuned in (model.tune)(&tuning)? {
-                lineup.make_room(shapes.len() * tuned.candidates.len())?;
+                candidates.make_room(shapes.len() * tuned.candidates.len())?;
                 for shape in &shapes {
                     let tuned_shape = |settings: &Vec<Hyperparameter>| Candidate {
                         settings: [&shape.settings[..], settings].concat(),
                         ..*shape
                     };
-                    lineup
+                    candidates
                         .candidates
                         .extend(tuned.candidates.iter().map(tuned_shape));
                 }
@@ -224,38 +225,38 @@ impl SearchSpace {
                     sizes: sizes.clone(),
                     fitter: tuned.fitter,
                 };
-                lineup.learners.push(Arc::new(pipeline.clone()));
-                lineup.pipelines.push(pipeline);
+                candidates.learners.push(Arc::new(pipeline.clone()));
+                candidates.pipelines.push(pipeline);
             }
         }
         Ok(())
     }
 
-    /// The candidates of one degree before they are tuned: one, or one for each number of features to keep.
-    fn shapes(&self, stem: &Candidate, degree: Option<usize>, width: usize) -> Vec<Candidate> {
+    /// Returns the untuned candidates of one degree: a single one, or one for each number of features to keep.
+    fn shapes(&self, template: &Candidate, degree: Option<usize>, width: usize) -> Vec<Candidate> {
         let setting = |name: &str, value: usize| {
             Hyperparameter::new(Role::Shape, name, HyperparameterValue::Whole(value))
         };
-        let mut whole = Candidate {
+        let mut all_columns = Candidate {
             columns: width,
-            ..stem.clone()
+            ..template.clone()
         };
-        whole
+        all_columns
             .settings
             .extend(degree.map(|degree| setting("degree", degree)));
         let Some((selector, sizes)) = &self.subset else {
-            return vec![whole];
+            return vec![all_columns];
         };
         let keeping = |&size: &usize| Candidate {
-            settings: [&whole.settings[..], &[setting(selector.name(), size)]].concat(),
+            settings: [&all_columns.settings[..], &[setting(selector.name(), size)]].concat(),
             columns: size.min(width),
-            ..whole
+            ..all_columns
         };
         sizes.iter().map(keeping).collect()
     }
 }
 
-/// The terms as a user would write them.
+/// Returns the terms as a user would write them.
 pub fn names_of(terms: &[Term], data: &Dataset) -> Vec<String> {
     let part = |&(variable, power): &(usize, usize)| match power {
         1 => data.variables[variable].name.to_string(),
@@ -268,9 +269,9 @@ pub fn names_of(terms: &[Term], data: &Dataset) -> Vec<String> {
 }
 
 fn add_program(
-    lineup: &mut Candidates,
+    candidates: &mut Candidates,
     program: &Arc<Program>,
-    stem: &Candidate,
+    template: &Candidate,
     terms: &[Term],
 ) -> Result<()> {
     let variable = |term: &Term| match term[..] {
@@ -283,7 +284,7 @@ fn add_program(
     let variables: Arc<[usize]> = terms.iter().map(variable).collect::<Result<_>>()?;
     let mut combinations = vec![Vec::new()];
     for (name, values) in &program.parameters {
-        lineup.make_room(combinations.len() * values.len())?;
+        candidates.make_room(combinations.len() * values.len())?;
         combinations = combinations
             .iter()
             .flat_map(|earlier| {
@@ -299,16 +300,16 @@ fn add_program(
     }
     for settings in combinations {
         let candidate = Candidate {
-            settings: [&stem.settings[..], &settings].concat(),
-            ..stem.clone()
+            settings: [&template.settings[..], &settings].concat(),
+            ..template.clone()
         };
-        lineup.learners.push(Arc::new(ProgramLearner {
+        candidates.learners.push(Arc::new(ProgramLearner {
             program: program.clone(),
             variables: variables.clone(),
             settings,
             label: candidate.label(),
         }));
-        lineup.candidates.push(candidate);
+        candidates.candidates.push(candidate);
     }
     Ok(())
 }

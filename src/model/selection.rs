@@ -1,4 +1,4 @@
-//! A learner as a pipeline: choose columns from the training rows, then fit to them.
+//! A pipeline is a learner that chooses columns from the training rows and then fits to them.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -17,18 +17,23 @@ use crate::rows::Rows;
 
 /// Up to this many columns, all their cross-products are cheap enough to keep.
 const FEW_COLUMNS: usize = 400;
+/// Forward selection treats a column as collinear once no more than this share of its sum of squares is left.
+const COLLINEAR_SHARE: f64 = 1e-11;
+/// A sample's moments decide its selection only if subtraction has magnified their errors by less than this.
+const MAX_CANCELLATION: f64 = 1e3;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum FeatureSelector {
     Given,
-    /// By correlation with the target; for classes, by F.
+    /// Columns are ranked by their correlation with the target, or for classes by their F statistic.
     Screen,
-    /// Greedily by training loss: of least squares for numbers, of logistic regression for classes.
+    /// Columns are added greedily by training loss, which is that of least squares for numbers and of logistic
+    /// regression for classes.
     Forward,
 }
 
 impl FeatureSelector {
-    /// The option that asks for it.
+    /// Returns the name of the option that asks for this selector.
     pub fn name(self) -> &'static str {
         match self {
             Self::Given => "first",
@@ -38,7 +43,7 @@ impl FeatureSelector {
     }
 }
 
-/// Its candidates are each of `sizes` with each of the fitter's settings.
+/// A pipeline's candidates combine each of `sizes` with each of the fitter's settings.
 #[derive(Clone)]
 pub struct Pipeline {
     pub columns: Arc<[Monomial]>,
@@ -82,7 +87,7 @@ impl Learner for Pipeline {
 }
 
 impl Pipeline {
-    /// The pipeline that has its columns chosen once from all of `data`.
+    /// Returns the pipeline with its columns chosen once from all of `data`.
     pub fn leaky(&self, data: &Dataset) -> Result<Self> {
         Ok(Self {
             columns: self.columns_at(&self.choose(data)?).into(),
@@ -91,14 +96,14 @@ impl Pipeline {
         })
     }
 
-    fn columns_at(&self, places: &[usize]) -> Vec<Monomial> {
-        places
+    fn columns_at(&self, positions: &[usize]) -> Vec<Monomial> {
+        positions
             .iter()
-            .map(|&place| self.columns[place].clone())
+            .map(|&position| self.columns[position].clone())
             .collect()
     }
 
-    fn most(&self) -> usize {
+    fn largest_size(&self) -> usize {
         self.sizes.iter().copied().max().unwrap_or(0)
     }
 
@@ -108,17 +113,21 @@ impl Pipeline {
             if self.order == FeatureSelector::Forward {
                 self.columns.len()
             } else {
-                self.most()
+                self.largest_size()
             },
             self.order == FeatureSelector::Forward,
         )?;
         Ok(match (self.order, data.target.numbers()) {
-            (FeatureSelector::Given, _) => (0..self.most()).collect(),
-            (FeatureSelector::Screen, _) => screen(&associations(data, &self.columns), self.most()),
-            (FeatureSelector::Forward, None) => logistic::forward(data, &self.columns, self.most()),
+            (FeatureSelector::Given, _) => (0..self.largest_size()).collect(),
+            (FeatureSelector::Screen, _) => {
+                screen(&associations(data, &self.columns), self.largest_size())
+            }
+            (FeatureSelector::Forward, None) => {
+                logistic::forward(data, &self.columns, self.largest_size())
+            }
             (FeatureSelector::Forward, Some(target)) => {
                 let rows = Standardised::new(data, &self.columns, true).rows;
-                let with = |values: &[f64]| {
+                let cross_products = |values: &[f64]| {
                     Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data)
                 };
                 let centre = mean(target);
@@ -128,14 +137,14 @@ impl Pipeline {
                     .collect();
                 forward(
                     squares,
-                    with(
+                    cross_products(
                         &target
                             .iter()
                             .map(|value| value - centre)
                             .collect::<Vec<_>>(),
                     ),
-                    |j| with(column(&rows, j)),
-                    self.most(),
+                    |j| cross_products(column(&rows, j)),
+                    self.largest_size(),
                 )
             }
         })
@@ -149,22 +158,22 @@ impl Pipeline {
                 (0..width).map(|j| scatter[(j, j)]).collect(),
                 products(width),
                 products,
-                self.most(),
+                self.largest_size(),
             ),
-            _ => screen(&Association::all(encoder, summary), self.most()),
+            _ => screen(&Association::all(encoder, summary), self.largest_size()),
         }
     }
 }
 
-/// How one column relates to the target.
+/// An association measures how one column relates to the target.
 pub struct Association {
-    /// Its centred sum of squares.
+    /// This is the column's centred sum of squares.
     pub squares: f64,
-    /// Its largest centred product with the target or a class's indicator.
+    /// This is the column's largest centred cross-product with the target or with a class's indicator.
     pub largest_product: f64,
-    /// One of its units, in the data's own.
+    /// This is the size of one encoded unit of the column, in the units of the data.
     pub unit: f64,
-    /// Rises with the squared correlation, or with F.
+    /// The strength rises with the squared correlation, or with the F statistic.
     strength: f64,
 }
 
@@ -183,8 +192,11 @@ impl Association {
                     .map(|class| (class.count, (class.mean[j] - total.mean[j]).abs()))
                     .fold(
                         (0.0, 0.0),
-                        |(largest, between): (f64, f64), (count, gap)| {
-                            (largest.max(count * gap), between + count * gap * gap)
+                        |(largest, between): (f64, f64), (count, deviation)| {
+                            (
+                                largest.max(count * deviation),
+                                between + count * deviation * deviation,
+                            )
                         },
                     ),
             };
@@ -208,22 +220,24 @@ impl Association {
     }
 }
 
-/// Time is linear in the number of columns, since they are measured a few at a time.
+/// Measures each column's association with the target. Time is linear in the number of columns, since they are measured
+/// a few at a time.
 pub fn associations(data: &Dataset, columns: &[Monomial]) -> Vec<Association> {
-    let of_some = |some: Range<usize>| {
-        let encoder = Encoder::learn(data, &columns[some], Powers::Literal);
+    let of_range = |range: Range<usize>| {
+        let encoder = Encoder::learn(data, &columns[range], Powers::Literal);
         Association::all(
             &encoder,
             &SufficientStats::of(&encoder, data, data.all_rows()),
         )
     };
-    parallel::map_blocks(columns.len(), 15, of_some)
+    parallel::map_blocks(columns.len(), 15, of_range)
         .into_iter()
         .flatten()
         .collect()
 }
 
-/// Strengths that differ only by rounding tie, so that the earlier column wins whatever the order of the rows.
+/// Rounds a strength, so that those that differ only by rounding error tie and the earlier column wins whatever the
+/// order of the rows.
 fn coarse(strength: f64) -> i64 {
     (strength.to_bits() as i64 + (1 << 15)) >> 16
 }
@@ -235,17 +249,20 @@ fn screen(associations: &[Association], count: usize) -> Vec<usize> {
     order
 }
 
-/// Forward selection for least squares, from each column's sum of squares and product with the target.
+/// Runs forward selection for least squares, from each column's sum of squares and cross-product with the target.
 fn forward(
     mut squares: Vec<f64>,
     mut with_target: Vec<f64>,
     products: impl Fn(usize) -> Vec<f64>,
     count: usize,
 ) -> Vec<usize> {
-    let floors: Vec<f64> = squares.iter().map(|squares| 1e-11 * squares).collect();
+    let floors: Vec<f64> = squares
+        .iter()
+        .map(|squares| COLLINEAR_SHARE * squares)
+        .collect();
     let mut remaining: Vec<usize> = (0..squares.len()).collect();
     let mut chosen = Vec::new();
-    // Each chosen direction's products with all columns.
+    // Each chosen direction is stored as its cross-products with all columns.
     let mut directions: Vec<Vec<f64>> = Vec::new();
     while chosen.len() < count {
         let gain = |j: usize| {
@@ -255,11 +272,11 @@ fn forward(
                 -1.0
             }
         };
-        let place = (0..remaining.len())
+        let position = (0..remaining.len())
             .rev()
-            .max_by_key(|&place| coarse(gain(remaining[place])))
+            .max_by_key(|&position| coarse(gain(remaining[position])))
             .expect("there are at least `count` columns");
-        let best = remaining.remove(place);
+        let best = remaining.remove(position);
         chosen.push(best);
         if gain(best) < 0.0 {
             continue;
@@ -281,7 +298,7 @@ fn forward(
     chosen
 }
 
-/// A rule on columns that the target helped to choose. It is no linear smoother, and counting its
+/// This wraps a predictor whose columns the target helped to choose. It is not a linear smoother, and counting its
 /// coefficients would understate its degrees of freedom.
 struct Chosen(Arc<dyn Predictor>);
 
@@ -307,7 +324,8 @@ impl Predictor for Chosen {
     }
 }
 
-/// Repeats the choice on each sample, and lets the fitter's shortcut serve those that choose as all rows did.
+/// This shortcut repeats the selection on each sample, and lets the fitter's shortcut serve the samples that select the
+/// same columns as all rows did.
 struct SameChoice {
     pipeline: Pipeline,
     data: Dataset,
@@ -325,22 +343,22 @@ impl SameChoice {
             )
         });
         whole.map_samples(samples, |summary| {
-            summary.cancellation() < 1e3 && whole.varies_alike(summary) && {
+            summary.cancellation() < MAX_CANCELLATION && whole.varies_alike(summary) && {
                 let chosen = self.pipeline.choose_from_moments(&whole.encoder, summary);
                 // Each size needs the same set, in whatever order.
-                let furthest = chosen
+                let ranks = chosen
                     .iter()
                     .map(|column| {
                         self.chosen
                             .iter()
-                            .position(|own| own == column)
+                            .position(|selected| selected == column)
                             .unwrap_or(usize::MAX)
                     })
                     .collect::<Vec<_>>();
                 self.pipeline
                     .sizes
                     .iter()
-                    .all(|&size| furthest[..size].iter().all(|&place| place < size))
+                    .all(|&size| ranks[..size].iter().all(|&position| position < size))
             }
         })
     }

@@ -1,5 +1,5 @@
-//! The moments that least squares, ridge, lasso, screening and discriminants are fitted from,
-//! and the moments of other samples at a fraction of the cost.
+//! Least squares, ridge, lasso, screening and discriminants are fitted from moments. This module computes them, and
+//! derives those of other samples at a fraction of the cost.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,8 +14,16 @@ use crate::rows::{Count, Rows, expand, members, within};
 
 /// A shortcut declines when rounding errors may have grown by more than this.
 pub const TOLERATED_GROWTH: f64 = 1e7;
+/// Sparse sums are used only for more rows than this.
+const MIN_SPARSE_ROWS: usize = 16;
+/// Folds share one pass over the rows only if the design has at most this many columns.
+const MAX_FOLD_WIDTH: usize = 128;
+/// Resamples share one matrix product only if the design has at most this many columns.
+const MAX_WEIGHTED_WIDTH: usize = 48;
+/// Resamples share one matrix product only if there are at least this many.
+const MIN_WEIGHTED_SAMPLES: usize = 8;
 
-/// For numbers, one set of moments with the target as last column. For classes, one for each class.
+/// A numeric target has one set of moments, with the target as last column. Classes have one set each.
 #[derive(Clone)]
 pub struct SufficientStats(pub Vec<Moments>);
 
@@ -24,7 +32,7 @@ impl SufficientStats {
         if let Some(target) = data
             .target
             .numbers()
-            .filter(|_| rows.len() > 16 && encoder.is_sparse())
+            .filter(|_| rows.len() > MIN_SPARSE_ROWS && encoder.is_sparse())
         {
             return Self(vec![sparse_moments(encoder, data, target, rows)]);
         }
@@ -64,12 +72,12 @@ impl SufficientStats {
             self.0
                 .into_iter()
                 .zip(&other.0)
-                .map(|(own, other)| own.merged(other))
+                .map(|(moments, other)| moments.merged(other))
                 .collect(),
         )
     }
 
-    /// The moments of all rows, whatever their class.
+    /// Returns the moments of all rows, whatever their class.
     pub fn total(&self) -> Moments {
         self.0[1..].iter().fold(self.0[0].clone(), Moments::merged)
     }
@@ -98,9 +106,9 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
             first[j]
         }
     });
-    let entries_of = |some: Range<usize>| {
-        let block = with_target(encoder, data, target, rows.slice(some.clone()), 1);
-        let mut entries = vec![Vec::new(); some.len()];
+    let entries_of = |range: Range<usize>| {
+        let block = with_target(encoder, data, target, rows.slice(range.clone()), 1);
+        let mut entries = vec![Vec::new(); range.len()];
         for (j, &centre) in origin.iter().enumerate() {
             for (values, entries) in linalg::column(&block, j)
                 .chunks(16)
@@ -133,7 +141,7 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
     Moments::from_pair_sums(&origin, &sums)
 }
 
-/// The design, then the target, then further room.
+/// Returns the design followed by `room` further columns, the first of which holds the target.
 fn with_target(
     encoder: &Encoder,
     data: &Dataset,
@@ -148,7 +156,7 @@ fn with_target(
     block
 }
 
-/// A training set with its moments.
+/// This pairs a training set with its moments.
 pub struct TrainingStats {
     pub encoder: Encoder,
     pub data: Dataset,
@@ -203,11 +211,13 @@ impl TrainingStats {
             .collect();
         let together = match (held_out, counts, targets, self.data.target.numbers()) {
             (Some(held_out), ..)
-                if width <= 128 && held_out.iter().any(|rows| rows.len() > BLOCK) =>
+                if width <= MAX_FOLD_WIDTH && held_out.iter().any(|rows| rows.len() > BLOCK) =>
             {
                 self.without_each(&held_out)
             }
-            (_, Some(counts), _, Some(target)) if width <= 48 && counts.len() >= 8 => {
+            (_, Some(counts), _, Some(target))
+                if width <= MAX_WEIGHTED_WIDTH && counts.len() >= MIN_WEIGHTED_SAMPLES =>
+            {
                 self.weighted(&counts, target)
             }
             (_, _, Some(targets), _) => self.retargeted(&targets),
@@ -321,7 +331,7 @@ impl TrainingStats {
     /// New targets change only the last row and column.
     fn retargeted(&self, targets: &[&[f64]]) -> Vec<SufficientStats> {
         let (whole, width) = (&self.summary.0[0], self.encoder.width());
-        let spreads: Vec<(f64, f64)> = targets
+        let means_and_squares: Vec<(f64, f64)> = targets
             .iter()
             .map(|target| linalg::vector::mean_and_squares(target))
             .collect();
@@ -330,7 +340,7 @@ impl TrainingStats {
             linalg::shift_columns(&mut block, whole.mean.iter().map(|centre| -centre));
             let centred: Vec<f64> = targets
                 .iter()
-                .zip(&spreads)
+                .zip(&means_and_squares)
                 .flat_map(|(target, (mean, _))| {
                     target[rows.clone()].iter().map(move |value| value - mean)
                 })
@@ -350,21 +360,21 @@ impl TrainingStats {
             }
             SufficientStats(vec![moments])
         };
-        spreads.iter().enumerate().map(replaced).collect()
+        means_and_squares.iter().enumerate().map(replaced).collect()
     }
 }
 
-/// A fit that needs nothing but moments.
+/// A model with this trait can be fitted from moments alone.
 pub trait FromMoments: Send + Sync + 'static {
-    /// The fit, and the factor by which solving for it magnifies errors in the moments.
+    /// Returns the fit, and the factor by which solving for it magnifies errors in the moments.
     fn solve(&self, encoder: &Encoder, summary: &SufficientStats) -> (Fit, f64);
 
-    /// As [`Shortcut::leave_one_out`], where there is a closed form.
+    /// Implements [`Shortcut::leave_one_out`] for a model that has a closed form.
     fn leave_one_out(&self, _whole: &TrainingStats, _rows: Range<usize>) -> Option<Matrix> {
         None
     }
 
-    /// As [`Shortcut::coefficients_without_each`], for the resample that `summary` and `fit` belong to.
+    /// Implements [`Shortcut::coefficients_without_each`] for the resample that `summary` and `fit` belong to.
     fn coefficients_without_each(
         &self,
         _whole: &TrainingStats,
@@ -375,7 +385,7 @@ pub trait FromMoments: Send + Sync + 'static {
     }
 }
 
-/// The fit to all rows, with the shortcut through moments.
+/// Fits all rows, and attaches the shortcut through moments unless values are imputed.
 pub fn fit_with_shortcut(solver: impl FromMoments, whole: TrainingStats) -> Fit {
     let mut fit = solver.solve(&whole.encoder, &whole.summary).0;
     if !whole.encoder.imputes() {
@@ -419,7 +429,8 @@ impl<Solver: FromMoments> Shortcut for ThroughMoments<Solver> {
 }
 
 impl TrainingStats {
-    /// Whether a sample keeps a fair part of every column's variation. One that loses a level must be encoded anew.
+    /// Returns true if a sample keeps a fair part of every column's variation. A sample that loses a level must be
+    /// encoded anew.
     pub fn varies_alike(&self, sample: &SufficientStats) -> bool {
         let alike = |(whole, part): (&Moments, &Moments)| {
             (0..self.encoder.width())

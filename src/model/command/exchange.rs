@@ -1,4 +1,4 @@
-//! The files that a program is given, and the predictions that it prints.
+//! This module writes the files that a program is given, and reads the predictions that it prints.
 
 use std::borrow::Cow;
 
@@ -11,18 +11,25 @@ use crate::linalg::{self, Matrix};
 use crate::preprocess::{imputed_level, imputed_number};
 use crate::rows::{NO_LEVEL, Rows};
 
-/// A column to write.
-struct Written<'a> {
+/// A printed probability may exceed 1 by this much.
+const PROBABILITY_ROUNDING: f64 = 1e-9;
+/// A row's printed probabilities must add up to 1 within this distance.
+const SUM_TOLERANCE: f64 = 0.02;
+
+/// This is one column of a file that the program is given.
+struct OutputColumn<'a> {
     name: &'a str,
     values: Values,
-    /// Its place in the user's file, if it is a column there.
-    place: Option<usize>,
+    /// This is the column's position in the user's file, if it is a column there.
+    source_index: Option<usize>,
     imputed: String,
 }
 
-impl Written<'_> {
+impl OutputColumn<'_> {
     fn cell<'a>(&'a self, row: usize, typed: &'a [Cow<str>]) -> Cow<'a, str> {
-        let typed = self.place.map(|place| Cow::Borrowed(&*typed[place]));
+        let typed = self
+            .source_index
+            .map(|source_index| Cow::Borrowed(&*typed[source_index]));
         match &self.values {
             Values::Numbers(values) if values[row].is_nan() => self.imputed.as_str().into(),
             // No program reads `7,4` or `$1,200` as the number that it is.
@@ -37,7 +44,8 @@ impl Written<'_> {
     }
 }
 
-/// The CSV of some rows, with the target as last column if it is named. Gaps are filled from `training`.
+/// Returns the CSV of `rows`, with the target as last column if it is named. Missing values are imputed from
+/// `training`.
 pub fn table(
     data: &Dataset,
     rows: Rows,
@@ -46,16 +54,16 @@ pub fn table(
     target: Option<&str>,
 ) -> Vec<u8> {
     let names = data.cells.as_ref().map_or(&[][..], |cells| cells.names());
-    let places: HashMap<String, usize> = names
+    let source_indices: HashMap<String, usize> = names
         .iter()
         .map(|name| folded(name))
         .zip(0..)
         .chain(names.iter().cloned().zip(0..))
         .collect();
-    let place = |name: &str| {
-        places
+    let source_index = |name: &str| {
+        source_indices
             .get(name)
-            .or_else(|| places.get(&folded(name)))
+            .or_else(|| source_indices.get(&folded(name)))
             .copied()
     };
     let feature = |&index: &usize| {
@@ -64,20 +72,20 @@ pub fn table(
             Values::Numbers(values) => imputed_number(values).to_string(),
             Values::Levels(factor) => factor.levels[imputed_level(&factor.counts())].clone(),
         });
-        Written {
+        OutputColumn {
             name: &variable.name,
             values: variable.values.clone(),
-            place: place(&variable.name),
+            source_index: source_index(&variable.name),
             imputed: imputed.unwrap_or_default(),
         }
     };
-    let outcome = target.map(|name| Written {
+    let outcome = target.map(|name| OutputColumn {
         name,
         values: data.target.values(),
-        place: place(name),
+        source_index: source_index(name),
         imputed: String::new(),
     });
-    let columns: Vec<Written> = variables.iter().map(feature).chain(outcome).collect();
+    let columns: Vec<OutputColumn> = variables.iter().map(feature).chain(outcome).collect();
     let mut writer = csv::Writer::from_writer(Vec::new());
     let infallible = "records of one length are written to memory";
     writer
@@ -99,7 +107,7 @@ pub fn table(
     writer.into_inner().expect(infallible)
 }
 
-/// Reads a program's output. An error completes "the program …".
+/// Reads a program's output. The text of an error completes the sentence "the program …".
 pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix, String> {
     let mut reader = csv::ReaderBuilder::new()
         .has_headers(false)
@@ -139,10 +147,10 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         let levels = || classes.levels.iter();
         let is_same_number =
             |level: &String| number(level).is_ok_and(|level| number(cell) == Ok(level));
-        let found = levels().position(|level| level == cell).or_else(|| {
+        let matched = levels().position(|level| level == cell).or_else(|| {
             levels().position(|level| folded(level) == folded(cell) || is_same_number(level))
         });
-        found.ok_or_else(|| {
+        matched.ok_or_else(|| {
             format!(
                 "printed {}, which is not one of the classes {} (probabilities need those as a header)",
                 quoted(cell),
@@ -177,8 +185,8 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         if values.len() != order.len()
             || values
                 .iter()
-                .any(|value| !(0.0..=1.0 + 1e-9).contains(value))
-            || (values.iter().sum::<f64>() - 1.0).abs() > 0.02
+                .any(|value| !(0.0..=1.0 + PROBABILITY_ROUNDING).contains(value))
+            || (values.iter().sum::<f64>() - 1.0).abs() > SUM_TOLERANCE
         {
             return Err(format!(
                 "printed {}, which are not probabilities that add up to 1 for {}",

@@ -1,4 +1,4 @@
-//! A user's program as the model.
+//! This module lets a user's program serve as the model.
 
 mod exchange;
 mod process;

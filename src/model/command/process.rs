@@ -1,4 +1,4 @@
-//! Runs a command through the shell, and ends it with all its children when its time is up.
+//! This module runs a command through the shell, and ends it with all its children when its time is up.
 
 use std::fs::{self, File};
 use std::io;
@@ -12,8 +12,12 @@ use crate::error::{Error, Result};
 
 pub const OUTPUT: &str = "predictions.txt";
 const ERRORS: &str = "stderr.txt";
+/// An error quotes at most this many bytes of the program's standard error.
+const QUOTED_BYTES: usize = 600;
+/// An error quotes at most this many lines of the program's standard error.
+const QUOTED_LINES: usize = 4;
 
-/// Its output and its errors go to files in `folder`, which unlike pipes cannot fill up and stall it.
+/// Runs the command. Its output and its errors go to files in `folder`, which unlike pipes cannot fill up and stall it.
 pub fn run(
     command: &str,
     environment: &[(String, String)],
@@ -63,7 +67,7 @@ fn shell(command: &str) -> Command {
     shell
 }
 
-/// None if its time ran out.
+/// Waits for the child and returns its exit status, or kills it and returns `None` if its time runs out.
 fn wait(child: &mut Child, timeout: Option<Duration>) -> io::Result<Option<ExitStatus>> {
     let Some(timeout) = timeout else {
         return child.wait().map(Some);
@@ -85,16 +89,16 @@ fn wait(child: &mut Child, timeout: Option<Duration>) -> io::Result<Option<ExitS
     })
 }
 
-/// `fault` completes "the program …".
+/// Builds an error that quotes the end of the program's standard error. `fault` completes the sentence "the program …".
 pub fn failure(fault: &str, folder: &Path) -> Error {
     let errors = fs::read(folder.join(ERRORS)).unwrap_or_default();
-    let errors = String::from_utf8_lossy(&errors[errors.len().saturating_sub(600)..]);
+    let errors = String::from_utf8_lossy(&errors[errors.len().saturating_sub(QUOTED_BYTES)..]);
     let lines: Vec<&str> = errors
         .lines()
         .map(str::trim)
         .filter(|line| !line.is_empty())
         .collect();
-    let ending = match &lines[lines.len().saturating_sub(4)..] {
+    let ending = match &lines[lines.len().saturating_sub(QUOTED_LINES)..] {
         [] => String::new(),
         last => format!(
             ", and its standard error ends: {}",

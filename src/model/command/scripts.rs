@@ -1,8 +1,8 @@
-//! The files that a command line seems to name. No such guess can be complete.
+//! This module guesses which files a command line names. No such guess can be complete.
 
 use std::path::{Path, PathBuf};
 
-/// The words and quoted phrases of a command, less those that it redirects its output into.
+/// Yields the words and quoted phrases of a command, less those that it redirects its output into.
 pub fn words(command: &str) -> impl Iterator<Item = &str> {
     let words = command
         .split(|c: char| c.is_whitespace() || "'\";|&<()".contains(c))
@@ -19,7 +19,8 @@ pub fn words(command: &str) -> impl Iterator<Item = &str> {
     )
 }
 
-/// The files that the words name: as they stand, in the home folder, in a folder that is named too, or on the `PATH`.
+/// Returns the files that the command's words name, whether as they stand, in the home folder, in a folder that is
+/// named too, or on the `PATH`.
 pub fn possible_scripts(command: &str) -> Vec<PathBuf> {
     let expanded = |word: &str| {
         let in_home = ["~/", "$HOME/", "${HOME}/"]

@@ -1,4 +1,4 @@
-//! The folder that keeps a program's fits from one run to the next.
+//! The work directory keeps a program's fits from one run to the next.
 //!
 //! No hash can cover all that a program depends on, such as what it imports. So before the fits of an earlier run are
 //! reused, one of them is run again, and they are trusted only if it predicts as it did then.
@@ -24,7 +24,7 @@ const TOLERANCE: f64 = 1e-9;
 
 pub struct WorkDir {
     path: PathBuf,
-    /// Whether finished fits are reused without a check.
+    /// If this is true, finished fits are reused without a check.
     is_trusted: bool,
     run: String,
     record: Mutex<Record>,
@@ -32,7 +32,7 @@ pub struct WorkDir {
 
 #[derive(Default)]
 struct Record {
-    /// For each earlier run that was checked, whether its fit came out the same.
+    /// For each earlier run that was checked, this records whether its fit came out the same.
     checks: HashMap<String, bool>,
     reused: usize,
     fitted: usize,
@@ -53,8 +53,8 @@ impl WorkDir {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The predictions of the fit with this name. `read` takes them from a finished folder, and `fit_in` runs the
-    /// program in a new folder inside the given one.
+    /// Returns the predictions of the fit with this name. `read` takes them from a finished folder, and `fit_in` runs
+    /// the program in a new folder inside the given one.
     pub(super) fn reuse_or_fit(
         &self,
         name: &str,
@@ -128,8 +128,8 @@ impl WorkDir {
     }
 }
 
-/// The name of a fit's folder: a hash of its settings, its data, and the files that the command names as they stand.
-/// It is part of the folder's layout, so it must never change.
+/// Returns the name of a fit's folder, which is a hash of its settings, its data, and the files that the command names
+/// as they stand. It is part of the folder's layout, so it must never change.
 pub(super) fn fingerprint(
     command: &str,
     environment: &[(String, String)],

@@ -1,4 +1,4 @@
-//! k nearest neighbours, for every k from one search. Rows tied at the k-th distance share the weight that is left.
+//! One search gives the k nearest neighbours for every k. Rows tied at the k-th distance share the weight that is left.
 
 mod poll;
 mod tree;
@@ -22,9 +22,14 @@ use crate::rows::Rows;
 use poll::{Poll, TIE};
 use tree::{Nearest, Tree, compact_order};
 
+/// Queries are searched in batches of this size.
 const QUERIES: usize = 64;
 /// A tree with more points than this outgrows the cache.
 const MANY_POINTS: usize = 50_000;
+/// The leave-one-out shortcut declines a row whose removal leaves no more than this share of a feature's variance.
+const MIN_VARIANCE_KEPT: f64 = 1e-3;
+/// This relative tolerance decides whether a feature is constant apart from one row.
+const CONSTANT_TOLERANCE: f64 = 1e-6;
 
 pub struct Neighbors {
     pub counts: Vec<usize>,
@@ -46,9 +51,9 @@ impl Fitter for Neighbors {
         design
             .rows
             .resize_horizontally_mut(columns.len().max(1), 0.0);
-        let (firsts, point_of) = distinct_points(&design.rows);
+        let (first_rows, point_of) = distinct_points(&design.rows);
         let outputs = training.target.outputs();
-        let mut totals = linalg::zeros(outputs + 1, firsts.len());
+        let mut totals = linalg::zeros(outputs + 1, first_rows.len());
         for (row, &point) in point_of.iter().enumerate() {
             tally(
                 linalg::column_mut(&mut totals, point as usize),
@@ -57,13 +62,13 @@ impl Fitter for Neighbors {
                 1.0,
             );
         }
-        let tree = Tree::new(&design.rows, &firsts);
+        let tree = Tree::new(&design.rows, &first_rows);
         let predictor = Arc::new(Votes {
             counts: self.counts.clone(),
             scale: self.scale,
             design,
             tree,
-            firsts,
+            first_rows,
             point_of,
             totals,
             target: training.target.clone(),
@@ -90,7 +95,8 @@ fn tally(totals: &mut [f64], target: &Target, row: usize, weight: f64) {
     totals[totals.len() - 1] += weight;
 }
 
-/// The first row at each distinct point, and each row's point. Without this, heavy ties would make searches linear.
+/// Returns the first row at each distinct point, and the point of each row. Unless equal rows were merged, heavy ties
+/// would make searches take linear time.
 fn distinct_points(design: &Matrix) -> (Vec<u32>, Vec<u32>) {
     struct Row<'a>(&'a Matrix, usize, u64);
     impl Hash for Row<'_> {
@@ -114,15 +120,15 @@ fn distinct_points(design: &Matrix) -> (Vec<u32>, Vec<u32>) {
             .for_each(|(hash, value)| *hash = hasher.hash_one((*hash, (value + 0.0).to_bits())));
     }
     let mut points = HashMap::with_capacity_and_hasher(design.nrows(), Default::default());
-    let mut firsts = Vec::new();
+    let mut first_rows = Vec::new();
     let point_of = hashes.into_iter().enumerate().map(|(row, hash)| {
         *points.entry(Row(design, row, hash)).or_insert_with(|| {
-            firsts.push(row as u32);
-            firsts.len() as u32 - 1
+            first_rows.push(row as u32);
+            first_rows.len() as u32 - 1
         })
     });
     let point_of = point_of.collect();
-    (firsts, point_of)
+    (first_rows, point_of)
 }
 
 struct Votes {
@@ -130,15 +136,16 @@ struct Votes {
     scale: bool,
     design: Standardised,
     tree: Tree,
-    firsts: Vec<u32>,
+    first_rows: Vec<u32>,
     point_of: Vec<u32>,
-    /// A column for each point, as [`tally`] leaves it.
+    /// Each point has a column of totals, laid out as in [`tally`].
     totals: Matrix,
     target: Target,
 }
 
 impl Votes {
-    fn most(&self) -> usize {
+    /// Returns the largest k that the training rows can supply.
+    fn largest_k(&self) -> usize {
         self.counts
             .iter()
             .copied()
@@ -147,9 +154,9 @@ impl Votes {
             .unwrap_or(1)
     }
 
-    /// `without` is a training row that has no vote.
-    fn poll(&self, found: &mut [(f64, u32)], without: Option<usize>, poll: &mut Poll) {
-        found.sort_unstable_by_key(|&(distance, point)| {
+    /// Fills `poll` with the neighbours in order of distance. The training row `without` has no vote.
+    fn poll(&self, neighbors: &mut [(f64, u32)], without: Option<usize>, poll: &mut Poll) {
+        neighbors.sort_unstable_by_key(|&(distance, point)| {
             u128::from(distance.to_bits()) << 32 | u128::from(point)
         });
         let size = self.totals.nrows();
@@ -157,16 +164,18 @@ impl Votes {
         poll.distances.clear();
         poll.running.clear();
         poll.running.resize(size, 0.0);
-        for &(distance, point) in found.iter().filter(|found| found.0.is_finite()) {
-            let own = without.filter(|&row| self.point_of[row] == point);
-            if own.is_some() && self.totals[(size - 1, point as usize)] == 1.0 {
+        for &(distance, point) in neighbors.iter().filter(|neighbor| neighbor.0.is_finite()) {
+            let left_out = without.filter(|&row| self.point_of[row] == point);
+            if left_out.is_some() && self.totals[(size - 1, point as usize)] == 1.0 {
                 continue;
             }
             let start = poll.running.len();
             poll.running
                 .extend_from_slice(linalg::column(&self.totals, point as usize));
             let (before, totals) = poll.running.split_at_mut(start);
-            own.inspect(|&row| tally(totals, &self.target, row, -1.0));
+            if let Some(row) = left_out {
+                tally(totals, &self.target, row, -1.0);
+            }
             add_scaled(totals, 1.0, &before[start - size..]);
             poll.distances.push(distance);
         }
@@ -188,7 +197,7 @@ impl Votes {
         }
     }
 
-    fn blank(&self, rows: usize) -> Matrix {
+    fn nan_predictions(&self, rows: usize) -> Matrix {
         Matrix::from_element(
             rows,
             self.counts.len() * (self.totals.nrows() - 1),
@@ -196,7 +205,7 @@ impl Votes {
         )
     }
 
-    /// Rows in the space of the training points.
+    /// Encodes rows with the centring and scaling of the training points.
     fn queries(&self, data: &Dataset, rows: Rows) -> Matrix {
         let Standardised {
             encoder,
@@ -215,8 +224,8 @@ impl Votes {
         queries
     }
 
-    /// A row of results for each of `queries`, from `work` on a few at a time. In a large tree, neighbouring
-    /// queries go together, so that they find their part of it in cache.
+    /// Returns a row of results for each of `queries`, by calling `work` on one batch at a time. In a large tree,
+    /// neighbouring queries go together, so that they find their part of it in cache.
     fn by_batch(&self, queries: &Matrix, work: impl Fn(&[u32]) -> Matrix + Sync + Send) -> Matrix {
         let order = if self.predicts_in_bulk() {
             compact_order(queries)
@@ -242,29 +251,33 @@ impl Votes {
         all
     }
 
-    /// Calls `visit` with the place and the poll of each of `some` queries.
+    /// Calls `visit` for each query in `batch_rows`, with its position in the batch and its poll.
     fn poll_each(
         &self,
         queries: &Matrix,
-        some: &[u32],
+        batch_rows: &[u32],
         wanted: usize,
         mut visit: impl FnMut(usize, &Poll),
     ) {
-        let mut nearest: Vec<Nearest> = some.iter().map(|_| Nearest::new(wanted, TIE)).collect();
+        let mut nearest: Vec<Nearest> = batch_rows
+            .iter()
+            .map(|_| Nearest::new(wanted, TIE))
+            .collect();
         self.tree.search(
-            &Matrix::from_fn(queries.ncols(), some.len(), |axis, place| {
-                queries[(some[place] as usize, axis)]
+            &Matrix::from_fn(queries.ncols(), batch_rows.len(), |axis, position| {
+                queries[(batch_rows[position] as usize, axis)]
             }),
             &mut nearest,
         );
         let mut poll = Poll::default();
-        for (place, nearest) in nearest.iter_mut().enumerate() {
-            self.poll(&mut nearest.found, None, &mut poll);
-            visit(place, &poll);
+        for (position, nearest) in nearest.iter_mut().enumerate() {
+            self.poll(&mut nearest.neighbors, None, &mut poll);
+            visit(position, &poll);
         }
     }
 
-    /// How much each axis's squared gaps grow when the scales are learned without `row`; None if one loses its scale.
+    /// Returns the factor by which squared differences along each axis grow when the scales are learned without `row`,
+    /// or `None` if some axis loses nearly all its variance.
     fn stretches(&self, row: usize) -> Option<Vec<f64>> {
         let count = self.point_of.len() as f64;
         let stretch = |&value: &f64| {
@@ -273,7 +286,7 @@ impl Votes {
             } else {
                 1.0
             };
-            (kept > 1e-3).then(|| kept.recip())
+            (kept > MIN_VARIANCE_KEPT).then(|| kept.recip())
         };
         self.design.rows.row(row).iter().map(stretch).collect()
     }
@@ -281,18 +294,18 @@ impl Votes {
 
 impl Predictor for Votes {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        let (queries, most) = (self.queries(data, rows), self.most());
-        Ok(self.by_batch(&queries, |some| {
-            let mut predictions = self.blank(some.len());
-            self.poll_each(&queries, some, most, |place, poll| {
-                self.vote(poll, place, &mut predictions)
+        let (queries, largest_k) = (self.queries(data, rows), self.largest_k());
+        Ok(self.by_batch(&queries, |batch_rows| {
+            let mut predictions = self.nan_predictions(batch_rows.len());
+            self.poll_each(&queries, batch_rows, largest_k, |position, poll| {
+                self.vote(poll, position, &mut predictions)
             });
             predictions
         }))
     }
 
     fn predicts_in_bulk(&self) -> bool {
-        self.firsts.len() > MANY_POINTS
+        self.first_rows.len() > MANY_POINTS
     }
 
     /// A row's weight on itself is 1/k, or less where more than k rows coincide.
@@ -317,13 +330,13 @@ impl Predictor for Votes {
                     / (k * k) as f64
             })
         };
-        let gains = self.by_batch(&self.design.rows, |some| {
-            let mut gains = linalg::zeros(some.len(), 1);
+        let gains = self.by_batch(&self.design.rows, |batch_rows| {
+            let mut gains = linalg::zeros(batch_rows.len(), 1);
             self.poll_each(
                 &self.design.rows,
-                some,
+                batch_rows,
                 k.min(self.point_of.len()),
-                |place, poll| gains[place] = gain(poll),
+                |position, poll| gains[position] = gain(poll),
             );
             gains
         });
@@ -332,22 +345,27 @@ impl Predictor for Votes {
 }
 
 impl Shortcut for Votes {
-    /// Without a row the scales change a little. A search that reaches as much further finds every possible
-    /// neighbour, and their distances are then measured on the row's own scales.
+    /// Leaving a row out changes the scales a little. A search whose radius is widened to match finds every possible
+    /// neighbour, and the distances are then measured on the scales learned without the row.
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
         let design = &self.design.rows;
-        Some(
-            self.by_batch(&design.rows_range(rows.clone()).into_owned(), |some| {
-                self.without_each(some.iter().map(|&place| rows.start + place as usize))
-            }),
-        )
+        Some(self.by_batch(
+            &design.rows_range(rows.clone()).into_owned(),
+            |batch_rows| {
+                self.without_each(
+                    batch_rows
+                        .iter()
+                        .map(|&position| rows.start + position as usize),
+                )
+            },
+        ))
     }
 }
 
 impl Votes {
     fn without_each(&self, rows: impl ExactSizeIterator<Item = usize>) -> Matrix {
         let design = &self.design.rows;
-        let (mut predictions, mut poll) = (self.blank(rows.len()), Poll::default());
+        let (mut predictions, mut poll) = (self.nan_predictions(rows.len()), Poll::default());
         // Where a feature is constant without the row, it is left out even if it is not scaled.
         let is_alone = |row: usize| {
             !self.scale && (0..design.ncols()).any(|axis| self.is_only_variation(row, axis))
@@ -355,24 +373,26 @@ impl Votes {
         let served: Vec<(usize, usize, Vec<f64>)> = rows
             .enumerate()
             .filter(|&(_, row)| !is_alone(row))
-            .filter_map(|(place, row)| Some((place, row, self.stretches(row)?)))
+            .filter_map(|(position, row)| Some((position, row, self.stretches(row)?)))
             .collect();
         let reaching = |(.., stretches): &(usize, usize, Vec<f64>)| {
             Nearest::new(
-                self.most() + 1,
+                self.largest_k() + 1,
                 TIE * TIE * stretches.iter().copied().fold(1.0, f64::max),
             )
         };
         let mut nearest: Vec<Nearest> = served.iter().map(reaching).collect();
         self.tree.search(
-            &Matrix::from_fn(design.ncols(), served.len(), |axis, place| {
-                design[(served[place].1, axis)]
+            &Matrix::from_fn(design.ncols(), served.len(), |axis, position| {
+                design[(served[position].1, axis)]
             }),
             &mut nearest,
         );
-        for ((place, row, stretches), Nearest { found, .. }) in served.iter().zip(&mut nearest) {
-            for (distance, point) in found.iter_mut() {
-                let other = self.firsts[*point as usize] as usize;
+        for ((position, row, stretches), Nearest { neighbors, .. }) in
+            served.iter().zip(&mut nearest)
+        {
+            for (distance, point) in neighbors.iter_mut() {
+                let other = self.first_rows[*point as usize] as usize;
                 *distance = stretches
                     .iter()
                     .enumerate()
@@ -381,16 +401,18 @@ impl Votes {
                     })
                     .sum();
             }
-            self.poll(found, Some(*row), &mut poll);
-            self.vote(&poll, *place, &mut predictions);
+            self.poll(neighbors, Some(*row), &mut poll);
+            self.vote(&poll, *position, &mut predictions);
         }
         predictions
     }
 
+    /// Returns true if the feature on `axis` would be constant without `row`.
     fn is_only_variation(&self, row: usize, axis: usize) -> bool {
         let values = linalg::column(&self.design.rows, axis);
         let other = values[(row + 1) % values.len()];
         values[row] != other
-            && (values[row] + other * (values.len() - 1) as f64).abs() < 1e-6 * values[row].abs()
+            && (values[row] + other * (values.len() - 1) as f64).abs()
+                < CONSTANT_TOLERANCE * values[row].abs()
     }
 }

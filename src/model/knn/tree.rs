@@ -1,13 +1,18 @@
-//! Exact nearest neighbours: a tree of bounding boxes, each node as wide as a few vector operations.
-//! In many dimensions boxes prune nothing, so there each leaf is compared with many queries while it is in cache.
+//! A tree of bounding boxes finds exact nearest neighbours. Each node is as wide as a few vector operations. In many
+//! dimensions boxes prune nothing, so there each leaf is compared with many queries while it is in cache.
 
 use crate::linalg::vector::extremes;
-use crate::linalg::wide::{WIDE, Wide, at_most, squared_distances, squared_gaps};
+use crate::linalg::wide::{WIDE, Wide, at_most, squared_box_distances, squared_distances};
 use crate::linalg::{Matrix, column};
+
+/// The two sides of a split are ordered in parallel if the first has more points than this.
+const PARALLEL_POINTS: usize = 20_000;
+/// Boxes are built only if the dimensions exceed log₂ of the number of points by at most this many.
+const SPARE_DIMENSIONS: usize = 6;
 
 #[derive(Clone, Copy)]
 enum Child {
-    /// A branch, and a bit for each of its children that is still to be visited.
+    /// This holds a branch's index, and a bit for each of its children that is still to be visited.
     Branch(u32, u32),
     Leaf(u32),
 }
@@ -15,61 +20,61 @@ enum Child {
 pub struct Tree {
     dimensions: usize,
     root: Child,
-    /// Each branch's children. There is none if boxes would not prune.
+    /// Each branch lists its children. There are no branches if boxes would not prune.
     branches: Vec<Vec<Child>>,
-    /// For each branch and dimension, its children's least and greatest coordinates.
+    /// For each branch and dimension, this holds the least and greatest coordinates of the children.
     boxes: Vec<[Wide; 2]>,
-    /// For each leaf and dimension, its points' coordinates. Spare places hold NaN.
+    /// For each leaf and dimension, this holds the coordinates of the points. Unused slots hold NaN.
     coordinates: Vec<Wide>,
     points: Vec<[u32; WIDE]>,
 }
 
-/// The points found so far, as squared distance and number.
+/// A search collects here the nearest points so far, each as its squared distance and its index.
 pub struct Nearest {
-    pub found: Vec<(f64, u32)>,
+    pub neighbors: Vec<(f64, u32)>,
     wanted: usize,
     /// Points up to this factor beyond the last wanted one are kept too.
-    slack: f64,
+    radius_factor: f64,
     bound: f64,
     capacity: usize,
 }
 
 impl Nearest {
-    pub fn new(wanted: usize, slack: f64) -> Self {
+    pub fn new(wanted: usize, radius_factor: f64) -> Self {
         Self {
-            found: Vec::with_capacity(2 * wanted + 2 * WIDE),
+            neighbors: Vec::with_capacity(2 * wanted + 2 * WIDE),
             wanted,
-            slack,
+            radius_factor,
             bound: f64::INFINITY,
             capacity: wanted,
         }
     }
 
     fn tighten(&mut self) {
-        if self.found.len() >= self.wanted {
+        if self.neighbors.len() >= self.wanted {
             // Squared distances are not negative, so their bits sort as they do.
             let bound = self
-                .found
-                .select_nth_unstable_by_key(self.wanted - 1, |found| found.0.to_bits())
+                .neighbors
+                .select_nth_unstable_by_key(self.wanted - 1, |neighbor| neighbor.0.to_bits())
                 .1
                 .0
-                * self.slack;
+                * self.radius_factor;
             let mut kept = self.wanted;
-            for place in self.wanted..self.found.len() {
-                self.found[kept] = self.found[place];
-                kept += usize::from(self.found[kept].0 <= bound);
+            for slot in self.wanted..self.neighbors.len() {
+                self.neighbors[kept] = self.neighbors[slot];
+                kept += usize::from(self.neighbors[kept].0 <= bound);
             }
-            self.found.truncate(kept);
+            self.neighbors.truncate(kept);
             (self.bound, self.capacity) = (bound, 2 * kept + 2);
         }
     }
 }
 
-/// Points on their way into the tree, each with room for one coordinate.
+/// While the tree is built, each point's index is paired with its coordinate on the axis being split.
 type Members = [(f64, u32)];
 
 impl Tree {
-    /// A tree of the given rows of `design`; a point's number is its place in `rows`.
+    /// Builds a tree of the given rows of `design`. A point's index is its position in `rows`.
     pub fn new(design: &Matrix, rows: &[u32]) -> Self {
         let mut tree = Self {
             dimensions: design.ncols(),
@@ -79,16 +84,17 @@ impl Tree {
             coordinates: Vec::new(),
             points: Vec::new(),
         };
-        let at = |axis: usize, point: u32| column(design, axis)[rows[point as usize] as usize];
+        let coordinate =
+            |axis: usize, point: u32| column(design, axis)[rows[point as usize] as usize];
         let mut members: Vec<(f64, u32)> =
             (0..rows.len() as u32).map(|point| (0.0, point)).collect();
-        if tree.dimensions <= 6 + rows.len().max(1).ilog2() as usize {
-            order(&mut members, tree.dimensions, &at);
-            tree.root = tree.grow(&members, &at).0;
+        if tree.dimensions <= SPARE_DIMENSIONS + rows.len().max(1).ilog2() as usize {
+            order(&mut members, tree.dimensions, &coordinate);
+            tree.root = tree.grow(&members, &coordinate).0;
         } else {
-            members
-                .chunks(WIDE)
-                .for_each(|leaf| drop(tree.grow(leaf, &at)));
+            members.chunks(WIDE).for_each(|leaf| {
+                tree.grow(leaf, &coordinate);
+            });
         }
         tree
     }
@@ -97,33 +103,36 @@ impl Tree {
     fn grow(
         &mut self,
         members: &Members,
-        at: &impl Fn(usize, u32) -> f64,
+        coordinate: &impl Fn(usize, u32) -> f64,
     ) -> (Child, Vec<(f64, f64)>) {
         if members.len() <= WIDE {
-            self.points.push(std::array::from_fn(|place| {
-                members.get(place).map_or(u32::MAX, |member| member.1)
+            self.points.push(std::array::from_fn(|slot| {
+                members.get(slot).map_or(u32::MAX, |member| member.1)
             }));
             self.coordinates.extend((0..self.dimensions).map(|axis| {
-                std::array::from_fn(|place| {
+                std::array::from_fn(|slot| {
                     members
-                        .get(place)
-                        .map_or(f64::NAN, |member| at(axis, member.1))
+                        .get(slot)
+                        .map_or(f64::NAN, |member| coordinate(axis, member.1))
                 })
             }));
-            let own = &self.coordinates[self.coordinates.len() - self.dimensions..];
+            let leaf_coordinates = &self.coordinates[self.coordinates.len() - self.dimensions..];
             return (
                 Child::Leaf(self.points.len() as u32 - 1),
-                own.iter().map(|values| extremes(values)).collect(),
+                leaf_coordinates
+                    .iter()
+                    .map(|values| extremes(values))
+                    .collect(),
             );
         }
         let (children, boxes): (Vec<_>, Vec<_>) = members
             .chunks(child_size(members.len()))
-            .map(|child| self.grow(child, at))
+            .map(|child| self.grow(child, coordinate))
             .unzip();
         let side = |axis: usize, end: fn((f64, f64)) -> f64| {
-            std::array::from_fn(|place| {
+            std::array::from_fn(|slot| {
                 boxes
-                    .get(place)
+                    .get(slot)
                     .map_or(f64::NAN, |ends: &Vec<_>| end(ends[axis]))
             })
         };
@@ -144,17 +153,19 @@ impl Tree {
         )
     }
 
-    /// Fills each of `nearest` for its column of `queries`, in no order.
+    /// Fills each of `nearest` with the unsorted neighbours of the matching column of `queries`.
     pub fn search(&self, queries: &Matrix, nearest: &mut [Nearest]) {
         pulp::Arch::new().dispatch(Search {
             tree: self,
             queries,
             nearest,
         });
-        nearest.iter_mut().for_each(Nearest::tighten);
+        for result in nearest {
+            result.tighten();
+        }
     }
 
-    /// Depth first, nearer boxes first.
+    /// Searches the tree depth first, visiting nearer boxes first.
     #[inline(always)]
     fn walk(
         &self,
@@ -170,16 +181,15 @@ impl Tree {
                 Child::Leaf(leaf) => self.scan(simd, leaf as usize, query, nearest),
                 Child::Branch(branch, open) => {
                     let (children, start) = (&self.branches[branch as usize], pending.len());
-                    let distances = squared_gaps(
+                    let distances = squared_box_distances(
                         simd,
                         &self.boxes[branch as usize * self.dimensions..],
                         query,
                     );
-                    let near = places(open & at_most(simd, &distances, nearest.bound));
+                    let near = set_bits(open & at_most(simd, &distances, nearest.bound));
                     // The first leaf sets a bound, which leaves few of the other boxes to sort.
                     if nearest.bound == f64::INFINITY {
-                        let Some(first) = near.min_by_key(|&place| distances[place].to_bits())
-                        else {
+                        let Some(first) = near.min_by_key(|&slot| distances[slot].to_bits()) else {
                             continue;
                         };
                         pending.extend([
@@ -188,7 +198,7 @@ impl Tree {
                         ]);
                         continue;
                     }
-                    pending.extend(near.map(|place| (distances[place], children[place])));
+                    pending.extend(near.map(|slot| (distances[slot], children[slot])));
                     if distance == 0.0 || matches!(children[0], Child::Branch(..)) {
                         pending[start..].sort_unstable_by_key(|(distance, _)| !distance.to_bits());
                     }
@@ -200,12 +210,12 @@ impl Tree {
     #[inline(always)]
     fn scan(&self, simd: impl pulp::Simd, leaf: usize, query: &[f64], nearest: &mut Nearest) {
         let distances = squared_distances(simd, &self.coordinates[leaf * self.dimensions..], query);
-        for place in places(at_most(simd, &distances, nearest.bound)) {
+        for slot in set_bits(at_most(simd, &distances, nearest.bound)) {
             nearest
-                .found
-                .push((distances[place], self.points[leaf][place]));
+                .neighbors
+                .push((distances[slot], self.points[leaf][slot]));
         }
-        if nearest.found.len() >= nearest.capacity {
+        if nearest.neighbors.len() >= nearest.capacity {
             nearest.tighten();
         }
     }
@@ -242,9 +252,9 @@ impl pulp::WithSimd for Search<'_> {
     }
 }
 
-/// The bits that are set.
+/// Yields the positions of the bits that are set.
 #[inline(always)]
-fn places(mut mask: u32) -> impl Iterator<Item = usize> {
+fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         (mask != 0)
             .then(|| mask.trailing_zeros() as usize % WIDE)
@@ -252,12 +262,12 @@ fn places(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The power of [`WIDE`] that cuts this many points into at most that many parts.
+/// Returns the power of [`WIDE`] that cuts this many points into at most [`WIDE`] parts.
 fn child_size(points: usize) -> usize {
     WIDE.pow((points - 1).ilog(WIDE))
 }
 
-/// The rows of `points` in an order that keeps near ones together.
+/// Returns the rows of `points` in an order that keeps near ones together.
 pub fn compact_order(points: &Matrix) -> Vec<u32> {
     let mut members: Vec<(f64, u32)> = (0..points.nrows() as u32)
         .map(|point| (0.0, point))
@@ -269,13 +279,17 @@ pub fn compact_order(points: &Matrix) -> Vec<u32> {
 }
 
 /// Orders points by splits along their widest axis, so that every child is one compact run.
-fn order(members: &mut Members, dimensions: usize, at: &(impl Fn(usize, u32) -> f64 + Sync)) {
+fn order(
+    members: &mut Members,
+    dimensions: usize,
+    coordinate: &(impl Fn(usize, u32) -> f64 + Sync),
+) {
     if members.len() <= WIDE {
         return;
     }
     let spread = |axis: usize| {
         let sample: [f64; 16] =
-            std::array::from_fn(|place| at(axis, members[place * members.len() / 16].1));
+            std::array::from_fn(|slot| coordinate(axis, members[slot * members.len() / 16].1));
         let centre = sample.iter().sum::<f64>() / 16.0;
         sample
             .iter()
@@ -288,18 +302,18 @@ fn order(members: &mut Members, dimensions: usize, at: &(impl Fn(usize, u32) -> 
         .map_or(0, |(_, axis)| axis);
     members
         .iter_mut()
-        .for_each(|member| member.0 = at(axis, member.1));
+        .for_each(|member| member.0 = coordinate(axis, member.1));
     let size = child_size(members.len());
     let middle = members.len().div_ceil(size) / 2 * size;
     members.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));
     let (left, right) = members.split_at_mut(middle);
-    if middle > 20_000 {
+    if middle > PARALLEL_POINTS {
         rayon::join(
-            || order(left, dimensions, at),
-            || order(right, dimensions, at),
+            || order(left, dimensions, coordinate),
+            || order(right, dimensions, coordinate),
         );
     } else {
-        order(left, dimensions, at);
-        order(right, dimensions, at);
+        order(left, dimensions, coordinate);
+        order(right, dimensions, coordinate);
     }
 }

@@ -1,10 +1,15 @@
-//! The definition of one local fit: weighted least squares on the nearest rows.
+//! One local fit is defined as weighted least squares on the nearest rows.
 
 use std::ops::Range;
 
 use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::{self, Basis, Matrix, column, column_mut, view, view_of};
 use crate::rows::nearest_run;
+
+/// A row is at the window's edge if its distance agrees with the width to this relative tolerance.
+const EDGE_TOLERANCE: f64 = 1e-12;
+/// The normal equations are used below this inflation, and the singular value decomposition otherwise.
+const MAX_INFLATION: f64 = 1e6;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Window {
@@ -19,24 +24,24 @@ pub fn coefficients(dimensions: usize, degree: usize) -> usize {
 }
 
 pub struct Local<'a> {
-    /// Sorted along the first axis.
+    /// The points are sorted along the first axis.
     pub points: &'a Matrix,
     pub target: &'a [f64],
     pub weights: &'a [f64],
     pub window: Window,
 }
 
-/// A local fit's value, as weights on the rows near the query.
+/// This holds a local fit's value, and the weights of the rows near the query that give that value.
 pub struct LocalFit {
     value: f64,
     influences: Vec<f64>,
-    /// That of a row at the query itself.
-    own: f64,
+    /// The leverage is the weight of a row at the query itself, or 0 if there is no such row.
+    leverage: f64,
 }
 
 impl LocalFit {
     pub fn summary(&self) -> (f64, f64) {
-        (self.value, self.own)
+        (self.value, self.leverage)
     }
 
     pub fn noise_gain(&self) -> f64 {
@@ -44,13 +49,13 @@ impl LocalFit {
     }
 }
 
-/// Where the `count` values nearest to `query` begin.
+/// Returns the index at which the `count` values nearest to `query` begin.
 pub fn window_start(sorted: &[f64], query: f64, count: usize) -> usize {
-    nearest_run(sorted.len(), count, query, |place| sorted[place])
+    nearest_run(sorted.len(), count, query, |index| sorted[index])
 }
 
 impl Local<'_> {
-    /// The rows that may be in the window, their distances, and the distance of the last neighbour.
+    /// Returns the rows that may be in the window, their distances, and the distance of the last neighbour.
     #[inline(always)]
     fn neighborhood(&self, query: &[f64]) -> (Range<usize>, Vec<f64>, f64) {
         let count = self.window.neighbors;
@@ -70,11 +75,11 @@ impl Local<'_> {
             );
         }
         let mut distances = vec![0.0; self.target.len()];
-        for (axis, own) in query.iter().enumerate() {
+        for (axis, centre) in query.iter().enumerate() {
             distances
                 .iter_mut()
                 .zip(column(self.points, axis))
-                .for_each(|(sum, value)| *sum += (value - own) * (value - own));
+                .for_each(|(sum, value)| *sum += (value - centre) * (value - centre));
         }
         distances
             .iter_mut()
@@ -87,7 +92,8 @@ impl Local<'_> {
         (0..distances.len(), distances, radius)
     }
 
-    /// Time is linear in the window, or with several features in all rows. `without` is a row that gets no weight.
+    /// Fits the local polynomial at `query`, giving no weight to the row `without`. Time is linear in the size of the
+    /// window, or with several features in the number of rows.
     pub fn fit(&self, query: &[f64], without: Option<usize>) -> LocalFit {
         vectorised(
             #[inline(always)]
@@ -101,8 +107,8 @@ impl Local<'_> {
                 let scale = if width > 0.0 { width.recip() } else { 0.0 };
                 let linear = (0..query.len()).map(|axis| (0, axis));
                 let quadratic = linalg::pairs(query.len()).map(|(first, axis)| (first + 1, axis));
-                for (place, (parent, axis)) in (1..design.ncols()).zip(linear.chain(quadratic)) {
-                    let (earlier, out) = design.as_mut_slice().split_at_mut(place * rows.len());
+                for (index, (parent, axis)) in (1..design.ncols()).zip(linear.chain(quadratic)) {
+                    let (earlier, out) = design.as_mut_slice().split_at_mut(index * rows.len());
                     for ((out, parent), value) in out
                         .iter_mut()
                         .zip(&earlier[parent * rows.len()..][..rows.len()])
@@ -116,21 +122,22 @@ impl Local<'_> {
                     .iter_mut()
                     .zip(&roots)
                     .for_each(|(influence, root)| *influence *= root);
-                let own = distances
+                let leverage = distances
                     .iter()
                     .position(|&distance| distance == 0.0)
-                    .map_or(0.0, |place| influences[place]);
+                    .map_or(0.0, |index| influences[index]);
                 LocalFit {
                     value: dot(&influences, &self.target[rows]),
                     influences,
-                    own,
+                    leverage,
                 }
             },
         )
     }
 
-    /// Tricube times robustness. If that leaves no row any weight, robustness is set aside; if tricube alone leaves
-    /// none, all neighbours are at the window's edge and count alike.
+    /// Returns the square roots of the tricube weights times the robustness weights. If that leaves no row any weight,
+    /// robustness is set aside. If the tricube alone leaves none, all neighbours are at the window's edge and count
+    /// alike.
     #[inline(always)]
     fn root_weights(
         &self,
@@ -139,7 +146,7 @@ impl Local<'_> {
         width: f64,
         without: Option<usize>,
     ) -> Vec<f64> {
-        let inside = width * (1.0 - 1e-12);
+        let inside = width * (1.0 - EDGE_TOLERANCE);
         let mut kernel: Vec<f64> = distances
             .iter()
             .map(|&distance| {
@@ -150,12 +157,16 @@ impl Local<'_> {
                 }
             })
             .collect();
-        let exclude = |kernel: &mut [f64]| without.inspect(|row| kernel[row - rows.start] = 0.0);
+        let exclude = |kernel: &mut [f64]| {
+            if let Some(row) = without {
+                kernel[row - rows.start] = 0.0;
+            }
+        };
         exclude(&mut kernel);
         if kernel.iter().all(|&weight| weight == 0.0) {
             kernel = distances
                 .iter()
-                .map(|&distance| f64::from(distance <= width * (1.0 + 1e-12)))
+                .map(|&distance| f64::from(distance <= width * (1.0 + EDGE_TOLERANCE)))
                 .collect();
             exclude(&mut kernel);
         }
@@ -171,14 +182,14 @@ impl Local<'_> {
     }
 }
 
-/// The first row of the design's pseudo-inverse, with its columns scaled to length 1 as in R.
+/// Returns the first row of the design's pseudo-inverse, with its columns scaled to length 1 as in R.
 fn intercept_row(mut design: Matrix) -> Vec<f64> {
     let size = design.ncols();
     let gram = linalg::gram(view(&design));
     let basis = Basis::new(&gram, size);
     let mut first = vec![0.0; size];
     first[0] = 1.0;
-    if basis.inflation < 1e6 {
+    if basis.inflation < MAX_INFLATION {
         return linalg::product(view(&design), view_of(&basis.solve(&first), size, 1))
             .data
             .into();

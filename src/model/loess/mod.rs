@@ -1,4 +1,4 @@
-//! Local regression, as R's `loess(surface = "direct")`.
+//! Local regression is fitted as by R's `loess(surface = "direct")`.
 
 mod direct;
 mod sweep;
@@ -17,9 +17,20 @@ use crate::preprocess::{Encoder, Monomial, Powers};
 use crate::rows::{Rows, ascending, median};
 use direct::{Local, Window};
 
+/// This is added before a window's size is rounded down, so that rounding error cannot cost it a row.
+const SPAN_ROUNDING: f64 = 1e-5;
+/// The bisquare's cutoff is at least this share of the mean absolute centred target.
+const MIN_CUTOFF_SHARE: f64 = 1e-7;
+/// A residual up to this share of the cutoff gets a robustness weight of 1.
+const FULL_WEIGHT_RATIO: f64 = 0.001;
+/// A residual above this share of the cutoff gets a robustness weight of 0.
+const ZERO_WEIGHT_RATIO: f64 = 0.999;
+/// Rows count as constant if they cover at most this share of the feature's range.
+const FLAT_SHARE: f64 = 1e-6;
+
 pub struct Loess {
     pub spans: Vec<f64>,
-    /// Of the local polynomial: 0, 1 or 2.
+    /// The degree of the local polynomial is 0, 1 or 2.
     pub degree: usize,
     pub robust: bool,
 }
@@ -39,7 +50,7 @@ impl Fitter for Loess {
         let axes: Vec<(usize, f64)> = (0..columns.len())
             .filter_map(|axis| Some((axis, axis_factor(column(&design, axis), columns.len() > 1)?)))
             .collect();
-        let unsorted = place(&design, &axes);
+        let unsorted = scaled_points(&design, &axes);
         let order = ascending(column(&unsorted, 0));
         let sorted = Rows::List(&order);
         let points = Matrix::from_vec(
@@ -89,9 +100,10 @@ impl Fitter for Loess {
     }
 }
 
-/// What a feature is multiplied by; None if it is constant. Among several, each is divided by its trimmed SD.
+/// Returns the factor that scales a feature, or `None` if the feature is constant. If there are several features, each
+/// is divided by its trimmed SD.
 fn axis_factor(values: &[f64], is_one_of_several: bool) -> Option<f64> {
-    let whole = mean_and_sd(values).1;
+    let sd = mean_and_sd(values).1;
     let trimmed = is_one_of_several.then(|| {
         let (sorted, trim) = (
             Rows::List(&ascending(values)).gather(values),
@@ -104,15 +116,15 @@ fn axis_factor(values: &[f64], is_one_of_several: bool) -> Option<f64> {
         )
         .1
     });
-    (whole > 0.0).then(|| {
+    (sd > 0.0).then(|| {
         trimmed
-            .map_or(1.0, |trimmed| if trimmed > 0.0 { trimmed } else { whole })
+            .map_or(1.0, |trimmed| if trimmed > 0.0 { trimmed } else { sd })
             .recip()
     })
 }
 
-/// Rows as points. If no feature varies, all are at 0 on one axis.
-fn place(design: &Matrix, axes: &[(usize, f64)]) -> Matrix {
+/// Scales the rows into points. If no feature varies, all points are at 0 on one axis.
+fn scaled_points(design: &Matrix, axes: &[(usize, f64)]) -> Matrix {
     Matrix::from_fn(design.nrows(), axes.len().max(1), |row, axis| {
         axes.get(axis)
             .map_or(0.0, |&(feature, factor)| design[(row, feature)] * factor)
@@ -122,24 +134,25 @@ fn place(design: &Matrix, axes: &[(usize, f64)]) -> Matrix {
 struct Surface {
     encoder: Encoder,
     axes: Vec<(usize, f64)>,
-    /// The training rows, sorted along the first axis.
+    /// The points are the training rows, sorted along the first axis.
     points: Matrix,
-    /// Less `centre`.
+    /// The targets are in the order of `points`, with `centre` subtracted.
     target: Vec<f64>,
     centre: f64,
-    /// The training row at each sorted place.
+    /// This gives the training row at each sorted position.
     order: Vec<u32>,
     degree: usize,
     spans: Vec<f64>,
-    /// For each span, each point's weight; empty if the fit is not robust.
+    /// Each span has a robustness weight for each point. The list is empty if the fit is not robust.
     robustness: Vec<Vec<f64>>,
     ones: Vec<f64>,
 }
 
 impl Surface {
-    /// None if `span` of `count` rows are too few.
+    /// Returns the window that covers the share `span` of `count` rows, or `None` if it has too few rows for the
+    /// polynomial.
     fn window(&self, span: f64, count: usize) -> Option<Window> {
-        let neighbors = ((count as f64 * span + 1e-5).floor() as usize).min(count);
+        let neighbors = ((count as f64 * span + SPAN_ROUNDING).floor() as usize).min(count);
         (neighbors >= direct::coefficients(self.points.ncols(), self.degree)).then(|| Window {
             neighbors,
             widening: span.max(1.0).sqrt(),
@@ -156,11 +169,12 @@ impl Surface {
         }
     }
 
-    /// The fit at each query, which ascend along the first axis, and the weight that a row there would get.
+    /// Returns the fit at each query, and the leverage that a row there would have. The queries must ascend along the
+    /// first axis.
     fn smooth(&self, local: &Local, queries: &Matrix) -> Vec<(f64, f64)> {
         if self.points.ncols() == 1 {
-            return parallel::map_blocks(queries.nrows(), 1 << 15, |some| {
-                sweep::smooth(local, &queries.as_slice()[some], None)
+            return parallel::map_blocks(queries.nrows(), 1 << 15, |range| {
+                sweep::smooth(local, &queries.as_slice()[range], None)
             })
             .concat();
         }
@@ -172,15 +186,16 @@ impl Surface {
         parallel::map_if_costly(queries.nrows() * self.target.len(), queries.nrows(), at)
     }
 
-    /// Three reweightings by the bisquare at six median absolute residuals.
+    /// Returns the robustness weights after three reweightings by the bisquare, cut off at six median absolute
+    /// residuals.
     fn robustness_weights(&self, span: f64) -> Vec<f64> {
         let mut weights = self.ones.clone();
         let Some(window) = self.window(span, weights.len()) else {
             return weights;
         };
         // Where most residuals are zero but for rounding, the weights must not hang on that rounding.
-        let least_cutoff =
-            1e-7 * sum_of(&self.target, f64::abs) / weights.len() as f64 + f64::MIN_POSITIVE;
+        let least_cutoff = MIN_CUTOFF_SHARE * sum_of(&self.target, f64::abs) / weights.len() as f64
+            + f64::MIN_POSITIVE;
         for _ in 0..3 {
             let fitted = self.smooth(&self.local(window, &weights), &self.points);
             let residuals: Vec<f64> = fitted
@@ -192,18 +207,22 @@ impl Surface {
             let cutoff = (6.0 * median(&mut weights)).max(least_cutoff);
             for (weight, residual) in weights.iter_mut().zip(residuals) {
                 let ratio = residual / cutoff;
-                let bisquare = if ratio > 0.001 {
+                let bisquare = if ratio > FULL_WEIGHT_RATIO {
                     (1.0 - ratio * ratio).powi(2)
                 } else {
                     1.0
                 };
-                *weight = if ratio > 0.999 { 0.0 } else { bisquare };
+                *weight = if ratio > ZERO_WEIGHT_RATIO {
+                    0.0
+                } else {
+                    bisquare
+                };
             }
         }
         weights
     }
 
-    /// A column for each span from `fit`, which gives values for the queries as they stand in `order`.
+    /// Returns a column of predictions for each span. `fit` gives the values for the queries as they stand in `order`.
     fn by_span(
         &self,
         order: &[u32],
@@ -224,7 +243,7 @@ impl Surface {
         ))
     }
 
-    /// The linear smoother of a fit that is not robust.
+    /// Returns the linear smoother for one span, or `None` if the fit is robust or the span is too small.
     fn smoother(&self, setting: usize) -> Option<Local<'_>> {
         Some(
             self.local(
@@ -238,7 +257,7 @@ impl Surface {
 
 impl Predictor for Surface {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
-        let unsorted = place(&self.encoder.encode(data, rows), &self.axes);
+        let unsorted = scaled_points(&self.encoder.encode(data, rows), &self.axes);
         let order = ascending(column(&unsorted, 0));
         let queries = Matrix::from_fn(order.len(), unsorted.ncols(), |row, axis| {
             unsorted[(order[row] as usize, axis)]
@@ -260,7 +279,7 @@ impl Predictor for Surface {
         Some(
             self.smooth(&self.smoother(setting)?, &self.points)
                 .iter()
-                .map(|(_, own)| own)
+                .map(|(_, leverage)| leverage)
                 .sum(),
         )
     }
@@ -268,9 +287,9 @@ impl Predictor for Surface {
     fn noise_gain(&self, setting: usize, _: &Dataset) -> Option<Vec<f64>> {
         let local = self.smoother(setting)?;
         let mut gains = vec![0.0; self.order.len()];
-        let sorted = parallel::map(gains.len(), |place| {
+        let sorted = parallel::map(gains.len(), |position| {
             local
-                .fit(self.points.row(place).transpose().as_slice(), None)
+                .fit(self.points.row(position).transpose().as_slice(), None)
                 .noise_gain()
         });
         self.order
@@ -288,19 +307,19 @@ impl Shortcut for Surface {
         let count = values.len();
         // Without its one odd row, a feature would be constant, or so but for rounding.
         let is_flat = |first: usize, last: usize| {
-            values[last] - values[first] <= 1e-6 * (values[count - 1] - values[0])
+            values[last] - values[first] <= FLAT_SHARE * (values[count - 1] - values[0])
         };
         if count < 3 || is_flat(0, count - 2) || is_flat(1, count - 1) {
             return None;
         }
-        let places: Vec<u32> = (0..count as u32)
-            .filter(|&place| rows.contains(&(self.order[place as usize] as usize)))
+        let positions: Vec<u32> = (0..count as u32)
+            .filter(|&position| rows.contains(&(self.order[position as usize] as usize)))
             .collect();
-        let order: Vec<u32> = places
+        let order: Vec<u32> = positions
             .iter()
-            .map(|&place| self.order[place as usize] - rows.start as u32)
+            .map(|&position| self.order[position as usize] - rows.start as u32)
             .collect();
-        let queries = Rows::List(&places).gather(values);
+        let queries = Rows::List(&positions).gather(values);
         Some(self.by_span(&order, |setting| {
             let window = self.window(self.spans[setting], count - 1)?;
             Some(sweep::smooth(
@@ -312,7 +331,7 @@ impl Shortcut for Surface {
                     &self.ones,
                 ),
                 &queries,
-                Some(&places),
+                Some(&positions),
             ))
         }))
     }

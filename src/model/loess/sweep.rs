@@ -1,4 +1,4 @@
-//! Local fits along one feature in constant time each.
+//! A sweep along one feature computes each local fit in constant time.
 //!
 //! The tricube 1 − 3|u|³ + 3u⁶ − |u|⁹ is a polynomial on each side of the query, so a window's weighted sums follow
 //! from its plain sums of powers up to 13. Those are kept running as the window slides. They are taken about a centre
@@ -8,20 +8,26 @@ use super::direct::{Local, window_start};
 use crate::linalg::vector::{LANES, Lanes, lanes, vectorised};
 
 const POWERS: usize = 14;
-/// How far, in window widths, queries may move on before the sums are begun afresh.
+/// Queries may move on by this many window widths before the sums are begun afresh.
 const REACH: f64 = 0.25;
 
-/// Sums of w·tʲ in the first half, and of w·y·tʲ in the second; each half is padded to whole vectors.
+/// The first half holds the sums of w·tʲ, and the second those of w·y·tʲ. Each half is padded to whole vectors.
 type Sums = [f64; 32];
 const WITH_TARGET: usize = 16;
+/// A query is fitted directly unless its leverage times the window's total weight is below this.
+const MAX_LEVERAGE_GROWTH: f64 = 1e4;
+/// A query is fitted directly unless the inverse squared lengths of the linear and quadratic polynomials, times the
+/// window's total weight, add up to less than this.
+const MAX_INVERSE_NORM_GROWTH: f64 = 1e6;
 
-/// A window of rows, with the sums over all of it and the sums right of the query less those left of it.
+/// This is a sliding window of rows. It keeps the sums over all of them, and the sums right of the query less those
+/// left of it.
 struct Running<'a> {
     local: &'a Local<'a>,
     sorted: &'a [f64],
     centre: f64,
     scale: f64,
-    /// The last query that these sums may serve.
+    /// These sums may serve queries up to this value.
     limit: f64,
     start: usize,
     middle: usize,
@@ -29,20 +35,21 @@ struct Running<'a> {
     signed: Sums,
 }
 
-/// Queries that wait to be solved side by side.
+/// A batch holds queries that wait to be solved side by side.
 struct Batch {
     all: [Lanes; 32],
     signed: [Lanes; 32],
-    /// The query's place in the sums' units, and what turns those units into window widths.
+    /// The offset is the query's position in the units of the sums.
     offset: Lanes,
+    /// This is the window's width in the units of the sums.
     rescale: Lanes,
-    /// Each query's own target and weight, if it is to be left out.
-    own_target: Lanes,
-    own_weight: Lanes,
+    /// These are the target and weight of the row that each query leaves out, or 0 if it leaves none out.
+    left_out_target: Lanes,
+    left_out_weight: Lanes,
 }
 
-/// For ascending `queries`, the fit and the weight of a row at the query. `without` gives each query's own row,
-/// to be left out.
+/// Returns the fit at each of the ascending `queries`, and the leverage of a row there. If `without` is given, it names
+/// the row to leave out for each query.
 pub fn smooth(local: &Local, queries: &[f64], without: Option<&[u32]>) -> Vec<(f64, f64)> {
     let mut results = Vec::with_capacity(queries.len());
     vectorised(
@@ -65,11 +72,11 @@ pub fn smooth(local: &Local, queries: &[f64], without: Option<&[u32]>) -> Vec<(f
                 signed: [[0.0; LANES]; 32],
                 offset: [0.0; LANES],
                 rescale: [0.0; LANES],
-                own_target: [0.0; LANES],
-                own_weight: [0.0; LANES],
+                left_out_target: [0.0; LANES],
+                left_out_weight: [0.0; LANES],
             };
-            for (index, some) in queries.chunks(LANES).enumerate() {
-                for (lane, &query) in some.iter().enumerate() {
+            for (index, chunk) in queries.chunks(LANES).enumerate() {
+                for (lane, &query) in chunk.iter().enumerate() {
                     running.move_to(query);
                     for power in 0..WITH_TARGET + POWERS - 2 {
                         (batch.all[power][lane], batch.signed[power][lane]) =
@@ -78,12 +85,12 @@ pub fn smooth(local: &Local, queries: &[f64], without: Option<&[u32]>) -> Vec<(f
                     batch.offset[lane] = (query - running.centre) * running.scale;
                     batch.rescale[lane] = running.width(query) * running.scale;
                     if let Some(rows) = without {
-                        (batch.own_target[lane], batch.own_weight[lane]) =
+                        (batch.left_out_target[lane], batch.left_out_weight[lane]) =
                             (local.target[rows[index * LANES + lane] as usize], 1.0);
                     }
                 }
-                let (values, owns) = batch.solve(local.window.degree);
-                results.extend((0..some.len()).map(|lane| (values[lane], owns[lane])));
+                let (values, leverages) = batch.solve(local.window.degree);
+                results.extend((0..chunk.len()).map(|lane| (values[lane], leverages[lane])));
             }
         },
     );
@@ -166,7 +173,8 @@ impl Running<'_> {
             .for_each(|j| (self.all[j], self.signed[j]) = (right[j] + left[j], right[j] - left[j]));
     }
 
-    /// One row's terms. Each power is built from its binary digits, so that all are made side by side.
+    /// Returns one row's terms of the sums. Each power is built from its binary digits, so that all are made side by
+    /// side.
     #[inline(always)]
     fn terms(&self, row: usize) -> Sums {
         let t = (self.sorted[row] - self.centre) * self.scale;
@@ -187,7 +195,7 @@ impl Running<'_> {
         terms
     }
 
-    /// Many rows' terms, with the rows side by side.
+    /// Sums the terms of many rows, working on several rows side by side.
     #[inline(always)]
     fn sums(&self, rows: std::ops::Range<usize>) -> Sums {
         let (values, weights, targets) = (
@@ -220,7 +228,7 @@ impl Running<'_> {
 }
 
 impl Batch {
-    /// Sums of the first `N` powers from `first` on, moved to the query and measured in window widths.
+    /// Returns the sums of `N` powers from index `first` on, recentred at the query and measured in window widths.
     #[inline(always)]
     fn recentred<const N: usize>(
         &self,
@@ -230,9 +238,9 @@ impl Batch {
     ) -> [Lanes; N] {
         let mut moved = [[0.0; LANES]; N];
         moved.copy_from_slice(&sums[first..first + N]);
-        for round in 1..N {
+        for pass in 1..N {
             for power in (1..N).rev() {
-                if power >= round {
+                if power >= pass {
                     moved[power] = lanes(|lane| {
                         (-self.offset[lane]).mul_add(moved[power - 1][lane], moved[power][lane])
                     });
@@ -245,7 +253,7 @@ impl Batch {
         moved
     }
 
-    /// The fits and own weights; NaN where too many digits would be lost.
+    /// Returns the fits and the leverages. A fit is NaN where too many digits would be lost.
     #[inline(always)]
     fn solve(&self, degree: usize) -> (Lanes, Lanes) {
         let mut shrink = [[1.0; LANES]; POWERS];
@@ -261,23 +269,24 @@ impl Batch {
             self.recentred::<9>(&self.all, WITH_TARGET, &shrink),
             self.recentred::<12>(&self.signed, WITH_TARGET, &shrink),
         );
-        let (mut values, mut owns) = ([0.0; LANES], [0.0; LANES]);
+        let (mut values, mut leverages) = ([0.0; LANES], [0.0; LANES]);
         for lane in 0..LANES {
             let tricube = |all: &[Lanes], signed: &[Lanes], k: usize| {
                 all[k][lane] - signed[k + 9][lane] + 3.0 * (all[k + 6][lane] - signed[k + 3][lane])
             };
             let (s0, s1, s2) = (
-                tricube(&all, &signed, 0) - self.own_weight[lane],
+                tricube(&all, &signed, 0) - self.left_out_weight[lane],
                 tricube(&all, &signed, 1),
                 tricube(&all, &signed, 2),
             );
             let (s3, s4) = (tricube(&all, &signed, 3), tricube(&all, &signed, 4));
             let (y0, y1, y2) = (
-                tricube(&all_y, &signed_y, 0) - self.own_target[lane],
+                tricube(&all_y, &signed_y, 0) - self.left_out_target[lane],
                 tricube(&all_y, &signed_y, 1),
                 tricube(&all_y, &signed_y, 2),
             );
-            // The orthogonal polynomials 1, u − a and u² − b·u + c, their squared lengths, and their values at 0.
+            // The fit uses the orthogonal polynomials 1, u − a and u² − b·u + c, through their squared lengths and
+            // their values at 0.
             let over_first = s0.recip();
             let a = s1 * over_first;
             let (second, mixed) = (s2 - a * s1, s3 - a * s2);
@@ -288,16 +297,16 @@ impl Batch {
             let over_third = if degree > 1 { third.recip() } else { 0.0 };
             let value = y0 * over_first - a * (y1 - a * y0) * over_second
                 + c * (y2 - b * y1 + c * y0) * over_third;
-            owns[lane] = over_first + a * a * over_second + c * c * over_third;
+            leverages[lane] = over_first + a * a * over_second + c * c * over_third;
             // Rounding errors in the sums are in proportion to the rows' weight before the tricube.
             let mass = all[0][lane].abs() + 1.0;
-            let is_sound = (owns[lane] * mass < 1e4)
+            let is_sound = (leverages[lane] * mass < MAX_LEVERAGE_GROWTH)
                 & (over_first > 0.0)
                 & (over_second >= 0.0)
                 & (over_third >= 0.0)
-                & ((over_second + over_third) * mass < 1e6);
+                & ((over_second + over_third) * mass < MAX_INVERSE_NORM_GROWTH);
             values[lane] = if is_sound { value } else { f64::NAN };
         }
-        (values, owns)
+        (values, leverages)
     }
 }

@@ -1,19 +1,22 @@
-//! The multinomial log loss, with its gradient and Hessian.
+//! This module computes the multinomial log loss, with its gradient and Hessian.
 
 use crate::data::Dataset;
 use crate::linalg::vector::{LANES, exp, lanes, sum_of, sum_pairs, vectorised};
 use crate::linalg::{self, Matrix, column, column_mut, view};
 use crate::parallel;
 
-/// Rows in a block.
+/// The design is stored in blocks of this many rows.
 pub const ROWS: usize = 512;
+/// Each row may add this much rounding error to the loss.
+const ROUNDING_PER_ROW: f64 = 1e-13;
 
-/// The classes that training has. The last `free` of them have coefficients; if one is left, its score is 0.
+/// These are the classes in the training rows. The last `free` of them have coefficients. If one is left over, it is
+/// the reference class, whose score is 0.
 #[derive(Clone)]
 pub struct Classes {
-    /// Each row's class among the free ones; −1 for the other.
+    /// Each row's label is its index among the free classes, or −1 for the reference class.
     labels: Vec<i32>,
-    /// Each present class's number in the target, and its count.
+    /// Each class that occurs is listed with its index in the target and its count.
     present: Vec<(usize, usize)>,
     outputs: usize,
     pub free: usize,
@@ -33,18 +36,18 @@ impl Classes {
             .filter(|&(_, count)| count > 0)
             .collect();
         let fixed = usize::from(!penalised || present.len() <= 2);
-        let mut places = vec![0; target.levels.len()];
+        let mut label_of = vec![0; target.levels.len()];
         present
             .iter()
             .zip(-(fixed as i32)..)
-            .for_each(|(&(class, _), place)| places[class] = place);
+            .for_each(|(&(class, _), label)| label_of[class] = label);
         Self {
             labels: target
                 .codes
                 .iter()
-                .map(|&code| places[code as usize])
+                .map(|&code| label_of[code as usize])
                 .collect(),
-            outputs: places.len(),
+            outputs: label_of.len(),
             free: present.len() - fixed,
             present,
         }
@@ -54,7 +57,7 @@ impl Classes {
         self.outputs == 2 && self.free == 1
     }
 
-    /// The fit of the intercepts alone, which are the last row of the coefficients.
+    /// Returns the fit of the intercepts alone, which are the last row of the coefficients.
     pub fn start(&self, width: usize) -> Matrix {
         let odds = |free: usize| {
             self.present[self.present.len() - self.free + free].1 as f64 / self.present[0].1 as f64
@@ -68,7 +71,8 @@ impl Classes {
         })
     }
 
-    /// Weights and intercepts for every class of the target. One that training lacks gets probability 0.
+    /// Returns weights and intercepts for every class of the target. A class that the training rows lack gets
+    /// probability 0.
     pub fn scores(&self, coefficients: &Matrix) -> (Matrix, Vec<f64>) {
         let features = coefficients.nrows() - 1;
         let (mut weights, mut intercepts) = (
@@ -88,7 +92,7 @@ impl Classes {
     }
 }
 
-/// Rows of a design whose last column is ones.
+/// A block holds consecutive rows of a design whose last column is ones, with their labels.
 pub struct Block {
     pub design: Matrix,
     pub labels: Vec<i32>,
@@ -96,17 +100,17 @@ pub struct Block {
 
 pub struct Likelihood {
     pub blocks: Vec<Block>,
-    /// Whether some class has no coefficients.
+    /// This is true if one class is the reference, and so has no coefficients.
     has_reference: bool,
 }
 
-/// Sums over rows.
+/// A state holds the loss and its derivatives at one set of coefficients, summed over rows.
 #[derive(Clone)]
 pub struct State {
     pub loss: f64,
-    /// Minus the gradient, shaped as the coefficients.
-    pub pull: Matrix,
-    /// Empty unless it was asked for.
+    /// The negative gradient of the loss has the shape of the coefficients.
+    pub negative_gradient: Matrix,
+    /// The Hessian of the loss is an empty matrix unless `with_hessian` was set.
     pub hessian: Matrix,
 }
 
@@ -114,21 +118,22 @@ impl State {
     pub fn plus(self, other: Self) -> Self {
         Self {
             loss: self.loss + other.loss,
-            pull: self.pull + other.pull,
+            negative_gradient: self.negative_gradient + other.negative_gradient,
             hessian: self.hessian + other.hessian,
         }
     }
 }
 
-/// For each row and free class: the probability, and one minus it, which keeps its digits when it is tiny.
+/// For each row and free class, this holds the probability and its complement. The complement is computed separately,
+/// so that it keeps its digits when it is tiny.
 pub struct Probabilities {
-    pub own: Matrix,
-    pub rest: Matrix,
+    pub fitted: Matrix,
+    pub complement: Matrix,
     loss: f64,
 }
 
 impl Likelihood {
-    /// `designs` are blocks of [`ROWS`] rows, each with a spare last column.
+    /// Builds the likelihood from blocks of [`ROWS`] rows, each with a spare last column for the intercept.
     pub fn new(classes: &Classes, designs: Vec<Matrix>) -> Self {
         let block = |(mut design, labels): (Matrix, &[i32])| {
             design.column_mut(design.ncols() - 1).fill(1.0);
@@ -155,9 +160,9 @@ impl Likelihood {
         (self.blocks.len() - 1) * ROWS + self.blocks[self.blocks.len() - 1].labels.len()
     }
 
-    /// How much two equal losses may differ.
+    /// Returns the amount by which rounding may make two equal losses differ.
     pub fn rounding(&self) -> f64 {
-        1e-13 * self.height() as f64
+        ROUNDING_PER_ROW * self.height() as f64
     }
 
     /// Adds up `work` over the blocks, in parallel if there are many.
@@ -181,7 +186,7 @@ impl Likelihood {
         )
     }
 
-    /// One block's sums. `weights` apply to the pull and the Hessian, not to the loss.
+    /// Returns the state of one block. The `weights` apply to the gradient and the Hessian, but not to the loss.
     pub fn state_of(
         &self,
         block: &Block,
@@ -189,11 +194,15 @@ impl Likelihood {
         weights: Option<&[f64]>,
         with_hessian: bool,
     ) -> State {
-        let Probabilities { own, rest, loss } = self.probabilities(
+        let Probabilities {
+            fitted,
+            complement,
+            loss,
+        } = self.probabilities(
             linalg::product(view(&block.design), view(coefficients)),
             &block.labels,
         );
-        let (height, width, free) = (own.nrows(), block.design.ncols(), own.ncols());
+        let (height, width, free) = (fitted.nrows(), block.design.ncols(), fitted.ncols());
         let weighted = |values: &mut [f64]| {
             values
                 .iter_mut()
@@ -205,21 +214,25 @@ impl Likelihood {
             || {
                 let mut residuals = linalg::zeros(height, free);
                 for (class, out) in linalg::columns_mut(&mut residuals).enumerate() {
-                    for (((out, &label), own), rest) in out
+                    for (((out, &label), fitted), complement) in out
                         .iter_mut()
                         .zip(&block.labels)
-                        .zip(column(&own, class))
-                        .zip(column(&rest, class))
+                        .zip(column(&fitted, class))
+                        .zip(column(&complement, class))
                     {
-                        *out = if label == class as i32 { *rest } else { -own };
+                        *out = if label == class as i32 {
+                            *complement
+                        } else {
+                            -fitted
+                        };
                     }
                     weighted(out);
                 }
-                let pull = linalg::cross(view(&block.design), view(&residuals));
+                let negative_gradient = linalg::cross(view(&block.design), view(&residuals));
                 if !with_hessian {
                     return State {
                         loss,
-                        pull,
+                        negative_gradient,
                         hessian: linalg::zeros(0, 0),
                     };
                 }
@@ -229,35 +242,35 @@ impl Likelihood {
                 let mut scaled = |class: usize, others: &Matrix| {
                     factors
                         .iter_mut()
-                        .zip(column(&own, class).iter().zip(column(others, class)))
+                        .zip(column(&fitted, class).iter().zip(column(others, class)))
                         .for_each(|(out, (a, b))| *out = a * b);
                     weighted(&mut factors);
                     scaled_by_roots(&block.design, &mut factors)
                 };
                 if free > 1 {
                     hessian -= linalg::gram(view(&linalg::beside(
-                        (0..free).map(|class| scaled(class, &own)).collect(),
+                        (0..free).map(|class| scaled(class, &fitted)).collect(),
                     )));
                 }
                 for class in 0..free {
                     hessian
                         .view_mut((class * width, class * width), (width, width))
-                        .copy_from(&linalg::gram(view(&scaled(class, &rest))));
+                        .copy_from(&linalg::gram(view(&scaled(class, &complement))));
                 }
                 State {
                     loss,
-                    pull,
+                    negative_gradient,
                     hessian,
                 }
             },
         )
     }
 
-    pub fn probabilities(&self, mut own: Matrix, labels: &[i32]) -> Probabilities {
-        if self.has_reference && own.ncols() == 1 {
-            return probabilities_of_two(own, labels);
+    pub fn probabilities(&self, mut fitted: Matrix, labels: &[i32]) -> Probabilities {
+        if self.has_reference && fitted.ncols() == 1 {
+            return probabilities_of_two(fitted, labels);
         }
-        let height = own.nrows();
+        let height = fitted.nrows();
         vectorised(
             #[inline(always)]
             || {
@@ -270,7 +283,7 @@ impl Likelihood {
                     height
                 ];
                 let mut loss = 0.0;
-                for (class, scores) in linalg::columns_mut(&mut own).enumerate() {
+                for (class, scores) in linalg::columns_mut(&mut fitted).enumerate() {
                     largest
                         .iter_mut()
                         .zip(&*scores)
@@ -284,7 +297,7 @@ impl Likelihood {
                 // Terms of exactly 1 are counted apart from the others, so that their sum less one of them is exact.
                 let (mut small, mut ones) = (vec![0.0; height], vec![-1.0; height]);
                 let mut reference = vec![0.0; if self.has_reference { height } else { 0 }];
-                for scores in linalg::columns_mut(&mut own).chain([&mut reference[..]]) {
+                for scores in linalg::columns_mut(&mut fitted).chain([&mut reference[..]]) {
                     for (((score, largest), small), ones) in scores
                         .iter_mut()
                         .zip(&largest)
@@ -300,17 +313,25 @@ impl Likelihood {
                     .iter_mut()
                     .zip(&ones)
                     .for_each(|(small, ones)| *small += ones);
-                let mut rest = linalg::zeros(height, own.ncols());
-                for (own, rest) in linalg::columns_mut(&mut own).zip(linalg::columns_mut(&mut rest))
+                let mut complement = linalg::zeros(height, fitted.ncols());
+                for (fitted, complement) in
+                    linalg::columns_mut(&mut fitted).zip(linalg::columns_mut(&mut complement))
                 {
-                    for ((own, rest), others) in own.iter_mut().zip(rest).zip(&small) {
+                    for ((fitted, complement), others) in
+                        fitted.iter_mut().zip(complement).zip(&small)
+                    {
                         let share = 1.0 / (1.0 + others);
-                        (*own, *rest) = (*own * share, (others + (1.0 - *own)) * share);
+                        (*fitted, *complement) =
+                            (*fitted * share, (others + (1.0 - *fitted)) * share);
                     }
                 }
                 loss +=
                     sum_pairs(&largest, &largest, |largest, _| largest) + sum_of_log_totals(&small);
-                Probabilities { own, rest, loss }
+                Probabilities {
+                    fitted,
+                    complement,
+                    loss,
+                }
             },
         )
     }
@@ -327,26 +348,28 @@ impl Likelihood {
                 },
             );
         }
-        let own = self
+        let fitted = self
             .probabilities(
                 Matrix::from_column_slice(labels.len(), scores.len() / labels.len(), scores),
                 labels,
             )
-            .own;
+            .fitted;
         for (class, out) in scores.chunks_exact_mut(labels.len()).enumerate() {
             out.iter_mut()
                 .zip(labels)
-                .zip(column(&own, class))
-                .for_each(|((out, &label), own)| *out = f64::from(label == class as i32) - own);
+                .zip(column(&fitted, class))
+                .for_each(|((out, &label), fitted)| {
+                    *out = f64::from(label == class as i32) - fitted
+                });
         }
     }
 }
 
 /// Two classes need one exponential a row.
-fn probabilities_of_two(mut own: Matrix, labels: &[i32]) -> Probabilities {
-    let (mut rest, mut work) = (linalg::zeros(labels.len(), 1), vec![0.0; 2 * labels.len()]);
+fn probabilities_of_two(mut fitted: Matrix, labels: &[i32]) -> Probabilities {
+    let (mut complement, mut work) = (linalg::zeros(labels.len(), 1), vec![0.0; 2 * labels.len()]);
     let (small, overshoots) = work.split_at_mut(labels.len());
-    let (scores, others) = (own.as_mut_slice(), rest.as_mut_slice());
+    let (scores, others) = (fitted.as_mut_slice(), complement.as_mut_slice());
     let loss = vectorised(
         #[inline(always)]
         || {
@@ -373,7 +396,11 @@ fn probabilities_of_two(mut own: Matrix, labels: &[i32]) -> Probabilities {
             sum_of(overshoots, |overshoot| overshoot) + sum_of_log_totals(small)
         },
     );
-    Probabilities { own, rest, loss }
+    Probabilities {
+        fitted,
+        complement,
+        loss,
+    }
 }
 
 #[inline(always)]
@@ -391,7 +418,8 @@ fn scaled_by_roots(design: &Matrix, factors: &mut [f64]) -> Matrix {
     scaled
 }
 
-/// Σ ln(1 + x) as logs of products. No x exceeds the 1000 classes, so a block's 64 factors a lane cannot overflow.
+/// Computes Σ ln(1 + x) as logs of products. No x exceeds the limit of 1000 classes, so the 64 factors that a block
+/// gives each lane cannot overflow.
 #[inline(always)]
 fn sum_of_log_totals(values: &[f64]) -> f64 {
     let (runs, rest) = values.as_chunks::<LANES>();

@@ -1,4 +1,4 @@
-//! Logistic regression, for two classes or more.
+//! This module fits logistic regression for two classes or more.
 
 mod likelihood;
 mod outliers;
@@ -20,6 +20,17 @@ use crate::linalg::{self, Basis, Matrix, view};
 use crate::parallel;
 use crate::preprocess::{Encoder, Monomial, Standardised};
 use likelihood::{Classes, Likelihood, ROWS, State};
+
+/// A fit that has not converged after this many Newton steps counts as separated.
+const MAX_NEWTON_STEPS: usize = 200;
+/// The line search tries at most this many step lengths.
+const MAX_HALVINGS: usize = 40;
+/// Newton's method stops when the squared Newton decrement is below this.
+const DECREMENT_TOLERANCE: f64 = 1e-10;
+/// The classes count as separated if the last step's squared length times the number of rows exceeds this.
+const SEPARATION_STEP: f64 = 0.01;
+/// In forward selection, losses within this distance of the least are tied.
+const LOSS_TIE: f64 = 1e-7;
 
 pub struct Logistic;
 
@@ -53,7 +64,7 @@ fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
         Ok(conditioned) => conditioned,
         Err(reason) => return Ok(Fit::failed(reason, 1)),
     };
-    // Uncorrelated columns of variance 1.
+    // Whitening makes the columns uncorrelated, with variance 1.
     let whitener = basis
         .transform
         .select_columns(&basis.kept().collect::<Vec<_>>())
@@ -74,17 +85,17 @@ fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
         state,
         separated,
     } = maximise(&likelihood, classes.start(likelihood.width()));
-    let shape = Shape {
+    let layout = Layout {
         encoder,
         classes,
         terms: columns.len(),
     };
-    let mut fit = shape.fit(&coefficients);
+    let mut fit = layout.fit(&coefficients);
     warnings.extend(separated.then_some(FitWarning::Separated));
-    if !separated && !is_wide && !shape.encoder.imputes() && shape.classes.free > 0 {
+    if !separated && !is_wide && !layout.encoder.imputes() && layout.classes.free > 0 {
         fit.shortcut = Some(Arc::new(refit::FromWholeFit::new(
             likelihood,
-            shape,
+            layout,
             coefficients,
             state,
         )));
@@ -92,14 +103,14 @@ fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
     Ok(Fit { warnings, ..fit })
 }
 
-/// What turns coefficients into a fit.
-struct Shape {
+/// This holds what is needed to turn a matrix of coefficients into a fit.
+struct Layout {
     encoder: Encoder,
     classes: Classes,
     terms: usize,
 }
 
-impl Shape {
+impl Layout {
     fn fit(&self, coefficients: &Matrix) -> Fit {
         let (weights, intercepts) = self.classes.scores(coefficients);
         let details = vec![Details {
@@ -125,24 +136,24 @@ impl Shape {
 
 struct Optimum {
     coefficients: Matrix,
-    /// As it was one negligible step earlier.
+    /// The state was evaluated one negligible step before `coefficients`.
     state: State,
     separated: bool,
 }
 
-/// Newton's method with step halving.
+/// Maximises the likelihood by Newton's method with step halving.
 fn maximise(likelihood: &Likelihood, mut coefficients: Matrix) -> Optimum {
     let mut state = likelihood.at(&coefficients, true);
-    for _ in 0..200 {
+    for _ in 0..MAX_NEWTON_STEPS {
         let basis = Basis::new(&state.hessian, coefficients.len());
         let mut step = Matrix::from_vec(
             coefficients.nrows(),
             coefficients.ncols(),
-            basis.solve(state.pull.as_slice()),
+            basis.solve(state.negative_gradient.as_slice()),
         );
-        if dot(step.as_slice(), state.pull.as_slice()) < 1e-10 {
+        if dot(step.as_slice(), state.negative_gradient.as_slice()) < DECREMENT_TOLERANCE {
             // With separated classes the loss dies away while the steps stay large.
-            let separated = step.norm_squared() * likelihood.height() as f64 > 0.01
+            let separated = step.norm_squared() * likelihood.height() as f64 > SEPARATION_STEP
                 || basis.kept().count() < coefficients.len();
             return Optimum {
                 coefficients: coefficients + step,
@@ -150,7 +161,7 @@ fn maximise(likelihood: &Likelihood, mut coefficients: Matrix) -> Optimum {
                 separated,
             };
         }
-        let improved = (0..40).find_map(|_| {
+        let improved = (0..MAX_HALVINGS).find_map(|_| {
             let trial = likelihood.at(&(&coefficients + &step), true);
             let improves = trial.loss <= state.loss + likelihood.rounding();
             step *= if improves { 1.0 } else { 0.5 };
@@ -166,7 +177,7 @@ fn maximise(likelihood: &Likelihood, mut coefficients: Matrix) -> Optimum {
     }
 }
 
-/// The `count` columns that, added one at a time, lower the log loss most.
+/// Returns the `count` columns that, added one at a time, lower the log loss most.
 pub fn forward(data: &Dataset, columns: &[Monomial], count: usize) -> Vec<usize> {
     let design = Standardised::new(data, columns, true).rows;
     let classes = Classes::of(data, false);
@@ -175,16 +186,20 @@ pub fn forward(data: &Dataset, columns: &[Monomial], count: usize) -> Vec<usize>
     let mut start = classes.start(1);
     while chosen.len() < count {
         start = start.insert_row(chosen.len(), 0.0);
-        let with = |place: usize| {
-            let used =
-                design.select_columns(chosen.iter().chain([&remaining[place]]).collect::<Vec<_>>());
+        let fit_with = |position: usize| {
+            let used = design.select_columns(
+                chosen
+                    .iter()
+                    .chain([&remaining[position]])
+                    .collect::<Vec<_>>(),
+            );
             let blocks = parallel::blocks(data.height(), ROWS).map(|rows| {
                 linalg::owned(view(&used).subrows(rows.start, rows.len()))
                     .insert_column(used.ncols(), 0.0)
             });
             maximise(&Likelihood::new(&classes, blocks.collect()), start.clone())
         };
-        let mut optima = parallel::map(remaining.len(), with);
+        let mut optima = parallel::map(remaining.len(), fit_with);
         // Losses that differ only by rounding tie, and so do those of separated fits, which are all but zero.
         let least = optima
             .iter()
@@ -192,7 +207,7 @@ pub fn forward(data: &Dataset, columns: &[Monomial], count: usize) -> Vec<usize>
             .fold(f64::INFINITY, f64::min);
         let best = optima
             .iter()
-            .position(|optimum| optimum.state.loss <= least + 1e-7)
+            .position(|optimum| optimum.state.loss <= least + LOSS_TIE)
             .unwrap_or(0);
         let optimum = optima.swap_remove(best);
         start = if optimum.separated {

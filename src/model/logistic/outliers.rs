@@ -1,4 +1,4 @@
-//! Tells a huge feature value from separated classes.
+//! This module tells a row with a huge feature value apart from separated classes.
 //!
 //! Such a row holds nearly all the curvature until it is predicted with certainty, so Newton's method crawls as it does
 //! under separation. But a row that is predicted with certainty adds nothing to the likelihood, so the optimum is that
@@ -16,17 +16,19 @@ use crate::rows::Rows;
 const NEARLY_CERTAIN: f64 = 1e-9;
 /// Below this, a row has no effect on the fit, however large its features are.
 const CERTAIN: f64 = 1e-100;
+/// The set of rows is revised at most this many times.
 const MOST_ATTEMPTS: usize = 8;
 
-/// The optimum of all rows, if it is also that of the rows left after some certain ones are set aside.
+/// Returns the optimum of all rows, if it is also the optimum of the rows that remain when some that are predicted with
+/// certainty are set aside.
 pub fn fit_without_certain_rows(
     data: &Dataset,
     columns: &[Monomial],
     stalled: &Fit,
 ) -> Result<Option<Fit>> {
-    let mut is_used: Vec<bool> = doubts(stalled, data)?
+    let mut is_used: Vec<bool> = error_probabilities(stalled, data)?
         .into_iter()
-        .map(|doubt| doubt > NEARLY_CERTAIN)
+        .map(|error_probability| error_probability > NEARLY_CERTAIN)
         .collect();
     let mut is_needed = vec![false; data.height()];
     for _ in 0..MOST_ATTEMPTS {
@@ -44,10 +46,10 @@ pub fn fit_without_certain_rows(
             fit.warnings.contains(&FitWarning::Separated),
             is_used.clone(),
         );
-        for (row, doubt) in doubts(&fit, data)?.into_iter().enumerate() {
-            is_needed[row] |= !is_separated && !is_used[row] && doubt > CERTAIN;
-            is_used[row] =
-                is_needed[row] || is_used[row] && (!is_separated || doubt > NEARLY_CERTAIN);
+        for (row, error_probability) in error_probabilities(&fit, data)?.into_iter().enumerate() {
+            is_needed[row] |= !is_separated && !is_used[row] && error_probability > CERTAIN;
+            is_used[row] = is_needed[row]
+                || is_used[row] && (!is_separated || error_probability > NEARLY_CERTAIN);
         }
         if is_used == before {
             return Ok((!is_separated).then_some(Fit {
@@ -59,18 +61,18 @@ pub fn fit_without_certain_rows(
     Ok(None)
 }
 
-/// The probability that a fit gives each row of being in another class than its own.
-fn doubts(fit: &Fit, data: &Dataset) -> Result<Vec<f64>> {
+/// Returns, for each row, the probability that the fit gives to the wrong classes.
+fn error_probabilities(fit: &Fit, data: &Dataset) -> Result<Vec<f64>> {
     let predicted = fit.predictor.predict(data, data.all_rows())?;
     let codes = data
         .target
         .classes()
         .map_or(&[][..], |classes| &classes.codes);
-    let doubt = |(row, &code): (usize, &u32)| {
+    let error_probability = |(row, &code): (usize, &u32)| {
         (0..predicted.ncols())
             .filter(|&class| class != code as usize)
             .map(|class| predicted[(row, class)])
             .sum()
     };
-    Ok(codes.iter().enumerate().map(doubt).collect())
+    Ok(codes.iter().enumerate().map(error_probability).collect())
 }

@@ -1,4 +1,4 @@
-//! Ridge and lasso for classes: proximal Newton steps along the path of λ.
+//! Ridge and lasso for classes are fitted by proximal Newton steps along the path of λ.
 
 use super::likelihood::{Classes, Likelihood, ROWS, State};
 use crate::data::Dataset;
@@ -17,6 +17,25 @@ use crate::preprocess::{Monomial, Standardised};
 
 /// With more columns than this, the lasso works on those that can matter.
 const FEW_COLUMNS: usize = 128;
+/// Solutions are extrapolated only if the next strength is more than this share of the last.
+const MIN_STRENGTH_RATIO: f64 = 0.7;
+/// Strengths are evenly spaced in logs if their ratios agree to this relative tolerance.
+const SPACING_TOLERANCE: f64 = 1e-6;
+/// The Hessian is renewed at most this many times for one strength.
+const MAX_HESSIANS: usize = 60;
+/// The iteration stops when the estimated remaining error, as a root mean square in the Hessian's metric, is below
+/// this.
+const STEP_TOLERANCE: f64 = 1e-10;
+/// An old Hessian is renewed when a step is more than this share of the one before.
+const SLOW_RATIO: f64 = 0.05;
+/// The line search tries at most this many step lengths.
+const MAX_HALVINGS: usize = 30;
+/// An excluded column's gradient may exceed the penalty by this share, to allow for rounding.
+const KKT_TOLERANCE: f64 = 1e-9;
+/// When columns are added, those whose gradient exceeds this share of the penalty qualify.
+const NEAR_PENALTY: f64 = 0.8;
+/// Up to this many columns are added at once, or as many as are in use if that is more.
+const MIN_COLUMN_BATCH: usize = 20;
 
 pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
     let design = Standardised::new(training, columns, model.scale);
@@ -56,13 +75,13 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
         },
         classes.start(1 + usize::from(all_at_once) * rows.ncols()),
     );
-    let mut found = vec![linalg::zeros(0, 0); model.lambdas.len()];
-    let mut settled = true;
+    let mut solutions = vec![linalg::zeros(0, 0); model.lambdas.len()];
+    let mut converged = true;
     for setting in model.strongest_first() {
         let strength = model.lambdas[setting] * training.height() as f64;
         path.extrapolate(strength);
         loop {
-            settled &= path.minimise(strength);
+            converged &= path.minimise(strength);
             let missed = if all_at_once {
                 Vec::new()
             } else {
@@ -86,7 +105,7 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
         path.used
             .iter()
             .enumerate()
-            .for_each(|(place, &j)| slopes.set_row(j, &path.coefficients.row(place)));
+            .for_each(|(position, &j)| slopes.set_row(j, &path.coefficients.row(position)));
         let mut coefficients = span
             .as_ref()
             .map_or_else(|| slopes.clone(), |span| span * &slopes)
@@ -96,9 +115,9 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
             .enumerate()
             .for_each(|(j, &factor)| coefficients.row_mut(j).scale_mut(factor));
         coefficients.set_row(columns.len(), &path.coefficients.row(path.used.len()));
-        found[setting] = coefficients;
+        solutions[setting] = coefficients;
     }
-    let (weights, levels): (Vec<Matrix>, Vec<Vec<f64>>) = found
+    let (weights, levels): (Vec<Matrix>, Vec<Vec<f64>>) = solutions
         .iter()
         .map(|coefficients| classes.scores(coefficients))
         .unzip();
@@ -108,7 +127,7 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
             degrees_of_freedom: None,
             penalised: true
         };
-        found.len()
+        solutions.len()
     ];
     let predictor = Affine {
         details,
@@ -123,21 +142,21 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
         )
     };
     Ok(Fit {
-        warnings: Vec::from_iter((!settled).then_some(FitWarning::NotConverged)),
-        ..Fit::new(predictor, found.len())
+        warnings: Vec::from_iter((!converged).then_some(FitWarning::NotConverged)),
+        ..Fit::new(predictor, solutions.len())
     })
 }
 
 struct Path {
     likelihood: Likelihood,
     penalty: Penalty,
-    /// The columns that the likelihood has.
+    /// These are the columns of the design that the likelihood includes.
     used: Vec<usize>,
     coefficients: Matrix,
-    /// From some earlier point. It is renewed only when steps stop shrinking fast.
+    /// The Hessian was evaluated at an earlier iterate. It is renewed only when steps stop shrinking fast.
     hessian: Matrix,
-    /// The last few strengths, and their solutions.
-    trail: Vec<(f64, Matrix)>,
+    /// These are the last three penalty strengths, each with its solution.
+    recent_solutions: Vec<(f64, Matrix)>,
 }
 
 impl Path {
@@ -167,7 +186,7 @@ impl Path {
             used,
             coefficients,
             hessian,
-            trail: Vec::new(),
+            recent_solutions: Vec::new(),
         }
     }
 
@@ -175,7 +194,7 @@ impl Path {
         !(index + 1).is_multiple_of(self.coefficients.nrows())
     }
 
-    fn cost(&self, coefficients: &Matrix, strength: f64) -> f64 {
+    fn penalty_of(&self, coefficients: &Matrix, strength: f64) -> f64 {
         let slopes = coefficients
             .iter()
             .enumerate()
@@ -194,11 +213,11 @@ impl Path {
 
     /// Starts from where the last three solutions point, if the strengths are close and even in logs.
     fn extrapolate(&mut self, strength: f64) {
-        if let [.., (a, first), (b, second), (c, third)] = &self.trail[..]
-            && strength > 0.7 * c
+        if let [.., (a, first), (b, second), (c, third)] = &self.recent_solutions[..]
+            && strength > MIN_STRENGTH_RATIO * c
             && [b / a, c / b]
                 .iter()
-                .all(|ratio| (ratio * c / strength - 1.0).abs() < 1e-6)
+                .all(|ratio| (ratio * c / strength - 1.0).abs() < SPACING_TOLERANCE)
         {
             self.coefficients = (first + (third - second) * 3.0).zip_map(third, |guess, last| {
                 if guess * last > 0.0 { guess } else { last }
@@ -206,12 +225,12 @@ impl Path {
         }
     }
 
-    /// False if it did not converge.
+    /// Minimises the penalised loss at one penalty strength, and returns whether the iteration converged.
     fn minimise(&mut self, strength: f64) -> bool {
         let mut state = self.likelihood.at(&self.coefficients, false);
         let mut last = f64::INFINITY;
         let height = self.likelihood.height() as f64;
-        for _ in 0..60 {
+        for _ in 0..MAX_HESSIANS {
             let hessian = self.pinned_hessian(strength);
             let products = |index: usize| column(&hessian, index).to_vec();
             let mut lasso = (self.penalty == Penalty::Lasso)
@@ -229,7 +248,7 @@ impl Path {
                     (Some(lasso), _) => {
                         let linear: Vec<f64> = curvature(&self.coefficients)
                             .iter()
-                            .zip(state.pull.iter())
+                            .zip(state.negative_gradient.iter())
                             .map(|(a, b)| a + b)
                             .collect();
                         lasso.minimise(&linear, |index| strength * f64::from(self.is_slope(index)));
@@ -241,18 +260,19 @@ impl Path {
                             .collect()
                     }
                     (None, ridge) => {
-                        let pull = state
-                            .pull
+                        let negative_gradient = state
+                            .negative_gradient
                             .iter()
                             .zip(self.coefficients.iter())
                             .enumerate()
-                            .map(|(index, (pull, value))| {
-                                pull - strength * value * f64::from(self.is_slope(index))
+                            .map(|(index, (negative_gradient, value))| {
+                                negative_gradient
+                                    - strength * value * f64::from(self.is_slope(index))
                             });
                         ridge
                             .as_ref()
                             .expect("a penalty is ridge or lasso")
-                            .solve(&pull.collect::<Vec<_>>())
+                            .solve(&negative_gradient.collect::<Vec<_>>())
                     }
                 };
                 let step =
@@ -266,15 +286,17 @@ impl Path {
                     } else {
                         1.0
                     }
-                    < 1e-10
+                    < STEP_TOLERANCE
                 {
                     self.coefficients += step;
-                    self.trail.drain(..self.trail.len().saturating_sub(2));
-                    self.trail.push((strength, self.coefficients.clone()));
+                    self.recent_solutions
+                        .drain(..self.recent_solutions.len().saturating_sub(2));
+                    self.recent_solutions
+                        .push((strength, self.coefficients.clone()));
                     return true;
                 }
                 if length.is_nan()
-                    || ratio > 0.05 && state.hessian.is_empty()
+                    || ratio > SLOW_RATIO && state.hessian.is_empty()
                     || !self.descend(step, &mut state, strength)
                 {
                     break;
@@ -287,14 +309,14 @@ impl Path {
         false
     }
 
-    /// Takes the step, or a part of it that lowers the objective. True if all of it did.
+    /// Takes the step, or a part of it that lowers the objective. Returns true if the full step was taken.
     fn descend(&mut self, mut step: Matrix, state: &mut State, strength: f64) -> bool {
         let objective =
-            state.loss + self.cost(&self.coefficients, strength) + self.likelihood.rounding();
-        for halvings in 0..30 {
+            state.loss + self.penalty_of(&self.coefficients, strength) + self.likelihood.rounding();
+        for halvings in 0..MAX_HALVINGS {
             let trial = &self.coefficients + &step;
             let next = self.likelihood.at(&trial, false);
-            if next.loss + self.cost(&trial, strength) <= objective {
+            if next.loss + self.penalty_of(&trial, strength) <= objective {
                 (self.coefficients, *state) = (trial, next);
                 return halvings == 0;
             }
@@ -303,8 +325,8 @@ impl Path {
         false
     }
 
-    /// The Hessian with the ridge penalty's curvature. With every class free, adding one number to all the intercepts
-    /// changes nothing, so curvature is added to keep steps from doing that.
+    /// Returns the Hessian with the ridge penalty's curvature added. With every class free, adding one number to all
+    /// the intercepts changes nothing, so curvature is added to keep steps from doing that.
     fn pinned_hessian(&self, strength: f64) -> Matrix {
         let mut hessian = self.hessian.clone();
         let (slopes, intercepts): (Vec<usize>, Vec<usize>) =
@@ -327,7 +349,8 @@ impl Path {
         hessian
     }
 
-    /// If a column that was left out pulls harder than the penalty: the strongest of those near or past it.
+    /// Returns the excluded columns to add, largest gradient first. If some excluded column's gradient exceeds the
+    /// penalty, these are the ones near or past it; otherwise there are none.
     fn missed_columns(&self, design: &Matrix, strength: f64) -> Vec<usize> {
         let residuals = self.likelihood.blocks.iter().map(|block| {
             let mut scores = linalg::product(view(&block.design), view(&self.coefficients));
@@ -335,22 +358,25 @@ impl Path {
                 .residuals(scores.as_mut_slice(), &block.labels);
             scores
         });
-        let mut pulls: Vec<f64> =
+        let mut gradient_sizes: Vec<f64> =
             linalg::cross(view(design), view(&linalg::stack(residuals.collect())))
                 .row_iter()
                 .map(|row| row.amax())
                 .collect();
-        self.used.iter().for_each(|&j| pulls[j] = 0.0);
-        if pulls.iter().all(|&pull| pull <= strength * (1.0 + 1e-9)) {
+        self.used.iter().for_each(|&j| gradient_sizes[j] = 0.0);
+        if gradient_sizes
+            .iter()
+            .all(|&size| size <= strength * (1.0 + KKT_TOLERANCE))
+        {
             return Vec::new();
         }
-        let strongest = crate::rows::ascending(&pulls)
+        let strongest = crate::rows::ascending(&gradient_sizes)
             .into_iter()
             .rev()
             .map(|j| j as usize);
         strongest
-            .take_while(|&j| pulls[j] > 0.8 * strength)
-            .take(self.used.len().max(20))
+            .take_while(|&j| gradient_sizes[j] > NEAR_PENALTY * strength)
+            .take(self.used.len().max(MIN_COLUMN_BATCH))
             .collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Refits that start from the fit to all rows and keep its curvature, many at once as matrix products.
+//! Refits start from the fit to all rows and keep its curvature, so that many run at once as matrix products.
 //!
 //! A finite optimum is unique, so where the iteration converges, its start cannot show. Where it does not, as with
 //! separated classes or a lost level, the shortcut declines.
@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use super::Shape;
+use super::Layout;
 use super::likelihood::{Block, Likelihood, ROWS, State};
 use crate::data::Sample;
 use crate::linalg::vector::dot;
@@ -16,16 +16,24 @@ use crate::model::fit::{Fit, Shortcut};
 use crate::parallel;
 use crate::rows::within;
 
-/// The error allowed in a score.
+/// A refit may leave this much error in a linear predictor.
 const TOLERANCE: f64 = 1e-9;
+/// A refit is abandoned when a step is at least this share of the one before.
+const MAX_STEP_RATIO: f64 = 0.6;
+/// The leave-one-out shortcut declines a row unless 1 − leverage exceeds this.
+const MIN_ONE_MINUS_LEVERAGE: f64 = 0.05;
+/// The third derivatives are computed only for designs with at most this many columns.
+const MAX_EXPANSION_WIDTH: usize = 120;
+/// This many leave-one-out refits share each pass over the rows.
+const REFITS_PER_BATCH: usize = 32;
 
 pub struct FromWholeFit {
     likelihood: Likelihood,
-    shape: Shape,
+    layout: Layout,
     coefficients: Matrix,
     earlier: State,
     whole: OnceLock<Whole>,
-    skewness: OnceLock<Matrix>,
+    third_derivatives: OnceLock<Matrix>,
 }
 
 struct Whole {
@@ -37,27 +45,32 @@ struct Whole {
 
 type Solve<'a> = dyn Fn(&[f64]) -> Vec<f64> + Send + Sync + 'a;
 
-/// A refit on its way.
-struct Run<'a> {
+/// This is a refit that has not yet converged.
+struct Refit<'a> {
     sample: &'a Sample,
     coefficients: Vec<f64>,
-    /// Applies the inverse of the sample's Hessian at the whole fit.
+    /// This applies the inverse of the sample's Hessian at the fit to all rows.
     solve: Box<Solve<'a>>,
-    /// The last step's length, if one was taken.
+    /// This is the length of the last step, or infinity if none was taken.
     last: f64,
-    /// A bound on the ratio of successive steps, if one is known.
+    /// This bounds the ratio of successive steps, if a bound is known.
     rate: Option<f64>,
 }
 
 impl FromWholeFit {
-    pub fn new(likelihood: Likelihood, shape: Shape, coefficients: Matrix, earlier: State) -> Self {
+    pub fn new(
+        likelihood: Likelihood,
+        layout: Layout,
+        coefficients: Matrix,
+        earlier: State,
+    ) -> Self {
         Self {
             likelihood,
-            shape,
+            layout,
             coefficients,
             earlier,
             whole: OnceLock::new(),
-            skewness: OnceLock::new(),
+            third_derivatives: OnceLock::new(),
         }
     }
 
@@ -91,23 +104,23 @@ impl FromWholeFit {
         })
     }
 
-    /// A sample's pull and Hessian at the whole fit.
+    /// Returns a sample's negative gradient and Hessian at the fit to all rows.
     fn state_of(&self, sample: &Sample) -> Option<State> {
         let (likelihood, whole) = (&self.likelihood, &self.whole().state);
         match sample {
             Sample::Without(rows) => {
-                let of_some = |some: Range<usize>| {
-                    let places: Vec<(&Block, usize)> = rows[some]
+                let of_range = |range: Range<usize>| {
+                    let locations: Vec<(&Block, usize)> = rows[range]
                         .iter()
                         .map(|&row| (&likelihood.blocks[row as usize / ROWS], row as usize % ROWS))
                         .collect();
-                    let design = Matrix::from_fn(places.len(), likelihood.width(), |at, j| {
-                        places[at].0.design[(places[at].1, j)]
+                    let design = Matrix::from_fn(locations.len(), likelihood.width(), |at, j| {
+                        locations[at].0.design[(locations[at].1, j)]
                     });
                     likelihood.state_of(
                         &Block {
                             design,
-                            labels: places
+                            labels: locations
                                 .iter()
                                 .map(|(block, row)| block.labels[*row])
                                 .collect(),
@@ -117,10 +130,10 @@ impl FromWholeFit {
                         true,
                     )
                 };
-                let part = parallel::reduce(rows.len(), ROWS, of_some, State::plus);
+                let part = parallel::reduce(rows.len(), ROWS, of_range, State::plus);
                 Some(State {
                     loss: whole.loss - part.loss,
-                    pull: &whole.pull - part.pull,
+                    negative_gradient: &whole.negative_gradient - part.negative_gradient,
                     hessian: &whole.hessian - part.hessian,
                 })
             }
@@ -143,8 +156,8 @@ impl FromWholeFit {
         }
     }
 
-    /// The first Newton step, unless the sample has lost most of the curvature in some direction.
-    fn begin<'a>(&self, sample: &'a Sample) -> Option<Run<'a>> {
+    /// Takes the first Newton step, unless the sample has lost most of the curvature in some direction.
+    fn begin<'a>(&self, sample: &'a Sample) -> Option<Refit<'a>> {
         let (state, size) = (self.state_of(sample)?, self.coefficients.len());
         let basis = Basis::new(&state.hessian, size);
         let relative = linalg::product(view(&self.whole().state.hessian), view(&basis.transform))
@@ -152,38 +165,41 @@ impl FromWholeFit {
         if basis.kept().count() < size || relative > (3 * size + 20) as f64 {
             return None;
         }
-        let step = basis.solve(state.pull.as_slice());
+        let step = basis.solve(state.negative_gradient.as_slice());
         let coefficients = self
             .coefficients
             .iter()
             .zip(&step)
             .map(|(value, step)| value + step)
             .collect();
-        Some(Run {
+        Some(Refit {
             sample,
             coefficients,
-            last: dot(&step, state.pull.as_slice()).sqrt(),
-            solve: Box::new(move |pull| basis.solve(pull)),
+            last: dot(&step, state.negative_gradient.as_slice()).sqrt(),
+            solve: Box::new(move |negative_gradient| basis.solve(negative_gradient)),
             rate: None,
         })
     }
 
     /// Iterates all runs to convergence, with one pass over the rows a step.
-    fn converge(&self, runs: Vec<Option<Run>>) -> Vec<Option<Vec<f64>>> {
+    fn converge(&self, runs: Vec<Option<Refit>>) -> Vec<Option<Vec<f64>>> {
         let mut results = vec![None; runs.len()];
-        let mut open: Vec<(usize, Run)> = runs
+        let mut open: Vec<(usize, Refit)> = runs
             .into_iter()
             .enumerate()
             .filter_map(|(index, run)| Some((index, run?)))
             .collect();
         let reach = self.whole().reach;
         while !open.is_empty() {
-            let pulls = self.pulls(&open.iter().map(|(_, run)| run).collect::<Vec<_>>());
-            let mut pulls = pulls.as_slice().chunks_exact(self.coefficients.len());
+            let negative_gradients =
+                self.negative_gradients(&open.iter().map(|(_, run)| run).collect::<Vec<_>>());
+            let mut negative_gradients = negative_gradients
+                .as_slice()
+                .chunks_exact(self.coefficients.len());
             open.retain_mut(|(index, run)| {
-                let pull = pulls.next().expect("each run has a pull");
-                let step = (run.solve)(pull);
-                let length = dot(&step, pull).abs().sqrt();
+                let negative_gradient = negative_gradients.next().expect("each run has a gradient");
+                let step = (run.solve)(negative_gradient);
+                let length = dot(&step, negative_gradient).abs().sqrt();
                 run.coefficients
                     .iter_mut()
                     .zip(&step)
@@ -195,13 +211,13 @@ impl FromWholeFit {
                 if converged {
                     results[*index] = Some(std::mem::take(&mut run.coefficients));
                 }
-                !converged && observed < 0.6
+                !converged && observed < MAX_STEP_RATIO
             });
         }
         results
     }
 
-    fn pulls(&self, runs: &[&Run]) -> Matrix {
+    fn negative_gradients(&self, runs: &[&Refit]) -> Matrix {
         let (width, free) = self.coefficients.shape();
         let all: Vec<f64> = runs
             .iter()
@@ -237,94 +253,106 @@ impl FromWholeFit {
         self.likelihood.sum(of_block, |a, b| a + b)
     }
 
-    /// For two classes, the loss's third derivatives in coordinates where its Hessian is the identity:
-    /// a row for each pair of coordinates, doubled where the two differ.
-    fn skewness(&self) -> &Matrix {
-        parallel::once(&self.skewness, || {
+    /// For two classes, returns the third derivatives of the loss in coordinates where its Hessian is the identity.
+    /// There is a row for each pair of coordinates, doubled where the two differ.
+    fn third_derivatives(&self) -> &Matrix {
+        parallel::once(&self.third_derivatives, || {
             let of_block = |_, block: &Block| {
                 let mut whitened =
                     linalg::product(view(&block.design), view(&self.whole().basis.transform));
                 let pairs = linalg::pair_products(&whitened);
-                let found = self.likelihood.probabilities(
+                let probabilities = self.likelihood.probabilities(
                     linalg::product(view(&block.design), view(&self.coefficients)),
                     &block.labels,
                 );
                 for column in linalg::columns_mut(&mut whitened) {
                     column
                         .iter_mut()
-                        .zip(found.own.iter().zip(found.rest.iter()))
+                        .zip(
+                            probabilities
+                                .fitted
+                                .iter()
+                                .zip(probabilities.complement.iter()),
+                        )
                         .for_each(|(value, (p, q))| *value *= p * q * (q - p));
                 }
                 linalg::cross(view(&pairs), view(&whitened))
             };
-            let mut skewness = self.likelihood.sum(of_block, |a, b| a + b);
+            let mut third_derivatives = self.likelihood.sum(of_block, |a, b| a + b);
             linalg::pairs(self.likelihood.width())
                 .enumerate()
                 .filter(|(_, (i, j))| i != j)
-                .for_each(|(pair, _)| skewness.row_mut(pair).scale_mut(2.0));
-            skewness
+                .for_each(|(pair, _)| third_derivatives.row_mut(pair).scale_mut(2.0));
+            third_derivatives
         })
     }
 
-    /// Two classes without one row each. The other rows' pull is expanded to second order, which settles most rows
-    /// of a large data set at once, and leaves the rest a step or two.
+    /// For two classes, returns each row's linear predictor under the fit without it. The gradient of the other rows is
+    /// expanded to second order, which settles most rows of a large data set at once, and leaves the rest a step or
+    /// two.
     fn scores_without(&self, rows: Range<usize>) -> Vec<f64> {
         let (whole, width) = (self.whole(), self.likelihood.width());
         let transform = &whole.basis.transform;
-        let place = |at: usize| {
+        let locate = |at: usize| {
             (
                 &self.likelihood.blocks[(rows.start + at) / ROWS],
                 (rows.start + at) % ROWS,
             )
         };
         let design = Matrix::from_fn(width, rows.len(), |j, at| {
-            place(at).0.design[(place(at).1, j)]
+            locate(at).0.design[(locate(at).1, j)]
         });
         let whitened = linalg::cross(view(transform), view(&design));
-        let drift = linalg::cross(view(transform), view(&whole.state.pull));
+        let drift = linalg::cross(view(transform), view(&whole.state.negative_gradient));
         let mut scores = Vec::from(linalg::cross(view(&design), view(&self.coefficients)).data);
         // Leaving a row out takes a term of rank one from the Hessian; this inverts what remains.
         let corrections: Vec<f64> = (0..rows.len())
             .map(|at| {
                 let weight = probability(scores[at]) * probability(-scores[at]);
-                let slack = 1.0 - weight * dot(column(&whitened, at), column(&whitened, at));
-                if slack > 0.05 {
-                    weight / slack
+                let one_minus_leverage =
+                    1.0 - weight * dot(column(&whitened, at), column(&whitened, at));
+                if one_minus_leverage > MIN_ONE_MINUS_LEVERAGE {
+                    weight / one_minus_leverage
                 } else {
                     f64::NAN
                 }
             })
             .collect();
-        let solve = |at: usize, pull: &mut [f64]| {
+        let solve = |at: usize, negative_gradient: &mut [f64]| {
             let row = column(&whitened, at);
-            linalg::vector::add_scaled(pull, corrections[at] * dot(row, pull), row);
+            linalg::vector::add_scaled(
+                negative_gradient,
+                corrections[at] * dot(row, negative_gradient),
+                row,
+            );
         };
-        let expands = width * width < self.likelihood.height() && width <= 120;
+        let expands = width * width < self.likelihood.height() && width <= MAX_EXPANSION_WIDTH;
         let mut moves = linalg::zeros(width, rows.len());
-        let mut lasts = vec![0.0; rows.len()];
-        for round in 0..if expands { 3 } else { 1 } {
-            let mut pulls = if round == 0 {
+        let mut last_steps = vec![0.0; rows.len()];
+        for iteration in 0..if expands { 3 } else { 1 } {
+            let mut negative_gradients = if iteration == 0 {
                 moves.clone()
             } else {
                 linalg::product(
-                    view(self.skewness()).transpose(),
+                    view(self.third_derivatives()).transpose(),
                     view(&linalg::pair_products(&moves.transpose())).transpose(),
                 )
             };
             for at in 0..rows.len() {
-                let (row, moved, pull) = (
+                let (row, moved, negative_gradient) = (
                     column(&whitened, at),
                     column_mut(&mut moves, at),
-                    column_mut(&mut pulls, at),
+                    column_mut(&mut negative_gradients, at),
                 );
-                let residual = f64::from(place(at).0.labels[place(at).1] + 1)
+                let residual = f64::from(locate(at).0.labels[locate(at).1] + 1)
                     - probability(scores[at] + dot(row, moved));
                 (0..width).for_each(|j| {
-                    pull[j] = drift[j] - moved[j] - 0.5 * pull[j] - residual * row[j]
+                    negative_gradient[j] =
+                        drift[j] - moved[j] - 0.5 * negative_gradient[j] - residual * row[j]
                 });
-                solve(at, pull);
-                linalg::vector::add_scaled(moved, 1.0, pull);
-                lasts[at] = dot(pull, pull).sqrt();
+                solve(at, negative_gradient);
+                linalg::vector::add_scaled(moved, 1.0, negative_gradient);
+                last_steps[at] = dot(negative_gradient, negative_gradient).sqrt();
             }
         }
         let mut unsettled = Vec::new();
@@ -337,7 +365,7 @@ impl FromWholeFit {
                 * magnified
                 * shift.exp()
                 * shift
-                * (shift * length / 6.0 + lasts[at]);
+                * (shift * length / 6.0 + last_steps[at]);
             scores[at] += dot(row, moved);
             if !expands || error > TOLERANCE {
                 unsettled.push((
@@ -347,17 +375,18 @@ impl FromWholeFit {
                 ));
             }
         }
-        for some in unsettled.chunks(32) {
-            let runs = some.iter().map(|&(at, ref sample, rate)| {
-                let solve = move |pull: &[f64]| {
-                    let mut step = transform.tr_mul(&Matrix::from_column_slice(width, 1, pull));
+        for batch in unsettled.chunks(REFITS_PER_BATCH) {
+            let runs = batch.iter().map(|&(at, ref sample, rate)| {
+                let solve = move |negative_gradient: &[f64]| {
+                    let mut step =
+                        transform.tr_mul(&Matrix::from_column_slice(width, 1, negative_gradient));
                     solve(at, step.as_mut_slice());
                     Vec::from((transform * step).data)
                 };
                 let coefficients = (&self.coefficients + transform * moves.column(at))
                     .as_slice()
                     .to_vec();
-                rate.is_finite().then(|| Run {
+                rate.is_finite().then(|| Refit {
                     sample,
                     coefficients,
                     solve: Box::new(solve),
@@ -365,7 +394,7 @@ impl FromWholeFit {
                     rate: Some(rate),
                 })
             });
-            for (&(at, ..), coefficients) in some.iter().zip(self.converge(runs.collect())) {
+            for (&(at, ..), coefficients) in batch.iter().zip(self.converge(runs.collect())) {
                 scores[at] = coefficients.map_or(f64::NAN, |coefficients| {
                     dot(&coefficients, column(&design, at))
                 });
@@ -390,12 +419,12 @@ impl Shortcut for FromWholeFit {
         );
         self.converge(runs)
             .into_iter()
-            .map(|found| Some(self.shape.fit(&Matrix::from_vec(width, free, found?))))
+            .map(|solution| Some(self.layout.fit(&Matrix::from_vec(width, free, solution?))))
             .collect()
     }
 
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
-        let scores = (self.shape.classes.are_two()).then(|| self.scores_without(rows))?;
+        let scores = (self.layout.classes.are_two()).then(|| self.scores_without(rows))?;
         let mut both = Matrix::from_fn(scores.len(), 2, |row, class| scores[row] * class as f64);
         softmax(both.as_mut_slice(), scores.len());
         Some(both)
