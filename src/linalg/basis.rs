@@ -67,9 +67,9 @@ impl Basis {
         let size = floors.len();
         let diagonal: Vec<f64> = (0..size).map(|j| gram[(j, j)]).collect();
         let mut transform = gram.view((0, 0), (size, size)).into_owned();
-        (0..size)
-            .filter(|&j| diagonal[j] <= 0.0)
-            .for_each(|j| transform[(j, j)] = 1.0);
+        for j in (0..size).filter(|&j| diagonal[j] <= 0.0) {
+            transform[(j, j)] = 1.0;
+        }
         let factor = view(&transform).llt(faer::Side::Lower).ok()?;
         transform.fill(0.0);
         faer::linalg::triangular_inverse::invert_lower_triangular(

@@ -89,9 +89,9 @@ pub fn stack(mut blocks: Vec<Matrix>) -> Matrix {
     );
     let mut values = Vec::with_capacity(rows * columns);
     for index in 0..columns {
-        blocks
-            .iter()
-            .for_each(|block| values.extend_from_slice(column(block, index)));
+        for block in &blocks {
+            values.extend_from_slice(column(block, index));
+        }
     }
     Matrix::from_vec(rows, columns, values)
 }
@@ -224,11 +224,11 @@ impl Spectrum {
             values,
         } = Self::of_gram(&gram(view(rows).transpose()))?;
         (*values.first()? > MIN_WIDE_EIGENVALUE * values.last()?).then(|| {
-            columns_mut(&mut vectors)
-                .zip(&values)
-                .for_each(|(vector, value)| {
-                    vector.iter_mut().for_each(|weight| *weight /= value.sqrt())
-                });
+            for (vector, value) in columns_mut(&mut vectors).zip(&values) {
+                for weight in vector {
+                    *weight /= value.sqrt();
+                }
+            }
             Self {
                 vectors: cross(view(rows), view(&vectors).reverse_cols()),
                 values: values.into_iter().rev().collect(),

@@ -86,10 +86,12 @@ impl Predictor for Affine {
         let mut scores = self.encoder.encode_times(data, rows, &self.weights);
         linalg::shift_columns(&mut scores, self.intercepts.iter().copied());
         if let Link::Softmax { .. } = self.link {
-            scores
+            for scores in scores
                 .as_mut_slice()
                 .chunks_exact_mut((rows.len() * self.link.outputs()).max(1))
-                .for_each(|scores| softmax(scores, rows.len()));
+            {
+                softmax(scores, rows.len());
+            }
         }
         Ok(scores)
     }

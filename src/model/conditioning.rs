@@ -120,10 +120,9 @@ pub fn wide(data: &Dataset, columns: &[Monomial]) -> std::result::Result<Conditi
     // Centring takes one direction away, whatever rounding leaves of it.
     vectors.resize_horizontally_mut(values.len().min(data.height() - 1), 0.0);
     for (direction, value) in linalg::columns_mut(&mut vectors).zip(values) {
-        direction
-            .iter_mut()
-            .zip(&design.factors)
-            .for_each(|(weight, factor)| *weight *= factor / value.sqrt());
+        for (weight, factor) in direction.iter_mut().zip(&design.factors) {
+            *weight *= factor / value.sqrt();
+        }
     }
     let training = TrainingStats::new(
         design.encoder.rotated(design.centre.as_slice(), vectors),

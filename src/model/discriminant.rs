@@ -196,10 +196,9 @@ impl Predictor for Quadratic {
             scores.fill(*level);
             for j in 0..whitened.ncols() {
                 let centre = dot(mean.as_slice(), linalg::column(whitener, j));
-                scores
-                    .iter_mut()
-                    .zip(linalg::column(&whitened, j))
-                    .for_each(|(score, value)| *score -= 0.5 * (value - centre) * (value - centre));
+                for (score, value) in scores.iter_mut().zip(linalg::column(&whitened, j)) {
+                    *score -= 0.5 * (value - centre) * (value - centre);
+                }
             }
         }
         softmax(scores.as_mut_slice(), rows.len().max(1));

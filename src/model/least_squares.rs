@@ -107,9 +107,9 @@ impl FromMoments for Nested {
                     basis.direction(j),
                 );
             }
-            self.of_size(j + 1).for_each(|candidate| {
-                linalg::column_mut(&mut weights, candidate).copy_from_slice(&partial_weights)
-            });
+            for candidate in self.of_size(j + 1) {
+                linalg::column_mut(&mut weights, candidate).copy_from_slice(&partial_weights);
+            }
         }
         let shrinkage = Matrix::from_fn(width, self.sizes.len(), |j, candidate| {
             f64::from(j < self.sizes[candidate] && basis.standing[j] == Standing::Kept)
@@ -178,10 +178,9 @@ impl FromMoments for Nested {
                     -dot(basis.direction(j), column(&moments.scatter, width)),
                     values,
                 );
-                one_minus_leverage
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(one_minus_leverage, value)| *one_minus_leverage -= value * value);
+                for (one_minus_leverage, value) in one_minus_leverage.iter_mut().zip(values) {
+                    *one_minus_leverage -= value * value;
+                }
             }
             residuals.iter_mut().zip(one_minus_leverage).for_each(
                 |(residual, one_minus_leverage)| {
@@ -193,12 +192,11 @@ impl FromMoments for Nested {
                 },
             );
             orthonormal.column_mut(width).fill(1.0);
-            linalg::columns_mut(&mut orthonormal).for_each(|values| {
-                values
-                    .iter_mut()
-                    .zip(&residuals)
-                    .for_each(|(value, residual)| *value *= residual)
-            });
+            for values in linalg::columns_mut(&mut orthonormal) {
+                for (value, residual) in values.iter_mut().zip(&residuals) {
+                    *value *= residual;
+                }
+            }
             let mut moved = linalg::product(
                 view(&orthonormal),
                 linalg::view_of(&effects, coefficients.len(), width + 1).transpose(),

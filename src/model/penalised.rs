@@ -203,19 +203,18 @@ impl Penalised {
             return Fit::failed(FitFailure::OutOfRange, self.settings());
         };
         for (direction, value) in linalg::columns_mut(&mut directions).zip(&values) {
-            direction
-                .iter_mut()
-                .for_each(|weight| *weight /= value.sqrt());
+            for weight in direction {
+                *weight /= value.sqrt();
+            }
         }
         let along = linalg::cross(
             view(&directions),
             view_of(&scaled.products, directions.nrows(), 1),
         );
         for direction in linalg::columns_mut(&mut directions) {
-            direction
-                .iter_mut()
-                .zip(scaled.factors)
-                .for_each(|(weight, factor)| *weight *= factor);
+            for (weight, factor) in direction.iter_mut().zip(scaled.factors) {
+                *weight *= factor;
+            }
         }
         let shrinkage = Matrix::from_fn(values.len(), self.settings(), |k, setting| {
             values[k] / (values[k] + scaled.count * self.lambdas[setting])
@@ -224,13 +223,9 @@ impl Penalised {
             along[k] * shrinkage[(k, setting)]
         });
         let mut predictor = scaled.predictor(linalg::product(view(&directions), view(&shrunk)));
-        predictor
-            .details
-            .iter_mut()
-            .zip(shrinkage.column_iter())
-            .for_each(|(details, shrinkage)| {
-                details.degrees_of_freedom = Some(1.0 + shrinkage.sum())
-            });
+        for (details, shrinkage) in predictor.details.iter_mut().zip(shrinkage.column_iter()) {
+            details.degrees_of_freedom = Some(1.0 + shrinkage.sum());
+        }
         predictor.smoother = Some(Smoother {
             centre: scaled.centre.to_vec(),
             directions,

@@ -282,17 +282,18 @@ fn forward(
             continue;
         }
         let mut direction = products(best);
-        directions
-            .iter()
-            .for_each(|earlier| add_scaled(&mut direction, -earlier[best], earlier));
+        for earlier in &directions {
+            add_scaled(&mut direction, -earlier[best], earlier);
+        }
         let length = squares[best].sqrt();
-        direction.iter_mut().for_each(|product| *product /= length);
+        for product in &mut direction {
+            *product /= length;
+        }
         let along = with_target[best] / length;
         add_scaled(&mut with_target, -along, &direction);
-        squares
-            .iter_mut()
-            .zip(&direction)
-            .for_each(|(squares, product)| *squares -= product * product);
+        for (squares, product) in squares.iter_mut().zip(&direction) {
+            *squares -= product * product;
+        }
         directions.push(direction);
     }
     chosen

@@ -119,11 +119,13 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
                         .fold(false, |any, &value| any | (value != centre))
                 })
             {
-                values
+                for (value, entries) in values
                     .iter()
                     .zip(entries)
                     .filter(|(value, _)| **value != centre)
-                    .for_each(|(value, entries)| entries.push((j, value - centre)));
+                {
+                    entries.push((j, value - centre));
+                }
             }
         }
         entries
@@ -134,9 +136,10 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
         .flatten()
     {
         entries.push((size, 1.0));
-        linalg::pairs(entries.len())
-            .map(|(a, b)| (entries[a], entries[b]))
-            .for_each(|((i, a), (j, b))| sums[j * (j + 1) / 2 + i] += a * b);
+        for ((i, a), (j, b)) in linalg::pairs(entries.len()).map(|(a, b)| (entries[a], entries[b]))
+        {
+            sums[j * (j + 1) / 2 + i] += a * b;
+        }
     }
     Moments::from_pair_sums(&origin, &sums)
 }

@@ -97,11 +97,11 @@ pub fn table(
             .iter()
             .flat_map(|cells| cells.cells(data.origins[row] as usize))
             .collect();
-        columns.iter().for_each(|column| {
+        for column in &columns {
             writer
                 .write_field(column.cell(row, &typed).as_bytes())
-                .expect(infallible)
-        });
+                .expect(infallible);
+        }
         writer.write_record(None::<&[u8]>).expect(infallible);
     }
     writer.into_inner().expect(infallible)
@@ -194,10 +194,9 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
                 quoted(&whole(header))
             ));
         }
-        order
-            .iter()
-            .zip(values)
-            .for_each(|(&class, value)| probabilities[(row, class)] += value);
+        for (&class, value) in order.iter().zip(values) {
+            probabilities[(row, class)] += value;
+        }
     }
     Ok(probabilities)
 }

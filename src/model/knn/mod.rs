@@ -114,10 +114,9 @@ fn distinct_points(design: &Matrix) -> (Vec<u32>, Vec<u32>) {
     let hasher = foldhash::fast::FixedState::default();
     let mut hashes = vec![0; design.nrows()];
     for axis in 0..design.ncols() {
-        hashes
-            .iter_mut()
-            .zip(linalg::column(design, axis))
-            .for_each(|(hash, value)| *hash = hasher.hash_one((*hash, (value + 0.0).to_bits())));
+        for (hash, value) in hashes.iter_mut().zip(linalg::column(design, axis)) {
+            *hash = hasher.hash_one((*hash, (value + 0.0).to_bits()));
+        }
     }
     let mut points = HashMap::with_capacity_and_hasher(design.nrows(), Default::default());
     let mut first_rows = Vec::new();
@@ -217,9 +216,9 @@ impl Votes {
             encoder.encode_with_room(data, rows, self.design.rows.ncols() - factors.len());
         for ((column, centre), factor) in linalg::columns_mut(&mut queries).zip(centre).zip(factors)
         {
-            column
-                .iter_mut()
-                .for_each(|value| *value = (*value - centre) * factor);
+            for value in column {
+                *value = (*value - centre) * factor;
+            }
         }
         queries
     }
@@ -243,10 +242,9 @@ impl Votes {
             let values = results
                 .iter()
                 .flat_map(|result| linalg::column(result, index));
-            order
-                .iter()
-                .zip(values)
-                .for_each(|(&row, &value)| column[row as usize] = value);
+            for (&row, &value) in order.iter().zip(values) {
+                column[row as usize] = value;
+            }
         }
         all
     }

@@ -92,9 +92,9 @@ impl Tree {
             order(&mut members, tree.dimensions, &coordinate);
             tree.root = tree.grow(&members, &coordinate).0;
         } else {
-            members.chunks(WIDE).for_each(|leaf| {
+            for leaf in members.chunks(WIDE) {
                 tree.grow(leaf, &coordinate);
-            });
+            }
         }
         tree
     }
@@ -300,9 +300,9 @@ fn order(
         .map(|axis| (spread(axis), axis))
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map_or(0, |(_, axis)| axis);
-    members
-        .iter_mut()
-        .for_each(|member| member.0 = coordinate(axis, member.1));
+    for member in members.iter_mut() {
+        member.0 = coordinate(axis, member.1);
+    }
     let size = child_size(members.len());
     let middle = members.len().div_ceil(size) / 2 * size;
     members.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0));

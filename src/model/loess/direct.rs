@@ -198,9 +198,9 @@ fn intercept_row(mut design: Matrix) -> Vec<f64> {
         .enumerate()
         .filter(|(j, _)| gram[(*j, *j)] > 0.0)
     {
-        column
-            .iter_mut()
-            .for_each(|value| *value /= gram[(j, j)].sqrt());
+        for value in column {
+            *value /= gram[(j, j)].sqrt();
+        }
     }
     linalg::first_row_of_pseudo_inverse(&design)
         .into_iter()

@@ -230,10 +230,9 @@ impl Surface {
     ) -> Matrix {
         let of_span = |setting: usize| {
             let mut values = Matrix::from_element(order.len(), 1, f64::NAN);
-            order
-                .iter()
-                .zip(fit(setting).unwrap_or_default())
-                .for_each(|(&row, (value, _))| values[row as usize] = self.centre + value);
+            for (&row, (value, _)) in order.iter().zip(fit(setting).unwrap_or_default()) {
+                values[row as usize] = self.centre + value;
+            }
             values
         };
         linalg::beside(parallel::map_if_costly(
@@ -292,10 +291,9 @@ impl Predictor for Surface {
                 .fit(self.points.row(position).transpose().as_slice(), None)
                 .noise_gain()
         });
-        self.order
-            .iter()
-            .zip(sorted)
-            .for_each(|(&row, gain)| gains[row as usize] = gain);
+        for (&row, gain) in self.order.iter().zip(sorted) {
+            gains[row as usize] = gain;
+        }
         Some(gains)
     }
 }

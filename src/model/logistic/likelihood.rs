@@ -37,10 +37,9 @@ impl Classes {
             .collect();
         let fixed = usize::from(!penalised || present.len() <= 2);
         let mut label_of = vec![0; target.levels.len()];
-        present
-            .iter()
-            .zip(-(fixed as i32)..)
-            .for_each(|(&(class, _), label)| label_of[class] = label);
+        for (&(class, _), label) in present.iter().zip(-(fixed as i32)..) {
+            label_of[class] = label;
+        }
         Self {
             labels: target
                 .codes
@@ -204,10 +203,9 @@ impl Likelihood {
         );
         let (height, width, free) = (fitted.nrows(), block.design.ncols(), fitted.ncols());
         let weighted = |values: &mut [f64]| {
-            values
-                .iter_mut()
-                .zip(weights.unwrap_or(&[]))
-                .for_each(|(value, weight)| *value *= weight)
+            for (value, weight) in values.iter_mut().zip(weights.unwrap_or(&[])) {
+                *value *= weight;
+            }
         };
         vectorised(
             #[inline(always)]
@@ -355,12 +353,9 @@ impl Likelihood {
             )
             .fitted;
         for (class, out) in scores.chunks_exact_mut(labels.len()).enumerate() {
-            out.iter_mut()
-                .zip(labels)
-                .zip(column(&fitted, class))
-                .for_each(|((out, &label), fitted)| {
-                    *out = f64::from(label == class as i32) - fitted
-                });
+            for ((out, &label), fitted) in out.iter_mut().zip(labels).zip(column(&fitted, class)) {
+                *out = f64::from(label == class as i32) - fitted;
+            }
         }
     }
 }

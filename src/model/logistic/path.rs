@@ -102,18 +102,16 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
             );
         }
         let mut slopes = linalg::zeros(rows.ncols(), classes.free);
-        path.used
-            .iter()
-            .enumerate()
-            .for_each(|(position, &j)| slopes.set_row(j, &path.coefficients.row(position)));
+        for (position, &j) in path.used.iter().enumerate() {
+            slopes.set_row(j, &path.coefficients.row(position));
+        }
         let mut coefficients = span
             .as_ref()
             .map_or_else(|| slopes.clone(), |span| span * &slopes)
             .insert_row(columns.len(), 0.0);
-        factors
-            .iter()
-            .enumerate()
-            .for_each(|(j, &factor)| coefficients.row_mut(j).scale_mut(factor));
+        for (j, &factor) in factors.iter().enumerate() {
+            coefficients.row_mut(j).scale_mut(factor);
+        }
         coefficients.set_row(columns.len(), &path.coefficients.row(path.used.len()));
         solutions[setting] = coefficients;
     }
@@ -332,9 +330,9 @@ impl Path {
         let (slopes, intercepts): (Vec<usize>, Vec<usize>) =
             (0..hessian.nrows()).partition(|&index| self.is_slope(index));
         if self.penalty == Penalty::Ridge {
-            slopes
-                .iter()
-                .for_each(|&index| hessian[(index, index)] += strength);
+            for &index in &slopes {
+                hessian[(index, index)] += strength;
+            }
         }
         if intercepts.len() > 1 {
             let typical = intercepts
@@ -342,9 +340,11 @@ impl Path {
                 .map(|&index| hessian[(index, index)])
                 .sum::<f64>()
                 / intercepts.len() as f64;
-            intercepts
-                .iter()
-                .for_each(|&a| intercepts.iter().for_each(|&b| hessian[(a, b)] += typical));
+            for &a in &intercepts {
+                for &b in &intercepts {
+                    hessian[(a, b)] += typical;
+                }
+            }
         }
         hessian
     }
@@ -363,7 +363,9 @@ impl Path {
                 .row_iter()
                 .map(|row| row.amax())
                 .collect();
-        self.used.iter().for_each(|&j| gradient_sizes[j] = 0.0);
+        for &j in &self.used {
+            gradient_sizes[j] = 0.0;
+        }
         if gradient_sizes
             .iter()
             .all(|&size| size <= strength * (1.0 + KKT_TOLERANCE))

@@ -200,10 +200,9 @@ impl FromWholeFit {
                 let negative_gradient = negative_gradients.next().expect("each run has a gradient");
                 let step = (run.solve)(negative_gradient);
                 let length = dot(&step, negative_gradient).abs().sqrt();
-                run.coefficients
-                    .iter_mut()
-                    .zip(&step)
-                    .for_each(|(value, step)| *value += step);
+                for (value, step) in run.coefficients.iter_mut().zip(&step) {
+                    *value += step;
+                }
                 let observed = length / std::mem::replace(&mut run.last, length);
                 // What is left after this step is about `rate` times it.
                 let rate = run.rate.unwrap_or(4.0 * observed).max(observed).min(1.0);
@@ -266,23 +265,24 @@ impl FromWholeFit {
                     &block.labels,
                 );
                 for column in linalg::columns_mut(&mut whitened) {
-                    column
-                        .iter_mut()
-                        .zip(
-                            probabilities
-                                .fitted
-                                .iter()
-                                .zip(probabilities.complement.iter()),
-                        )
-                        .for_each(|(value, (p, q))| *value *= p * q * (q - p));
+                    for (value, (p, q)) in column.iter_mut().zip(
+                        probabilities
+                            .fitted
+                            .iter()
+                            .zip(probabilities.complement.iter()),
+                    ) {
+                        *value *= p * q * (q - p);
+                    }
                 }
                 linalg::cross(view(&pairs), view(&whitened))
             };
             let mut third_derivatives = self.likelihood.sum(of_block, |a, b| a + b);
-            linalg::pairs(self.likelihood.width())
+            for (pair, _) in linalg::pairs(self.likelihood.width())
                 .enumerate()
                 .filter(|(_, (i, j))| i != j)
-                .for_each(|(pair, _)| third_derivatives.row_mut(pair).scale_mut(2.0));
+            {
+                third_derivatives.row_mut(pair).scale_mut(2.0);
+            }
             third_derivatives
         })
     }
@@ -346,10 +346,10 @@ impl FromWholeFit {
                 );
                 let residual = f64::from(locate(at).0.labels[locate(at).1] + 1)
                     - probability(scores[at] + dot(row, moved));
-                (0..width).for_each(|j| {
+                for j in 0..width {
                     negative_gradient[j] =
-                        drift[j] - moved[j] - 0.5 * negative_gradient[j] - residual * row[j]
-                });
+                        drift[j] - moved[j] - 0.5 * negative_gradient[j] - residual * row[j];
+                }
                 solve(at, negative_gradient);
                 linalg::vector::add_scaled(moved, 1.0, negative_gradient);
                 last_steps[at] = dot(negative_gradient, negative_gradient).sqrt();
