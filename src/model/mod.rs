@@ -10,6 +10,7 @@ mod declaration;
 mod discriminant;
 mod failure;
 mod fit;
+mod from_moments;
 mod knn;
 mod lasso;
 mod least_squares;

@@ -2,9 +2,7 @@
 //! derives those of other samples at a fraction of the cost.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::fit::{Fit, Shortcut};
 use crate::data::{Dataset, Sample, Target};
 use crate::linalg::vector::vectorised;
 use crate::linalg::{self, Matrix, Moments, Vector, column_mut, view, view_of};
@@ -175,12 +173,41 @@ impl TrainingStats {
         }
     }
 
+    /// Returns true if a sample keeps a fair part of every column's variation. A sample that loses a level must be
+    /// encoded anew.
+    pub fn varies_alike(&self, sample: &SufficientStats) -> bool {
+        let alike = |(whole, part): (&Moments, &Moments)| {
+            (0..self.encoder.width())
+                .all(|j| part.scatter[(j, j)] >= whole.scatter[(j, j)] / TOLERATED_GROWTH)
+        };
+        self.summary.0.iter().zip(&sample.0).all(alike)
+    }
+
     /// Applies `work` to each sample's moments.
     pub fn map_samples<T: Send>(
         &self,
         samples: &[&Sample],
         work: impl Fn(&SufficientStats) -> T + Sync + Send,
     ) -> Vec<T> {
+        let width = self.encoder.width();
+        let together = self.shared_moments(samples);
+        let cost = samples.len() * (width + 4).pow(3);
+        parallel::map_if_costly(
+            if together.is_empty() {
+                cost + self.data.height() * width
+            } else {
+                cost
+            },
+            samples.len(),
+            |index| match together.get(index) {
+                Some(summary) => work(summary),
+                None => work(&self.of_sample(samples[index])),
+            },
+        )
+    }
+
+    /// Returns the moments of all samples from one pass over the rows, or an empty list if they cannot share a pass.
+    fn shared_moments(&self, samples: &[&Sample]) -> Vec<SufficientStats> {
         let width = self.encoder.width();
         let held_out: Option<Vec<&[u32]>> = samples
             .iter()
@@ -212,7 +239,7 @@ impl TrainingStats {
                 }
             })
             .collect();
-        let together = match (held_out, counts, targets, self.data.target.numbers()) {
+        match (held_out, counts, targets, self.data.target.numbers()) {
             (Some(held_out), ..)
                 if width <= MAX_FOLD_WIDTH && held_out.iter().any(|rows| rows.len() > BLOCK) =>
             {
@@ -225,20 +252,7 @@ impl TrainingStats {
             }
             (_, _, Some(targets), _) => self.retargeted(&targets),
             _ => Vec::new(),
-        };
-        let cost = samples.len() * (width + 4).pow(3);
-        parallel::map_if_costly(
-            if together.is_empty() {
-                cost + self.data.height() * width
-            } else {
-                cost
-            },
-            samples.len(),
-            |index| match together.get(index) {
-                Some(summary) => work(summary),
-                None => work(&self.of_sample(samples[index])),
-            },
-        )
+        }
     }
 
     fn of_sample(&self, sample: &Sample) -> SufficientStats {
@@ -364,81 +378,5 @@ impl TrainingStats {
             SufficientStats(vec![moments])
         };
         means_and_squares.iter().enumerate().map(replaced).collect()
-    }
-}
-
-/// A model with this trait can be fitted from moments alone.
-pub trait FromMoments: Send + Sync + 'static {
-    /// Returns the fit, and the factor by which solving for it magnifies errors in the moments.
-    fn solve(&self, encoder: &Encoder, summary: &SufficientStats) -> (Fit, f64);
-
-    /// Implements [`Shortcut::leave_one_out`] for a model that has a closed form.
-    fn leave_one_out(&self, _whole: &TrainingStats, _rows: Range<usize>) -> Option<Matrix> {
-        None
-    }
-
-    /// Implements [`Shortcut::coefficients_without_each`] for the resample that `summary` and `fit` belong to.
-    fn coefficients_without_each(
-        &self,
-        _whole: &TrainingStats,
-        _summary: &SufficientStats,
-        _fit: &Fit,
-    ) -> Option<Matrix> {
-        None
-    }
-}
-
-/// Fits all rows, and attaches the shortcut through moments unless values are imputed.
-pub fn fit_with_shortcut(solver: impl FromMoments, whole: TrainingStats) -> Fit {
-    let mut fit = solver.solve(&whole.encoder, &whole.summary).0;
-    if !whole.encoder.imputes() {
-        fit.shortcut = Some(Arc::new(ThroughMoments { solver, whole }));
-    }
-    fit
-}
-
-struct ThroughMoments<Solver> {
-    solver: Solver,
-    whole: TrainingStats,
-}
-
-impl<Solver: FromMoments> ThroughMoments<Solver> {
-    fn trusted_fit(&self, summary: &SufficientStats) -> Option<Fit> {
-        let trusted = summary.cancellation() < TOLERATED_GROWTH && self.whole.varies_alike(summary);
-        let (fit, inflation) = trusted.then(|| self.solver.solve(&self.whole.encoder, summary))?;
-        (inflation * summary.cancellation() < TOLERATED_GROWTH).then_some(fit)
-    }
-}
-
-impl<Solver: FromMoments> Shortcut for ThroughMoments<Solver> {
-    fn refit(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
-        self.whole
-            .map_samples(samples, |summary| self.trusted_fit(summary))
-    }
-
-    fn coefficients_without_each(&self, counts: &[Count]) -> Option<Matrix> {
-        let summary = SufficientStats::of(
-            &self.whole.encoder,
-            &self.whole.data,
-            Rows::List(&expand(counts)),
-        );
-        self.solver
-            .coefficients_without_each(&self.whole, &summary, &self.trusted_fit(&summary)?)
-    }
-
-    fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
-        self.solver.leave_one_out(&self.whole, rows)
-    }
-}
-
-impl TrainingStats {
-    /// Returns true if a sample keeps a fair part of every column's variation. A sample that loses a level must be
-    /// encoded anew.
-    pub fn varies_alike(&self, sample: &SufficientStats) -> bool {
-        let alike = |(whole, part): (&Moments, &Moments)| {
-            (0..self.encoder.width())
-                .all(|j| part.scatter[(j, j)] >= whole.scatter[(j, j)] / TOLERATED_GROWTH)
-        };
-        self.summary.0.iter().zip(&sample.0).all(alike)
     }
 }

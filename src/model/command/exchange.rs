@@ -118,13 +118,6 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         .records()
         .collect::<Result<_, _>>()
         .map_err(|error| format!("printed unreadable CSV ({error})"))?;
-    let whole = |record: &csv::StringRecord| record.iter().collect::<Vec<_>>().join(",");
-    let number = |cell: &str| {
-        cell.parse::<f64>()
-            .ok()
-            .filter(|value| value.is_finite())
-            .ok_or_else(|| format!("printed {} where a number belongs", quoted(cell)))
-    };
     let miscounted = || {
         format!(
             "printed {} for {}",
@@ -136,32 +129,18 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         let values: Result<Vec<f64>, String> = if records.len() == rows {
             records
                 .iter()
-                .map(|record| number(&whole(record)))
+                .map(|record| number(&joined_cells(record)))
                 .collect()
         } else {
             Err(miscounted())
         };
         return Ok(Matrix::from_vec(rows, 1, values?));
     };
-    let class = |cell: &str| {
-        let levels = || classes.levels.iter();
-        let is_same_number =
-            |level: &String| number(level).is_ok_and(|level| number(cell) == Ok(level));
-        let matched = levels().position(|level| level == cell).or_else(|| {
-            levels().position(|level| folded(level) == folded(cell) || is_same_number(level))
-        });
-        matched.ok_or_else(|| {
-            format!(
-                "printed {}, which is not one of the classes {} (probabilities need those as a header)",
-                quoted(cell),
-                listed(levels().map(|level| quoted(level)))
-            )
-        })
-    };
+    let class = |cell: &str| class_index(cell, &classes.levels);
     let mut probabilities = linalg::zeros(rows, classes.levels.len());
     if records.len() == rows {
         for (row, record) in records.iter().enumerate() {
-            probabilities[(row, class(&whole(record))?)] = 1.0;
+            probabilities[(row, class(&joined_cells(record))?)] = 1.0;
         }
         return Ok(probabilities);
     }
@@ -182,16 +161,11 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
                     fault
                 }
             })?;
-        if values.len() != order.len()
-            || values
-                .iter()
-                .any(|value| !(0.0..=1.0 + PROBABILITY_ROUNDING).contains(value))
-            || (values.iter().sum::<f64>() - 1.0).abs() > SUM_TOLERANCE
-        {
+        if values.len() != order.len() || !are_probabilities(&values) {
             return Err(format!(
                 "printed {}, which are not probabilities that add up to 1 for {}",
-                quoted(&whole(record)),
-                quoted(&whole(header))
+                quoted(&joined_cells(record)),
+                quoted(&joined_cells(header))
             ));
         }
         for (&class, value) in order.iter().zip(values) {
@@ -199,4 +173,42 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         }
     }
     Ok(probabilities)
+}
+
+/// Returns a record as one line, with its cells joined by commas.
+fn joined_cells(record: &csv::StringRecord) -> String {
+    record.iter().collect::<Vec<_>>().join(",")
+}
+
+/// Parses a cell as a finite number.
+fn number(cell: &str) -> Result<f64, String> {
+    cell.parse::<f64>()
+        .ok()
+        .filter(|value| value.is_finite())
+        .ok_or_else(|| format!("printed {} where a number belongs", quoted(cell)))
+}
+
+/// Finds the class that a cell names. An exact match comes before one of folded text or of numeric value.
+fn class_index(cell: &str, names: &[String]) -> Result<usize, String> {
+    let levels = || names.iter();
+    let is_same_number =
+        |level: &String| number(level).is_ok_and(|level| number(cell) == Ok(level));
+    let matched = levels().position(|level| level == cell).or_else(|| {
+        levels().position(|level| folded(level) == folded(cell) || is_same_number(level))
+    });
+    matched.ok_or_else(|| {
+        format!(
+            "printed {}, which is not one of the classes {} (probabilities need those as a header)",
+            quoted(cell),
+            listed(levels().map(|level| quoted(level)))
+        )
+    })
+}
+
+/// Returns true if the values lie between 0 and 1 and add up to 1, allowing for how they were printed.
+fn are_probabilities(values: &[f64]) -> bool {
+    values
+        .iter()
+        .all(|value| (0.0..=1.0 + PROBABILITY_ROUNDING).contains(value))
+        && (values.iter().sum::<f64>() - 1.0).abs() <= SUM_TOLERANCE
 }

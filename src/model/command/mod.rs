@@ -88,23 +88,12 @@ impl Predictor for Deferred {
 }
 
 impl Deferred {
-    fn run(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+    /// Returns the environment variables that give the program its target, seed and parameters.
+    fn environment(&self) -> Vec<(String, String)> {
         let ProgramLearner {
-            program,
-            variables,
-            settings,
-            ..
+            program, settings, ..
         } = &self.learner;
-        let train = exchange::table(
-            &self.training,
-            self.training.all_rows(),
-            variables,
-            &self.training,
-            Some(&program.target),
-        );
-        let test = exchange::table(data, rows, variables, &self.training, None);
         // R and NumPy both take a seed below 2³¹.
-
         let seed = self.training.fit_seed(program.seed) >> 33;
         let mut environment = vec![
             ("RESAMP_TARGET".to_owned(), program.target.clone()),
@@ -116,6 +105,22 @@ impl Deferred {
                 setting.value.to_string(),
             )
         }));
+        environment
+    }
+
+    fn run(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
+        let ProgramLearner {
+            program, variables, ..
+        } = &self.learner;
+        let train = exchange::table(
+            &self.training,
+            self.training.all_rows(),
+            variables,
+            &self.training,
+            Some(&program.target),
+        );
+        let test = exchange::table(data, rows, variables, &self.training, None);
+        let environment = self.environment();
         let read = |folder: &Path| {
             let output = fs::read(folder.join(process::OUTPUT))
                 .map_err(|source| Error::io("read the program's output", &source))?;

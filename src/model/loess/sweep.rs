@@ -94,6 +94,17 @@ pub fn smooth(local: &Local, queries: &[f64], without: Option<&[u32]>) -> Vec<(f
             }
         },
     );
+    fit_declined_directly(local, queries, without, &mut results);
+    results
+}
+
+/// Replaces each result that the sweep left as NaN or infinite by a direct fit.
+fn fit_declined_directly(
+    local: &Local,
+    queries: &[f64],
+    without: Option<&[u32]>,
+    results: &mut [(f64, f64)],
+) {
     // Tied queries share one direct fit, so that heavy ties stay cheap.
     for index in 0..results.len() {
         if results[index].0.is_finite() {
@@ -111,7 +122,6 @@ pub fn smooth(local: &Local, queries: &[f64], without: Option<&[u32]>) -> Vec<(f
                 .summary()
         };
     }
-    results
 }
 
 impl Running<'_> {

@@ -201,7 +201,7 @@ impl Likelihood {
             linalg::product(view(&block.design), view(coefficients)),
             &block.labels,
         );
-        let (height, width, free) = (fitted.nrows(), block.design.ncols(), fitted.ncols());
+        let (height, free) = fitted.shape();
         let weighted = |values: &mut [f64]| {
             for (value, weight) in values.iter_mut().zip(weights.unwrap_or(&[])) {
                 *value *= weight;
@@ -234,27 +234,7 @@ impl Likelihood {
                         hessian: linalg::zeros(0, 0),
                     };
                 }
-                // Between classes the weight is −pₖpₗ, and within one pₖ(1 − pₖ).
-                let mut hessian = linalg::zeros(width * free, width * free);
-                let mut factors = vec![0.0; height];
-                let mut scaled = |class: usize, others: &Matrix| {
-                    factors
-                        .iter_mut()
-                        .zip(column(&fitted, class).iter().zip(column(others, class)))
-                        .for_each(|(out, (a, b))| *out = a * b);
-                    weighted(&mut factors);
-                    scaled_by_roots(&block.design, &mut factors)
-                };
-                if free > 1 {
-                    hessian -= linalg::gram(view(&linalg::beside(
-                        (0..free).map(|class| scaled(class, &fitted)).collect(),
-                    )));
-                }
-                for class in 0..free {
-                    hessian
-                        .view_mut((class * width, class * width), (width, width))
-                        .copy_from(&linalg::gram(view(&scaled(class, &complement))));
-                }
+                let hessian = block_hessian(&block.design, &fitted, &complement, weighted);
                 State {
                     loss,
                     negative_gradient,
@@ -358,6 +338,39 @@ impl Likelihood {
             }
         }
     }
+}
+
+/// Returns the Hessian of one block. `weighted` multiplies a value for each row by that row's weight.
+#[inline(always)]
+fn block_hessian(
+    design: &Matrix,
+    fitted: &Matrix,
+    complement: &Matrix,
+    weighted: impl Fn(&mut [f64]),
+) -> Matrix {
+    let (height, width, free) = (fitted.nrows(), design.ncols(), fitted.ncols());
+    // Between classes the weight is −pₖpₗ, and within one pₖ(1 − pₖ).
+    let mut hessian = linalg::zeros(width * free, width * free);
+    let mut factors = vec![0.0; height];
+    let mut scaled = |class: usize, others: &Matrix| {
+        factors
+            .iter_mut()
+            .zip(column(fitted, class).iter().zip(column(others, class)))
+            .for_each(|(out, (a, b))| *out = a * b);
+        weighted(&mut factors);
+        scaled_by_roots(design, &mut factors)
+    };
+    if free > 1 {
+        hessian -= linalg::gram(view(&linalg::beside(
+            (0..free).map(|class| scaled(class, fitted)).collect(),
+        )));
+    }
+    for class in 0..free {
+        hessian
+            .view_mut((class * width, class * width), (width, width))
+            .copy_from(&linalg::gram(view(&scaled(class, complement))));
+    }
+    hessian
 }
 
 /// Two classes need one exponential a row.

@@ -13,7 +13,7 @@ use crate::model::fit::Fit;
 use crate::model::lasso::ActiveSet;
 use crate::model::penalised::{Penalised, Penalty};
 use crate::parallel;
-use crate::preprocess::{Monomial, Standardised};
+use crate::preprocess::{Encoder, Monomial, Standardised};
 
 /// With more columns than this, the lasso works on those that can matter.
 const FEW_COLUMNS: usize = 128;
@@ -101,48 +101,54 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
                 widened,
             );
         }
-        let mut slopes = linalg::zeros(rows.ncols(), classes.free);
-        for (position, &j) in path.used.iter().enumerate() {
-            slopes.set_row(j, &path.coefficients.row(position));
-        }
-        let mut coefficients = span
-            .as_ref()
-            .map_or_else(|| slopes.clone(), |span| span * &slopes)
-            .insert_row(columns.len(), 0.0);
-        for (j, &factor) in factors.iter().enumerate() {
-            coefficients.row_mut(j).scale_mut(factor);
-        }
-        coefficients.set_row(columns.len(), &path.coefficients.row(path.used.len()));
+        let coefficients = path.unscaled_coefficients(rows.ncols(), span.as_ref(), &factors);
         solutions[setting] = coefficients;
     }
+    let predictor = path_predictor(
+        &classes,
+        &solutions,
+        &encoder,
+        centre.as_slice(),
+        columns.len(),
+        training.target.outputs(),
+    );
+    Ok(Fit {
+        warnings: Vec::from_iter((!converged).then_some(FitWarning::NotConverged)),
+        ..Fit::new(predictor, solutions.len())
+    })
+}
+
+/// Builds the predictor that has one candidate for each solution on the path.
+fn path_predictor(
+    classes: &Classes,
+    solutions: &[Matrix],
+    encoder: &Encoder,
+    centre: &[f64],
+    terms: usize,
+    outputs: usize,
+) -> Affine {
     let (weights, levels): (Vec<Matrix>, Vec<Vec<f64>>) = solutions
         .iter()
         .map(|coefficients| classes.scores(coefficients))
         .unzip();
     let details = vec![
         Details {
-            terms: columns.len(),
+            terms,
             degrees_of_freedom: None,
             penalised: true
         };
         solutions.len()
     ];
-    let predictor = Affine {
+    Affine {
         details,
         ..Affine::through(
-            &encoder,
-            centre.as_slice(),
+            encoder,
+            centre,
             levels.concat(),
             linalg::beside(weights),
-            Link::Softmax {
-                classes: training.target.outputs(),
-            },
+            Link::Softmax { classes: outputs },
         )
-    };
-    Ok(Fit {
-        warnings: Vec::from_iter((!converged).then_some(FitWarning::NotConverged)),
-        ..Fit::new(predictor, solutions.len())
-    })
+    }
 }
 
 struct Path {
@@ -186,6 +192,28 @@ impl Path {
             hessian,
             recent_solutions: Vec::new(),
         }
+    }
+
+    /// Returns the coefficients of the unscaled columns, with the intercepts last. The design has `width` columns, which
+    /// are the directions in `span` if that is given.
+    fn unscaled_coefficients(
+        &self,
+        width: usize,
+        span: Option<&Matrix>,
+        factors: &[f64],
+    ) -> Matrix {
+        let mut slopes = linalg::zeros(width, self.coefficients.ncols());
+        for (position, &j) in self.used.iter().enumerate() {
+            slopes.set_row(j, &self.coefficients.row(position));
+        }
+        let mut coefficients = span
+            .map_or_else(|| slopes.clone(), |span| span * &slopes)
+            .insert_row(factors.len(), 0.0);
+        for (j, &factor) in factors.iter().enumerate() {
+            coefficients.row_mut(j).scale_mut(factor);
+        }
+        coefficients.set_row(factors.len(), &self.coefficients.row(self.used.len()));
+        coefficients
     }
 
     fn is_slope(&self, index: usize) -> bool {
@@ -244,48 +272,22 @@ impl Path {
             loop {
                 let step = match (&mut lasso, &ridge) {
                     (Some(lasso), _) => {
-                        let linear: Vec<f64> = curvature(&self.coefficients)
-                            .iter()
-                            .zip(state.negative_gradient.iter())
-                            .map(|(a, b)| a + b)
-                            .collect();
-                        lasso.minimise(&linear, |index| strength * f64::from(self.is_slope(index)));
-                        lasso
-                            .coefficients
-                            .iter()
-                            .zip(self.coefficients.iter())
-                            .map(|(new, old)| new - old)
-                            .collect()
+                        self.lasso_step(lasso, &curvature(&self.coefficients), &state, strength)
                     }
-                    (None, ridge) => {
-                        let negative_gradient = state
-                            .negative_gradient
-                            .iter()
-                            .zip(self.coefficients.iter())
-                            .enumerate()
-                            .map(|(index, (negative_gradient, value))| {
-                                negative_gradient
-                                    - strength * value * f64::from(self.is_slope(index))
-                            });
-                        ridge
-                            .as_ref()
-                            .expect("a penalty is ridge or lasso")
-                            .solve(&negative_gradient.collect::<Vec<_>>())
-                    }
+                    (None, Some(basis)) => self.ridge_step(basis, &state, strength),
+                    (None, None) => unreachable!("a penalty is ridge or lasso"),
                 };
                 let step =
                     Matrix::from_vec(self.coefficients.nrows(), self.coefficients.ncols(), step);
                 let length =
                     (dot(curvature(&step).as_slice(), step.as_slice()).abs() / height).sqrt();
                 let ratio = length / std::mem::replace(&mut last, length);
-                if length
-                    * if ratio > 0.0 {
-                        (3.0 * ratio).min(1.0)
-                    } else {
-                        1.0
-                    }
-                    < STEP_TOLERANCE
-                {
+                let remaining_share = if ratio > 0.0 {
+                    (3.0 * ratio).min(1.0)
+                } else {
+                    1.0
+                };
+                if length * remaining_share < STEP_TOLERANCE {
                     self.coefficients += step;
                     self.recent_solutions
                         .drain(..self.recent_solutions.len().saturating_sub(2));
@@ -305,6 +307,42 @@ impl Path {
             last = f64::INFINITY;
         }
         false
+    }
+
+    /// Returns the step to the minimum of the quadratic approximation plus the lasso penalty. `curvature` is the
+    /// Hessian times the current coefficients.
+    fn lasso_step(
+        &self,
+        lasso: &mut ActiveSet,
+        curvature: &Matrix,
+        state: &State,
+        strength: f64,
+    ) -> Vec<f64> {
+        let linear: Vec<f64> = curvature
+            .iter()
+            .zip(state.negative_gradient.iter())
+            .map(|(a, b)| a + b)
+            .collect();
+        lasso.minimise(&linear, |index| strength * f64::from(self.is_slope(index)));
+        lasso
+            .coefficients
+            .iter()
+            .zip(self.coefficients.iter())
+            .map(|(new, old)| new - old)
+            .collect()
+    }
+
+    /// Returns the Newton step under the ridge penalty, where `basis` factorises the penalised Hessian.
+    fn ridge_step(&self, basis: &Basis, state: &State, strength: f64) -> Vec<f64> {
+        let negative_gradient = state
+            .negative_gradient
+            .iter()
+            .zip(self.coefficients.iter())
+            .enumerate()
+            .map(|(index, (negative_gradient, value))| {
+                negative_gradient - strength * value * f64::from(self.is_slope(index))
+            });
+        basis.solve(&negative_gradient.collect::<Vec<_>>())
     }
 
     /// Takes the step, or a part of it that lowers the objective. Returns true if the full step was taken.
