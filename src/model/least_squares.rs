@@ -156,13 +156,7 @@ impl FromMoments for Nested {
             Basis::new(&moments.scatter, width),
             &moments.mean.as_slice()[..width],
         );
-        // The effects are what each orthonormal column, and then the mean, adds to the coefficients.
-        let effects = (0..width)
-            .map(|j| column(&basis.transform, j))
-            .flat_map(|direction| encoder.coefficients(-dot(direction, centre), direction));
-        let effects: Vec<f64> = effects
-            .chain(encoder.coefficients(moments.count.recip(), &vec![0.0; width]))
-            .collect();
+        let effects = coefficient_effects(encoder, &basis, centre, moments.count);
         let of_block = |rows: Range<usize>| {
             let mut design = encoder.encode(data, rows.clone().into());
             linalg::shift_columns(&mut design, centre.iter().map(|centre| -centre));
@@ -183,15 +177,13 @@ impl FromMoments for Nested {
                     *one_minus_leverage -= value * value;
                 }
             }
-            residuals.iter_mut().zip(one_minus_leverage).for_each(
-                |(residual, one_minus_leverage)| {
-                    *residual /= if one_minus_leverage > RANK_LOSS {
-                        -one_minus_leverage
-                    } else {
-                        f64::NAN
-                    }
-                },
-            );
+            for (residual, divisor) in residuals.iter_mut().zip(one_minus_leverage) {
+                *residual /= if divisor > RANK_LOSS {
+                    -divisor
+                } else {
+                    f64::NAN
+                };
+            }
             orthonormal.column_mut(width).fill(1.0);
             for values in linalg::columns_mut(&mut orthonormal) {
                 for (value, residual) in values.iter_mut().zip(&residuals) {
@@ -273,4 +265,15 @@ impl FromMoments for Nested {
         );
         Some(predictions)
     }
+}
+
+/// Returns what each orthonormal column, and then the mean of `count` rows, adds to the coefficients.
+fn coefficient_effects(encoder: &Encoder, basis: &Basis, centre: &[f64], count: f64) -> Vec<f64> {
+    let width = encoder.width();
+    let effects = (0..width)
+        .map(|j| column(&basis.transform, j))
+        .flat_map(|direction| encoder.coefficients(-dot(direction, centre), direction));
+    effects
+        .chain(encoder.coefficients(count.recip(), &vec![0.0; width]))
+        .collect()
 }

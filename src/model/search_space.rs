@@ -79,6 +79,19 @@ impl Candidates {
             .degrees_of_freedom(0))
     }
 
+    /// Adds a candidate for each of `shapes` with each list of hyperparameters in `tunings`.
+    fn add_tuned(&mut self, shapes: &[Candidate], tunings: &[Vec<Hyperparameter>]) -> Result<()> {
+        self.make_room(shapes.len() * tunings.len())?;
+        for shape in shapes {
+            let tuned_shape = |settings: &Vec<Hyperparameter>| Candidate {
+                settings: [&shape.settings[..], settings].concat(),
+                ..*shape
+            };
+            self.candidates.extend(tunings.iter().map(tuned_shape));
+        }
+        Ok(())
+    }
+
     /// Fails if `more` further candidates would exceed the limit, so that they are never made.
     fn make_room(&self, more: usize) -> Result<()> {
         if self.candidates.len().saturating_add(more) <= limits::CANDIDATES {
@@ -97,7 +110,7 @@ impl Candidates {
 impl SearchSpace {
     /// Lists every candidate with its learner. The lasso's default path is made from the learning rows in `data`.
     pub fn lineup(&self, data: &Dataset) -> Result<Candidates> {
-        let mut candidates = Candidates::default();
+        let mut grid = Candidates::default();
         for &model in &self.models {
             for terms in &self.feature_sets {
                 let named = (self.feature_sets.len() > 1).then(|| {
@@ -114,14 +127,14 @@ impl SearchSpace {
                 };
                 match &self.program {
                     Some(program) if *model == PROGRAM => {
-                        add_program(&mut candidates, program, &template, terms)?
+                        add_program(&mut grid, program, &template, terms)?
                     }
-                    _ => self.add_model(&mut candidates, &template, terms, data)?,
+                    _ => self.add_model(&mut grid, &template, terms, data)?,
                 }
             }
         }
         if let Some((order, sizes)) = &self.subset {
-            let widest = candidates
+            let widest = grid
                 .pipelines
                 .iter()
                 .map(|pipeline| pipeline.columns.len())
@@ -138,7 +151,7 @@ impl SearchSpace {
                 ));
             }
         }
-        Ok(candidates)
+        Ok(grid)
     }
 
     /// Returns the degrees that label a model's candidates, or `None` if their labels show no degree.
@@ -162,7 +175,7 @@ impl SearchSpace {
 
     fn add_model(
         &self,
-        candidates: &mut Candidates,
+        grid: &mut Candidates,
         template: &Candidate,
         terms: &[Term],
         data: &Dataset,
@@ -206,16 +219,7 @@ impl SearchSpace {
                 seed: self.seed,
             };
             for tuned in (model.tune)(&tuning)? {
-                candidates.make_room(shapes.len() * tuned.candidates.len())?;
-                for shape in &shapes {
-                    let tuned_shape = |settings: &Vec<Hyperparameter>| Candidate {
-                        settings: [&shape.settings[..], settings].concat(),
-                        ..*shape
-                    };
-                    candidates
-                        .candidates
-                        .extend(tuned.candidates.iter().map(tuned_shape));
-                }
+                grid.add_tuned(&shapes, &tuned.candidates)?;
                 let pipeline = Pipeline {
                     columns: columns.into(),
                     order: self
@@ -225,8 +229,8 @@ impl SearchSpace {
                     sizes: sizes.clone(),
                     fitter: tuned.fitter,
                 };
-                candidates.learners.push(Arc::new(pipeline.clone()));
-                candidates.pipelines.push(pipeline);
+                grid.learners.push(Arc::new(pipeline.clone()));
+                grid.pipelines.push(pipeline);
             }
         }
         Ok(())
@@ -269,7 +273,7 @@ pub fn names_of(terms: &[Term], data: &Dataset) -> Vec<String> {
 }
 
 fn add_program(
-    candidates: &mut Candidates,
+    grid: &mut Candidates,
     program: &Arc<Program>,
     template: &Candidate,
     terms: &[Term],
@@ -284,7 +288,7 @@ fn add_program(
     let variables: Arc<[usize]> = terms.iter().map(variable).collect::<Result<_>>()?;
     let mut combinations = vec![Vec::new()];
     for (name, values) in &program.parameters {
-        candidates.make_room(combinations.len() * values.len())?;
+        grid.make_room(combinations.len() * values.len())?;
         combinations = combinations
             .iter()
             .flat_map(|earlier| {
@@ -303,13 +307,13 @@ fn add_program(
             settings: [&template.settings[..], &settings].concat(),
             ..template.clone()
         };
-        candidates.learners.push(Arc::new(ProgramLearner {
+        grid.learners.push(Arc::new(ProgramLearner {
             program: program.clone(),
             variables: variables.clone(),
             settings,
             label: candidate.label(),
         }));
-        candidates.candidates.push(candidate);
+        grid.candidates.push(candidate);
     }
     Ok(())
 }

@@ -134,9 +134,10 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
         .flatten()
     {
         entries.push((size, 1.0));
-        for ((i, a), (j, b)) in linalg::pairs(entries.len()).map(|(a, b)| (entries[a], entries[b]))
-        {
-            sums[j * (j + 1) / 2 + i] += a * b;
+        for (last, &(j, b)) in entries.iter().enumerate() {
+            for &(i, a) in &entries[..=last] {
+                sums[j * (j + 1) / 2 + i] += a * b;
+            }
         }
     }
     Moments::from_pair_sums(&origin, &sums)

@@ -109,15 +109,7 @@ pub fn table(
 
 /// Reads a program's output. The text of an error completes the sentence "the program …".
 pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix, String> {
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .trim(csv::Trim::All)
-        .from_reader(output.as_bytes());
-    let records: Vec<csv::StringRecord> = reader
-        .records()
-        .collect::<Result<_, _>>()
-        .map_err(|error| format!("printed unreadable CSV ({error})"))?;
+    let records = read_records(output)?;
     let miscounted = || {
         format!(
             "printed {} for {}",
@@ -173,6 +165,19 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
         }
     }
     Ok(probabilities)
+}
+
+/// Splits the output into CSV records, which may differ in length.
+fn read_records(output: &str) -> Result<Vec<csv::StringRecord>, String> {
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(output.as_bytes());
+    reader
+        .records()
+        .collect::<Result<_, _>>()
+        .map_err(|error| format!("printed unreadable CSV ({error})"))
 }
 
 /// Returns a record as one line, with its cells joined by commas.

@@ -90,16 +90,7 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
             if missed.is_empty() {
                 break;
             }
-            let widened = path
-                .coefficients
-                .insert_rows(path.used.len(), missed.len(), 0.0);
-            path = Path::new(
-                &classes,
-                &rows,
-                model.penalty,
-                [path.used, missed].concat(),
-                widened,
-            );
+            path = path.widened(&classes, &rows, missed);
         }
         let coefficients = path.unscaled_coefficients(rows.ncols(), span.as_ref(), &factors);
         solutions[setting] = coefficients;
@@ -214,6 +205,20 @@ impl Path {
         }
         coefficients.set_row(factors.len(), &self.coefficients.row(self.used.len()));
         coefficients
+    }
+
+    /// Returns the path with the columns in `added` included, their coefficients starting at 0.
+    fn widened(self, classes: &Classes, design: &Matrix, added: Vec<usize>) -> Self {
+        let coefficients = self
+            .coefficients
+            .insert_rows(self.used.len(), added.len(), 0.0);
+        Self::new(
+            classes,
+            design,
+            self.penalty,
+            [self.used, added].concat(),
+            coefficients,
+        )
     }
 
     fn is_slope(&self, index: usize) -> bool {

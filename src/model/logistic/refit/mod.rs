@@ -230,13 +230,18 @@ impl FromWholeFit {
                 self.likelihood.residuals(scores, &block.labels);
                 for residuals in scores.chunks_exact_mut(rows.len()) {
                     match run.sample {
-                        Sample::Without(held_out) => within(held_out, rows.clone())
-                            .iter()
-                            .for_each(|&row| residuals[row as usize - rows.start] = 0.0),
-                        Sample::Counts(counts) => residuals
-                            .iter_mut()
-                            .zip(&counts[rows.clone()])
-                            .for_each(|(residual, &count)| *residual *= f64::from(count)),
+                        Sample::Without(held_out) => {
+                            for &row in within(held_out, rows.clone()) {
+                                residuals[row as usize - rows.start] = 0.0;
+                            }
+                        }
+                        Sample::Counts(counts) => {
+                            for (residual, &count) in
+                                residuals.iter_mut().zip(&counts[rows.clone()])
+                            {
+                                *residual *= f64::from(count);
+                            }
+                        }
                         Sample::Rows(_) | Sample::Target(_) => {
                             unreachable!("no run begins for these")
                         }
