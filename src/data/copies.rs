@@ -1,4 +1,4 @@
-//! Finds exact copies of rows, such as those of an oversampled class. A copy in training gives its twin away.
+//! Finds exact copies of rows, as in an oversampled class. A copy in the training set leaks the target of its original.
 
 use std::hash::Hash;
 
@@ -10,12 +10,15 @@ use crate::rows::{Factor, Rows};
 
 /// Copies must outnumber those that chance would give by this factor.
 const BEYOND_CHANCE: f64 = 20.0;
-/// This many pairs that should have differed in their target are needed, unless a chance copy is all but impossible.
+/// At least this many pairs of rows with equal features must be expected to differ in their target, unless a chance
+/// copy is all but impossible.
 const LEAST_EVIDENCE: f64 = 5.0;
-/// The first look at a large file is at about this many rows.
+/// A large file is first screened on a sample of about this many rows.
 const SCREENED_ROWS: usize = 1 << 16;
+/// With less evidence than [`LEAST_EVIDENCE`], copies must outnumber chance copies by this factor.
+const FAR_BEYOND_CHANCE: f64 = 1e6;
 
-/// Groups that hold the copies of each row together, if the copies cannot be chance. They are named after `lines`.
+/// Groups each row with its copies, unless the copies could be due to chance. A group is named after its first line.
 ///
 /// Rows with few possible values often agree by chance. But then about as many agree as the columns' own repeats
 /// predict, or else rows with the same features have different targets too.
@@ -46,14 +49,14 @@ pub fn group_copies(data: &Dataset, lines: impl FnOnce() -> Vec<u32>) -> Option<
         })
     };
     let codes: Vec<u32> = by_row.iter().enumerate().map(group).collect();
-    let (copies, alike) = (equal_pairs(&codes), equal_pairs(&by_features));
+    let (copies, feature_matches) = (equal_pairs(&codes), equal_pairs(&by_features));
     let all_pairs = |rows: usize| (rows * rows.saturating_sub(1) / 2) as f64;
     let agreement = |values: &Values| {
         (equal_pairs(&hashes(&[values], Rows::List(&originals))) + 1.0)
             / (all_pairs(originals.len()) + 1.0)
     };
-    let due_to_differ = alike * (1.0 - agreement(&target));
-    if copies == 0.0 || BEYOND_CHANCE * (alike - copies) >= due_to_differ {
+    let expected_to_differ = feature_matches * (1.0 - agreement(&target));
+    if copies == 0.0 || BEYOND_CHANCE * (feature_matches - copies) >= expected_to_differ {
         return None;
     }
     let chance = all_pairs(data.height())
@@ -61,8 +64,8 @@ pub fn group_copies(data: &Dataset, lines: impl FnOnce() -> Vec<u32>) -> Option<
             .iter()
             .map(|values| agreement(values))
             .product::<f64>();
-    let margin = if due_to_differ < LEAST_EVIDENCE {
-        1e6
+    let margin = if expected_to_differ < LEAST_EVIDENCE {
+        FAR_BEYOND_CHANCE
     } else {
         BEYOND_CHANCE
     };

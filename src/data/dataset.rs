@@ -13,7 +13,7 @@ use crate::rows::{Count, Factor, Rows, Shared, complement, expand};
 #[derive(Clone)]
 pub enum Values {
     Numbers(Shared<f64>),
-    /// A code past the levels is a level that the learning rows never had.
+    /// A code beyond the last level stands for a level that the training rows never had.
     Levels(Factor),
 }
 
@@ -21,18 +21,18 @@ pub enum Values {
 pub struct Variable {
     pub name: Arc<str>,
     pub values: Values,
-    /// Whether it may have missing cells, which each fit fills from its own training rows.
+    /// Whether the variable may have missing cells, which each fit imputes from its own training rows.
     pub has_missing: bool,
 }
 
 #[derive(Clone)]
 pub enum Target {
     Numbers(Shared<f64>),
-    /// Of two classes, the second is the positive one.
+    /// If there are two classes, the second is the positive one.
     Classes(Factor),
 }
 
-/// What decides how rows may be split or resampled.
+/// The keys are the columns that decide how rows may be split or resampled.
 #[derive(Clone, Default)]
 pub struct Keys {
     pub strata: Option<Shared<u32>>,
@@ -45,25 +45,25 @@ pub struct Keys {
 pub struct Dataset {
     pub variables: Arc<[Variable]>,
     pub target: Target,
-    /// How much each row counts in fits and scores; None if all count alike.
+    /// Each row has this weight in fits and scores. `None` means that all rows count alike.
     pub weights: Option<Shared<f64>>,
-    /// A known part of each row's linear predictor.
+    /// The offset is a known part of each row's linear predictor.
     pub offset: Option<Shared<f64>>,
     pub keys: Keys,
-    /// Each row's place among its file's rows. A resample repeats them.
+    /// The origin of a row is its index in the file. A resample may repeat an index.
     pub origins: Shared<u32>,
-    /// The file's cells, where a user's program is to see them.
+    /// The file's raw cells are kept if a user's program needs them.
     pub cells: Option<Arc<RawRows>>,
 }
 
 /// A training set, as a selection over a data set.
 #[derive(Clone)]
 pub enum Sample {
-    /// All rows but these, which ascend.
+    /// The sample holds all rows except the listed ones, which are in ascending order.
     Without(Vec<u32>),
     Rows(Vec<u32>),
     Counts(Shared<Count>),
-    /// All rows, with another target.
+    /// The sample holds all rows, with their target replaced by this one.
     Target(Target),
 }
 
@@ -84,7 +84,7 @@ impl Target {
         }
     }
 
-    /// The target as if it were a variable.
+    /// Returns the target's values in the form of a variable's values.
     pub fn values(&self) -> Values {
         match self {
             Self::Numbers(values) => Values::Numbers(values.clone()),
@@ -156,7 +156,8 @@ impl Dataset {
         self.origins.len()
     }
 
-    /// The seed of a fit to these rows. It depends on the run's seed and on which rows they are, never on threads.
+    /// Derives the seed of a fit to these rows. It depends on the run's seed and on which rows they are, never on
+    /// threads.
     pub fn fit_seed(&self, run_seed: u64) -> u64 {
         let origins: Vec<u8> = self
             .origins
@@ -170,7 +171,7 @@ impl Dataset {
         Rows::all(self.height())
     }
 
-    /// A copy of some rows. A fit that is given the copy has no way to see the others.
+    /// Copies the given rows. A fit that is given the copy has no way to see the others.
     #[must_use]
     pub fn take(&self, rows: Rows) -> Self {
         let take = |index: usize| {
@@ -222,7 +223,7 @@ impl Dataset {
         }
     }
 
-    /// The number of rows that differ in the target or in `variables`, counted no further than `enough`.
+    /// Counts the rows that differ in the target or in `variables`, and stops at `enough`.
     pub fn distinct_rows(&self, variables: &[usize], enough: usize) -> usize {
         let (mut seen, target) = (HashSet::default(), self.target.values());
         let features = variables
@@ -239,7 +240,7 @@ impl Dataset {
     }
 }
 
-/// A hash of each row's values. Two rows share a hash of 64 bits too rarely to matter.
+/// Hashes each row's values. Two different rows share a hash of 64 bits too rarely to matter.
 pub(super) fn hashes(columns: &[&Values], rows: Rows) -> Vec<u64> {
     let hasher = foldhash::quality::FixedState::default();
     let mut hashes = vec![0; rows.len()];

@@ -1,4 +1,4 @@
-//! Which columns count as features when the user names none.
+//! Chooses the columns that serve as features when the user names none.
 
 use foldhash::HashSet;
 
@@ -7,7 +7,12 @@ use crate::error::Result;
 use crate::input::{Column, Frame, Reading};
 use crate::rows::{Factor, NO_LEVEL};
 
-/// A name's words in lower case: `PassengerId` and `passenger_id` both give `passenger`, `id`.
+/// A note lists this many columns, which is as many as [`listed`] shows in full.
+const COLUMNS_PER_NOTE: usize = 12;
+/// A column with at most this many levels is never taken for free text.
+const FEW_LEVELS: usize = 3;
+
+/// Splits a name into lower-case words: `PassengerId` and `passenger_id` both give `passenger`, `id`.
 pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lower = false;
@@ -31,8 +36,41 @@ pub fn is_row_label(frame: &mut Frame, column: usize) -> bool {
     if name.is_empty() {
         return true;
     }
+    let has_label_name = is_label_name(name);
+    // R calls unnamed row numbers X when it reads them back.
+    let row_numbers = ["X", "X.1", "X.2"].contains(&name) && column < 3;
+    if !has_label_name && !row_numbers {
+        return false;
+    }
+    match frame
+        .peek(column, Reading::Typed)
+        .or_else(|_| frame.peek(column, Reading::Text))
+    {
+        Ok(Column::Numbers(values)) if row_numbers => {
+            values
+                .iter()
+                .zip(1..)
+                .all(|(&value, row)| value == f64::from(row))
+                && frame.names().all().len() > 2
+        }
+        Ok(Column::Numbers(values)) => {
+            let mut seen = HashSet::default();
+            values
+                .iter()
+                .filter(|value| !value.is_nan())
+                .all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
+        }
+        Ok(Column::Levels(factor)) => {
+            has_label_name && factor.counts().iter().all(|&count| count == 1)
+        }
+        Err(_) => false,
+    }
+}
+
+/// Whether a column's name suggests that it labels the rows.
+fn is_label_name(name: &str) -> bool {
     let words = words(name);
-    let named_so = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] | ["unnamed", ..] | [.., "id" | "uuid"] | ["id", _] => true,
         [only] => {
             [
@@ -60,32 +98,6 @@ pub fn is_row_label(frame: &mut Frame, column: usize) -> bool {
         ]
         | ["level", "0"] => true,
         _ => false,
-    };
-    // R calls unnamed row numbers X when it reads them back.
-    let row_numbers = ["X", "X.1", "X.2"].contains(&name) && column < 3;
-    if !named_so && !row_numbers {
-        return false;
-    }
-    match frame
-        .peek(column, Reading::Typed)
-        .or_else(|_| frame.peek(column, Reading::Text))
-    {
-        Ok(Column::Numbers(values)) if row_numbers => {
-            values
-                .iter()
-                .zip(1..)
-                .all(|(&value, row)| value == f64::from(row))
-                && frame.names().all().len() > 2
-        }
-        Ok(Column::Numbers(values)) => {
-            let mut seen = HashSet::default();
-            values
-                .iter()
-                .filter(|value| !value.is_nan())
-                .all(|value| value.fract() == 0.0 && seen.insert(value.to_bits()))
-        }
-        Ok(Column::Levels(factor)) => named_so && factor.counts().iter().all(|&count| count == 1),
-        Err(_) => false,
     }
 }
 
@@ -93,9 +105,9 @@ pub fn is_row_label(frame: &mut Frame, column: usize) -> bool {
 pub struct DefaultColumns(pub Vec<usize>);
 
 impl DefaultColumns {
-    /// All of `columns` but labels, empty ones, dates and free text. A note names those.
+    /// Keeps all of `columns` except row labels, empty columns, dates and free text, which a note lists.
     ///
-    /// A column is left out too if it lacks most of the `needed` rows, which it would otherwise take with it.
+    /// A column is also left out if it is missing in most of the `needed` rows, since those rows would be dropped.
     pub fn among(
         frame: &mut Frame,
         columns: impl IntoIterator<Item = usize>,
@@ -114,18 +126,20 @@ impl DefaultColumns {
                 Ok(_) => "",
                 // Free text stays unused even if its bytes cannot be decoded.
                 Err(_) if frame.is_free_text(column) => "text that is mostly distinct",
-                Err(fault) => return Err(fault),
+                Err(error) => return Err(error),
             };
             match (reason, frame.name(column)) {
                 ("", _) => kept.push(column),
-                // A trailing separator makes such a column, which the user does not know of.
+                // A trailing separator makes an empty, unnamed column, which the user does not know about.
                 ("empty", "") => {}
                 (_, "") => left_out.push(format!("column {} (it has no name)", column + 1)),
                 (_, name) => left_out.push(format!("{} ({reason})", quoted(name))),
             }
         }
-        for some in left_out.chunks(12) {
-            frame.diagnostics.note(format!("left out {}", listed(some)));
+        for descriptions in left_out.chunks(COLUMNS_PER_NOTE) {
+            frame
+                .diagnostics
+                .note(format!("left out {}", listed(descriptions)));
         }
         Ok(Self(kept))
     }
@@ -145,7 +159,7 @@ fn lacks_most(frame: &mut Frame, column: usize, needed: &[bool]) -> Result<bool>
 }
 
 fn is_mostly_distinct(factor: &Factor) -> bool {
-    factor.levels.len() > 3
+    factor.levels.len() > FEW_LEVELS
         && 2 * factor.levels.len()
             > factor
                 .codes

@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Reading, truth_value};
 use crate::rows::without_nan;
 
+/// Columns with these names usually identify a sampling unit.
 const UNITS: [&str; 14] = [
     "subject",
     "subj",
@@ -24,6 +25,7 @@ const UNITS: [&str; 14] = [
     "donor",
 ];
 
+/// Columns with these names usually hold times.
 const TIMES: [&str; 15] = [
     "year",
     "yr",
@@ -44,7 +46,7 @@ const TIMES: [&str; 15] = [
 /// Fewer rows than this may well be in order by chance.
 const SHORTEST_SERIES: usize = 6;
 
-/// Whether a name says that its column tells whose row it is.
+/// Whether a column's name suggests that it identifies a sampling unit, such as a patient.
 fn names_a_unit(name: &str) -> bool {
     let is_unit = |word: &str| {
         UNITS.contains(&word.strip_suffix("id").unwrap_or(word)) || word == "individual"
@@ -86,11 +88,13 @@ fn names_a_time(name: &str) -> bool {
 /// How a run uses the columns that may show dependence.
 #[derive(Default)]
 pub struct Uses {
-    /// The results are for the given levels of these, so they may repeat: the `--by` column, and those of `factor()`.
+    /// Results are conditional on the levels of the `--by` column and of `factor()` columns, so their values may
+    /// repeat.
     pub categories: Vec<usize>,
-    /// The columns that `-x` names. Those of text are categories too.
+    /// These are the columns that `-x` names. The text columns among them count as categories too.
     pub features: Vec<usize>,
-    /// What is predicted or summarised. A sorted duration is no series.
+    /// These columns are predicted or summarised. A sorted response, such as a duration, does not indicate a time
+    /// series.
     pub responses: Vec<usize>,
 }
 
@@ -105,15 +109,9 @@ impl Uses {
     }
 }
 
-/// Refuses if some column shows that the rows are dependent.
+/// Returns an error if some column suggests that the rows are dependent.
 pub fn refuse_dependent_rows(frame: &mut Frame, uses: &Uses) -> Result<()> {
     let columns = 0..frame.names().all().len();
-    let refusal = |sign: String, remedy: String| {
-        Err(Error::data(
-            format!("{sign}, and shuffling them would flatter the result"),
-            format!("pass {remedy}, or --independent to go on"),
-        ))
-    };
     let units: Vec<usize> = columns
         .clone()
         .filter(|&column| has_repeated_units(frame, column))
@@ -131,7 +129,7 @@ pub fn refuse_dependent_rows(frame: &mut Frame, uses: &Uses) -> Result<()> {
             "are sorted by the dates"
         } else if names_a_time(frame.name(column))
             && !uses.responses.contains(&column)
-            && counts_on(frame, column)
+            && is_strictly_monotone(frame, column)
         {
             "follow the times"
         } else {
@@ -183,11 +181,19 @@ fn has_repeated_units(frame: &mut Frame, column: usize) -> bool {
 }
 
 /// Whether a column's numbers rise from each row to the next, or fall as in a file with the newest row first.
-fn counts_on(frame: &mut Frame, column: usize) -> bool {
+fn is_strictly_monotone(frame: &mut Frame, column: usize) -> bool {
     let Ok(Column::Numbers(values)) = frame.peek(column, Reading::Typed) else {
         return false;
     };
     let times = without_nan(&values);
     times.len() >= SHORTEST_SERIES
         && (times.is_sorted_by(|a, b| a < b) || times.is_sorted_by(|a, b| a > b))
+}
+
+/// Makes the error for a `sign` of dependence, which suggests the option in `remedy`.
+fn refusal(sign: String, remedy: String) -> Result<()> {
+    Err(Error::data(
+        format!("{sign}, and shuffling them would flatter the result"),
+        format!("pass {remedy}, or --independent to go on"),
+    ))
 }

@@ -1,4 +1,4 @@
-//! `-x`, read as the right side of an R formula.
+//! Reads `-x` as the right side of an R formula.
 
 use foldhash::HashMap;
 
@@ -10,31 +10,34 @@ use crate::input::Names;
 use crate::limits;
 use crate::rows::distinct;
 
-/// A product of variables, each with its power, in the order of the variables' numbers.
+/// A column's name is recognised in a list if its commas cut it into at most this many pieces.
+const MOST_NAME_PIECES: usize = 20;
+
+/// A term is a product of variables, held as (variable index, power) pairs in ascending order of index.
 pub type Term = Vec<(usize, usize)>;
 
 /// The variables that one or more feature sets use.
 #[derive(Default)]
 pub struct Formula {
     pub definitions: Vec<Definition>,
-    numbers: HashMap<(String, bool), usize>,
+    indices: HashMap<(String, bool), usize>,
 }
 
 impl Formula {
-    /// The term that is this variable alone.
+    /// Registers a variable if it is new, and returns the term that consists of it alone.
     pub fn variable(&mut self, definition: Definition) -> Term {
         let key = (
             definition.name(),
             matches!(definition, Definition::Factor(_)),
         );
-        let number = *self.numbers.entry(key).or_insert_with(|| {
+        let index = *self.indices.entry(key).or_insert_with(|| {
             self.definitions.push(definition);
             self.definitions.len() - 1
         });
-        vec![(number, 1)]
+        vec![(index, 1)]
     }
 
-    /// The terms of the given `-x` values, each once.
+    /// Parses the values of `-x` into distinct terms.
     pub fn terms(&mut self, values: &[String], names: &Names) -> Result<Vec<Term>> {
         let mut terms = Vec::new();
         for item in values.iter().flat_map(|value| items(value, names)) {
@@ -72,7 +75,10 @@ impl Formula {
                 if !matches!(*base, Expr::Binary(..)) && whole_power(&power).is_some() =>
             {
                 let powers = self.powers(*base, &power, names)?;
-                Ok(powers.into_iter().last().into_iter().collect())
+                Ok(powers
+                    .last()
+                    .cloned()
+                    .map_or_else(Vec::new, |term| vec![term]))
             }
             Expr::Call(function, arguments) if function == "poly" => match &arguments[..] {
                 [base, degree] => self.powers(base.clone(), degree, names),
@@ -165,17 +171,17 @@ pub fn items<'a>(mut list: &'a str, names: &Names) -> Vec<&'a str> {
             .map(|(at, _)| at)
             .chain([list.len()]);
         let named = ends
-            .take(20)
+            .take(MOST_NAME_PIECES)
             .filter(|&end| names.contains(&list[..end]))
             .last();
-        let end = named.unwrap_or_else(|| free_comma(list));
+        let end = named.unwrap_or_else(|| first_top_level_comma(list));
         items.push(&list[..end]);
         list = list.get(end + 1..).unwrap_or("");
     }
     items
 }
 
-fn free_comma(list: &str) -> usize {
+fn first_top_level_comma(list: &str) -> usize {
     let (mut depth, mut quote) = (0, None);
     for (at, c) in list.char_indices() {
         match (c, quote) {

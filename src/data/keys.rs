@@ -5,6 +5,11 @@ use crate::error::Result;
 use crate::input::{Column, Frame, Reading, Source};
 use crate::rows::{Factor, Shared, ascending};
 
+/// Numbers are cut into at most this many strata.
+const MOST_BINS: usize = 10;
+/// Numbers are cut into more than two strata only if each gets about this many rows.
+const ROWS_PER_BIN: usize = 10;
+
 #[derive(Debug, Clone, Default)]
 pub struct KeyColumns {
     pub strata: Option<String>,
@@ -63,7 +68,8 @@ fn read_named<T>(
         .transpose()
 }
 
-/// Numbers that repeat a lot, or are few, are strata themselves. Others are cut at quantiles.
+/// Forms strata from a column. Repeated whole numbers, or a few distinct values, are strata as they are. Other numbers
+/// are cut at quantiles.
 fn strata_of(column: Column) -> Shared<u32> {
     let values = match column {
         Column::Levels(factor) => return factor.codes,
@@ -74,7 +80,7 @@ fn strata_of(column: Column) -> Shared<u32> {
     let distinct = ties().count();
     let are_codes =
         values.iter().all(|value| value.fract() == 0.0) && ties().all(|tie| tie.len() > 1);
-    let bins = (values.len() / 10).clamp(2, 10);
+    let bins = (values.len() / ROWS_PER_BIN).clamp(2, MOST_BINS);
     let (mut strata, mut below) = (vec![0; values.len()], 0);
     for (index, tie) in ties().enumerate() {
         let stratum = if distinct <= bins || are_codes {
@@ -82,8 +88,9 @@ fn strata_of(column: Column) -> Shared<u32> {
         } else {
             below * bins / values.len()
         };
-        tie.iter()
-            .for_each(|&row| strata[row as usize] = stratum as u32);
+        for &row in tie {
+            strata[row as usize] = stratum as u32;
+        }
         below += tie.len();
     }
     strata.into()

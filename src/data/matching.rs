@@ -1,4 +1,4 @@
-//! Further files, to test on or to predict, read as the learning file was.
+//! Reads files to test on or to predict in the same way as the training file.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::input::{Column, Frame, Reading, Source, folded};
 use crate::rows::{Factor, Rows};
 
 impl Problem {
-    /// The rows of a test file, treated as the learning rows were, with those of the groups and times that it has.
+    /// Reads a test file as the training file was read. Its group and time columns are used if it has them.
     pub fn test_set(
         &self,
         source: Source,
@@ -51,25 +51,7 @@ impl Problem {
         )?;
         let target = match &self.data.target {
             Target::Numbers(_) => Target::Numbers(as_numbers(&self.target, &mut frame)?),
-            Target::Classes(known) => {
-                let found = as_classes(self.target.values(&mut frame)?)?;
-                let classes = aligned(&found, &known.levels);
-                if let Some(row) = classes
-                    .codes
-                    .iter()
-                    .position(|&code| code as usize >= known.levels.len())
-                {
-                    let class = quoted(&found.levels[found.codes[row] as usize]);
-                    return Err(Error::data(
-                        format!(
-                            "line {}: the class {class} is not among the learning rows",
-                            frame.line(row)
-                        ),
-                        "correct it, or leave it out with --where",
-                    ));
-                }
-                Target::Classes(classes)
-            }
+            Target::Classes(known) => Target::Classes(self.known_classes(&mut frame, known)?),
         };
         let mut keys = keys.keys(&mut frame)?;
         if is_series {
@@ -84,7 +66,28 @@ impl Problem {
         Ok(data)
     }
 
-    /// A file to predict, and those of its rows that have every feature. Their target is a placeholder.
+    /// Reads a test file's target, whose classes must all be among the `known` ones.
+    fn known_classes(&self, frame: &mut Frame, known: &Factor) -> Result<Factor> {
+        let observed = as_classes(self.target.values(frame)?)?;
+        let classes = aligned(&observed, &known.levels);
+        if let Some(row) = classes
+            .codes
+            .iter()
+            .position(|&code| code as usize >= known.levels.len())
+        {
+            let class = quoted(&observed.levels[observed.codes[row] as usize]);
+            return Err(Error::data(
+                format!(
+                    "line {}: the class {class} is not among the learning rows",
+                    frame.line(row)
+                ),
+                "correct it, or leave it out with --where",
+            ));
+        }
+        Ok(classes)
+    }
+
+    /// Reads a file to predict, and returns it with the rows that have every feature. Their target is a placeholder.
     pub fn new_rows(
         &self,
         source: Source,
@@ -112,7 +115,7 @@ impl Problem {
         Ok((frame, data))
     }
 
-    /// The definitions, with each column's type fixed to what it was in the learning file.
+    /// Returns the definitions, with each column's type fixed to what it was in the training file.
     fn matching_definitions(&self) -> Vec<Definition> {
         let fixed =
             |(definition, variable): (&Definition, &Variable)| match (definition, &variable.values)
@@ -127,10 +130,10 @@ impl Problem {
             .collect()
     }
 
-    fn read_matching(&self, source: Source, further: &[(usize, Reading)]) -> Result<Frame> {
+    fn read_matching(&self, source: Source, extra_columns: &[(usize, Reading)]) -> Result<Frame> {
         let wanted = [
             &columns_of_all(&self.matching_definitions(), &source.names)?,
-            further,
+            extra_columns,
         ]
         .concat();
         Frame::read(source, &wanted)
@@ -145,19 +148,20 @@ impl Problem {
         {
             let values = match (&known.values, definition) {
                 (Values::Levels(known), Definition::Factor(name)) => {
-                    // The learning file settles which spellings are one level, so this file's own remarks do not apply.
-                    let Column::Levels(found) =
+                    // The training file decides which spellings are one level, so warnings about this file's spellings
+                    // do not apply.
+                    let Column::Levels(observed) =
                         frame.peek(frame.names().find(name)?, Reading::Text)?
                     else {
                         unreachable!("a column read as text has levels")
                     };
-                    let factor = aligned(&found, &known.levels);
+                    let factor = aligned(&observed, &known.levels);
                     if let Some(row) = factor
                         .codes
                         .iter()
                         .position(|&code| code as usize == known.levels.len())
                     {
-                        let example = found.levels[found.codes[row] as usize].clone();
+                        let example = observed.levels[observed.codes[row] as usize].clone();
                         frame.diagnostics.warn(Warning::NewLevels {
                             column: name.clone(),
                             example,
@@ -189,23 +193,25 @@ impl Problem {
         })
     }
 
-    /// Has every fit learn a filling for every feature, since another file may lack cells that this one has.
+    /// Makes every fit learn an imputed value for each feature that has missing cells in `other`, even if it has none
+    /// here.
     pub fn expect_missing(&mut self, other: &Dataset) {
-        let widened = self
-            .data
-            .variables
-            .iter()
-            .zip(other.variables.iter())
-            .map(|(own, other)| Variable {
-                has_missing: own.has_missing || has_missing(&other.values),
-                ..own.clone()
-            });
+        let widened =
+            self.data
+                .variables
+                .iter()
+                .zip(other.variables.iter())
+                .map(|(variable, other)| Variable {
+                    has_missing: variable.has_missing || has_missing(&other.values),
+                    ..variable.clone()
+                });
         self.data.variables = widened.collect();
     }
 }
 
-/// A column's codes among known levels, matched exactly or else without case. Others get the code past the last.
-fn aligned(found: &Factor, known: &Arc<[String]>) -> Factor {
+/// Recodes a factor to the known levels, matched exactly or else ignoring case. A new level gets the code
+/// `known.len()`.
+fn aligned(observed: &Factor, known: &Arc<[String]>) -> Factor {
     let spellings = known
         .iter()
         .map(|level| folded(level))
@@ -219,8 +225,8 @@ fn aligned(found: &Factor, known: &Arc<[String]>) -> Factor {
             .copied()
             .unwrap_or(known.len() as u32)
     };
-    found.recoded(
-        &found.levels.iter().map(code).collect::<Vec<_>>(),
+    observed.recoded(
+        &observed.levels.iter().map(code).collect::<Vec<_>>(),
         known.clone(),
     )
 }

@@ -1,4 +1,4 @@
-//! Which rows are used: `--where`, and the policy for missing cells.
+//! Selects the rows that a run uses, by `--where` and by the policy for missing cells.
 
 use crate::diagnostics::{Warning, listed, quoted};
 use crate::error::{Error, Result};
@@ -67,8 +67,9 @@ pub fn rows_with(frame: &mut Frame, columns: &[(usize, Reading)]) -> Result<Vec<
     Ok(complete)
 }
 
-/// Whether each row has all of `columns`, or None if every row does. It warns, or refuses, as `missing` says.
-/// `purpose` is empty, or says what loses the rows.
+/// Marks the rows that have all of `columns`, or returns `None` if every row does. Incomplete rows cause a warning or
+/// an error, as `missing` says.
+/// `purpose` tells in the message what the rows are dropped from, and may be empty.
 pub fn complete_rows(
     frame: &mut Frame,
     columns: &[(usize, Reading)],
@@ -76,11 +77,11 @@ pub fn complete_rows(
     purpose: &str,
 ) -> Result<Option<Vec<bool>>> {
     let mut complete: Option<Vec<bool>> = None;
-    let mut gaps: Vec<(usize, usize)> = Vec::new();
+    let mut missing_counts: Vec<(usize, usize)> = Vec::new();
     let mut hint = String::new();
     for &(column, reading) in columns {
         let count = frame.missing_count(column, reading)?;
-        if count == 0 || gaps.contains(&(column, count)) {
+        if count == 0 || missing_counts.contains(&(column, count)) {
             continue;
         }
         let present = frame.present(column, reading)?;
@@ -104,35 +105,49 @@ pub fn complete_rows(
                 format!("fill it in, or pass --missing drop{hint}"),
             ));
         }
-        complete
+        for (complete, present) in complete
             .get_or_insert_with(|| present.clone())
             .iter_mut()
             .zip(present)
-            .for_each(|(complete, present)| *complete &= present);
-        gaps.push((column, count));
+        {
+            *complete &= present;
+        }
+        missing_counts.push((column, count));
     }
     if let Some(complete) = &complete {
-        gaps.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        let by_column = listed(
-            gaps.iter()
-                .map(|&(column, count)| format!("{count} in {}", quoted(frame.name(column)))),
-        );
-        let dropped = complete.iter().filter(|complete| !**complete).count();
-        if dropped == complete.len() {
-            return Err(Error::data(
-                format!("no rows are left{purpose}, since each has a missing cell ({by_column})"),
-                format!(
-                    "leave out the emptiest columns, or for a model pass --missing impute{hint}"
-                ),
-            ));
-        }
-        frame.diagnostics.warn(Warning::DroppedRows {
-            dropped,
-            rows: complete.len(),
-            details: format!("{purpose}: {by_column}{hint}"),
-        });
+        report_dropped(frame, complete, missing_counts, purpose, &hint)?;
     }
     Ok(complete)
+}
+
+/// Warns of the rows that are dropped, or returns an error if none is left.
+/// `missing_counts` pairs each incomplete column with its number of missing cells.
+fn report_dropped(
+    frame: &mut Frame,
+    complete: &[bool],
+    mut missing_counts: Vec<(usize, usize)>,
+    purpose: &str,
+    hint: &str,
+) -> Result<()> {
+    missing_counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    let by_column = listed(
+        missing_counts
+            .iter()
+            .map(|&(column, count)| format!("{count} in {}", quoted(frame.name(column)))),
+    );
+    let dropped = complete.iter().filter(|complete| !**complete).count();
+    if dropped == complete.len() {
+        return Err(Error::data(
+            format!("no rows are left{purpose}, since each has a missing cell ({by_column})"),
+            format!("leave out the emptiest columns, or for a model pass --missing impute{hint}"),
+        ));
+    }
+    frame.diagnostics.warn(Warning::DroppedRows {
+        dropped,
+        rows: complete.len(),
+        details: format!("{purpose}: {by_column}{hint}"),
+    });
+    Ok(())
 }
 
 pub fn drop_incomplete(

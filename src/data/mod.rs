@@ -1,4 +1,4 @@
-//! From a frame to a data set: which rows and columns a run uses, and what their values are.
+//! Turns a frame into a data set, by choosing the rows and columns that a run uses and computing their values.
 
 mod copies;
 mod dataset;

@@ -5,7 +5,12 @@ use foldhash::{HashMap, HashSet};
 use crate::error::Result;
 use crate::input::{Column, Frame, Reading};
 
+/// Pairs of columns are first screened on this many rows.
+const FIRST_SCREEN: usize = 256;
+
+/// A panel has at least this many units that are measured repeatedly.
 const FEWEST_UNITS: usize = 8;
+/// A unit counts as measured repeatedly if it has at least this many rows.
 const FEWEST_OCCASIONS: usize = 3;
 /// Only this many columns of labels are looked at, since their pairs grow with the square.
 const MOST_COLUMNS: usize = 40;
@@ -15,7 +20,7 @@ pub struct Panel {
     pub occasion: usize,
 }
 
-/// The labels of a column's first rows, numbered as they appear.
+/// Holds the labels in a column's first rows, coded in order of appearance.
 struct Labels {
     column: usize,
     codes: Vec<u32>,
@@ -35,15 +40,15 @@ impl Labels {
                 .map(|&code| code.into())
                 .collect(),
         };
-        let mut numbers: HashMap<u64, u32> = HashMap::default();
-        let number = |key: u64| {
-            let next = numbers.len() as u32;
-            *numbers.entry(key).or_insert(next)
+        let mut codes: HashMap<u64, u32> = HashMap::default();
+        let encode = |key: u64| {
+            let next = codes.len() as u32;
+            *codes.entry(key).or_insert(next)
         };
         Some(Self {
             column,
-            codes: keys.into_iter().map(number).collect(),
-            count: numbers.len(),
+            codes: keys.into_iter().map(encode).collect(),
+            count: codes.len(),
         })
     }
 
@@ -71,7 +76,7 @@ impl Labels {
     }
 }
 
-/// Every way in which the rows form a panel, leaving aside the `responses`. Most pairs of columns are ruled out by the
+/// Finds every pair of columns, other than the `responses`, that forms a panel. Most pairs are ruled out by the
 /// first few rows, so ever more rows are looked at for ever fewer pairs.
 pub fn find(frame: &mut Frame, responses: &[usize]) -> Result<Vec<Panel>> {
     let height = frame.height();
@@ -88,7 +93,7 @@ pub fn find(frame: &mut Frame, responses: &[usize]) -> Result<Vec<Panel>> {
     let mut pairs: Vec<[usize; 2]> = (0..columns.len())
         .flat_map(|second| (0..second).map(move |first| [first, second]))
         .collect();
-    let mut rows = height.min(256);
+    let mut rows = height.min(FIRST_SCREEN);
     loop {
         let labels: Vec<Option<Labels>> = (0..columns.len())
             .map(|index| {

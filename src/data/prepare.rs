@@ -1,4 +1,4 @@
-//! From a file and a request to a data set.
+//! Builds a data set from a file and a request.
 
 use super::copies::group_copies;
 use super::dataset::{Dataset, Values, Variable};
@@ -23,7 +23,7 @@ pub struct Problem {
     pub target: Definition,
     /// The file's rows that satisfy `--where`, if the cells are kept.
     pub selected: Vec<u32>,
-    /// How many of the variables, from the first on, the user named.
+    /// The user named this many of the variables, which come first.
     pub named_variables: usize,
     /// Whether the user named the features.
     pub has_chosen_features: bool,
@@ -54,30 +54,12 @@ impl Problem {
             refuse_target_as_feature(&target, &formula.definitions, names)?;
         }
         let key_columns = request.keys.columns(&source)?;
-        let reserved = [
-            &key_columns[..],
-            if request.target_is_truth && matches!(target, Definition::Computed(_)) {
-                &[]
-            } else {
-                &target_columns[..]
-            },
-        ]
-        .concat();
         let named = [
             columns_of_all(&formula.definitions, names)?,
             target_columns.clone(),
         ]
         .concat();
-        let excluded = request.excluded(names)?;
-        let mut is_free = vec![request.features.is_empty(); names.all().len()];
-        reserved
-            .iter()
-            .map(|&(column, _)| column)
-            .chain(excluded.iter().copied())
-            .for_each(|column| is_free[column] = false);
-        let free: Vec<usize> = (0..is_free.len())
-            .filter(|&column| is_free[column])
-            .collect();
+        let free = free_columns(request, &target, &target_columns, &key_columns, names)?;
         let uses = uses_of(&formula.definitions, &target_columns, names)?;
         let (mut frame, selected) = select_rows(source, request, &named, &free, uses)?;
         let chosen_by_user = formula.definitions.len();
@@ -96,20 +78,7 @@ impl Problem {
             [target_columns, key_columns].concat(),
             request.missing,
         )?;
-        let mut data = Dataset {
-            variables: definitions
-                .iter()
-                .map(|definition| {
-                    variable(definition, definition.values(&mut frame)?, request.missing)
-                })
-                .collect::<Result<_>>()?,
-            target: read_target(&mut frame, &target, request)?,
-            keys: request.keys.keys(&mut frame)?,
-            weights: None,
-            offset: None,
-            origins: frame.file_rows().iter().map(|row| row as u32).collect(),
-            cells: request.keep_cells.then(|| frame.raw_rows()).transpose()?,
-        };
+        let mut data = read_dataset(&mut frame, &definitions, &target, request)?;
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
         if request.check_dependence && request.splits_rows && data.keys.folds.is_none() {
             keep_copies_together(&mut data, &frame, diagnostics);
@@ -127,6 +96,53 @@ impl Problem {
             missing: request.missing,
         })
     }
+}
+
+/// Lists the columns that may become default features. There are none if the user names the features.
+fn free_columns(
+    request: &Request,
+    target: &Definition,
+    target_columns: &[(usize, Reading)],
+    key_columns: &[(usize, Reading)],
+    names: &Names,
+) -> Result<Vec<usize>> {
+    let mut is_free = vec![request.features.is_empty(); names.all().len()];
+    for column in request.excluded(names)? {
+        is_free[column] = false;
+    }
+    for &(column, _) in key_columns {
+        is_free[column] = false;
+    }
+    // A known truth may be computed from the features, so its columns stay available.
+    if !(request.target_is_truth && matches!(target, Definition::Computed(_))) {
+        for &(column, _) in target_columns {
+            is_free[column] = false;
+        }
+    }
+    Ok((0..is_free.len())
+        .filter(|&column| is_free[column])
+        .collect())
+}
+
+/// Computes the variables, the target and the keys on the rows that remain in `frame`.
+fn read_dataset(
+    frame: &mut Frame,
+    definitions: &[Definition],
+    target: &Definition,
+    request: &Request,
+) -> Result<Dataset> {
+    Ok(Dataset {
+        variables: definitions
+            .iter()
+            .map(|definition| variable(definition, definition.values(frame)?, request.missing))
+            .collect::<Result<_>>()?,
+        target: read_target(frame, target, request)?,
+        keys: request.keys.keys(frame)?,
+        weights: None,
+        offset: None,
+        origins: frame.file_rows().iter().map(|row| row as u32).collect(),
+        cells: request.keep_cells.then(|| frame.raw_rows()).transpose()?,
+    })
 }
 
 fn uses_of(features: &[Definition], target: &[(usize, Reading)], names: &Names) -> Result<Uses> {

@@ -1,4 +1,4 @@
-//! What the user asked for, and the rows that this selects.
+//! Holds the user's request, and selects the rows that it asks for.
 
 use super::dependence::{Uses, refuse_dependent_rows};
 use super::formula::items;
@@ -32,7 +32,7 @@ pub struct Request {
     pub condition: Option<String>,
     pub missing: Missing,
     pub keys: KeyColumns,
-    /// The task, if the user or the model settles it.
+    /// The task is given here if the user or the model decides it, and is otherwise inferred from the target.
     pub task: Option<Task>,
     pub positive: Option<String>,
     /// Whether single rows will be shuffled, without the user having vouched for that.
@@ -52,8 +52,9 @@ impl Request {
     }
 }
 
-/// Reads the `named` and the `free` columns, applies `--where`, and looks for dependence.
-/// Also gives the file's rows that are left, if the cells are kept.
+/// Reads the `named` columns and the `free` ones (possible default features), applies `--where`, and checks for
+/// dependence.
+/// If the cells are kept, it also returns the file indices of the remaining rows.
 pub(super) fn select_rows(
     source: Source,
     request: &Request,
@@ -70,14 +71,9 @@ pub(super) fn select_rows(
         columns_of(condition, &source.names)
     })?;
     let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
-    uses.categories.extend(
-        request
-            .keys
-            .by
-            .as_ref()
-            .map(|by| source.names.find(by))
-            .transpose()?,
-    );
+    if let Some(by) = &request.keys.by {
+        uses.categories.push(source.names.find(by)?);
+    }
     let mut frame = Frame::read(
         source,
         &named
@@ -101,7 +97,8 @@ pub(super) fn select_rows(
     Ok((frame, selected))
 }
 
-/// For a run without a target: the rows that satisfy `--where` and have their keys, and all that satisfy it.
+/// Reads the rows for a run without a target. The frame holds those that satisfy `--where` and have all their keys. If
+/// the cells are kept, the list holds all that satisfy `--where`.
 pub fn read_rows(
     source: Source,
     request: &Request,

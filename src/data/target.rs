@@ -1,4 +1,4 @@
-//! The target: numbers, or classes.
+//! Reads the target as numbers or as classes.
 
 use super::dataset::{Target, Values};
 use super::request::{Request, Task};
@@ -11,6 +11,15 @@ use crate::limits;
 use crate::linalg::vector::extremes;
 use crate::rows::{Factor, Shared};
 
+/// A numeric target with at most this many distinct values may really hold classes.
+const FEW_VALUES: usize = 10;
+/// With more classes than this, there must be at least two rows per class on average.
+const MANY_CLASSES: usize = 10;
+/// Above this magnitude, powers of the squared errors could overflow.
+const LARGEST_SIZE: f64 = 1e70;
+/// Below this magnitude, powers of the squared errors could underflow.
+const SMALLEST_SIZE: f64 = 1e-70;
+
 pub(super) fn as_numbers(definition: &Definition, frame: &mut Frame) -> Result<Shared<f64>> {
     match definition.values(frame)? {
         Values::Numbers(values) => Ok(values),
@@ -18,18 +27,18 @@ pub(super) fn as_numbers(definition: &Definition, frame: &mut Frame) -> Result<S
     }
 }
 
-/// The distinct values in order, unless there are more than `most`.
+/// Returns the distinct values in ascending order, or `None` if there are more than `most`.
 fn distinct(values: &[f64], most: usize) -> Option<Vec<f64>> {
-    let mut found: Vec<f64> = Vec::new();
+    let mut levels: Vec<f64> = Vec::new();
     for value in values.iter().map(|value| value + 0.0) {
-        if let Err(at) = found.binary_search_by(|other| other.total_cmp(&value)) {
-            found.insert(at, value);
+        if let Err(at) = levels.binary_search_by(|other| other.total_cmp(&value)) {
+            levels.insert(at, value);
         }
-        if found.len() > most {
+        if levels.len() > most {
             return None;
         }
     }
-    Some(found)
+    Some(levels)
 }
 
 pub(super) fn as_classes(values: Values) -> Result<Factor> {
@@ -66,13 +75,15 @@ pub(super) fn read_target(
 ) -> Result<Target> {
     let name = quoted(&definition.name());
     let values = definition.values(frame)?;
-    let few = if let Values::Numbers(values) = &values {
-        distinct(values, 10)
+    let few_values = if let Values::Numbers(values) = &values {
+        distinct(values, FEW_VALUES)
     } else {
         None
     };
-    let looks_like_classes =
-        matches!(values, Values::Levels(_)) || few.as_ref().is_some_and(|few| few.len() == 2);
+    let looks_like_classes = matches!(values, Values::Levels(_))
+        || few_values
+            .as_ref()
+            .is_some_and(|few_values| few_values.len() == 2);
     let task = request.task.unwrap_or(if looks_like_classes {
         Task::Classification
     } else {
@@ -85,34 +96,25 @@ pub(super) fn read_target(
                 "drop it, or pass --task classification",
             ));
         }
-        if let Some(few) = few.filter(|few| {
+        if let Some(few_values) = few_values.filter(|few_values| {
             request.task.is_none()
                 && !request.target_is_truth
-                && few.len() > 2
-                && few.iter().all(|value| value.fract() == 0.0)
+                && few_values.len() > 2
+                && few_values.iter().all(|value| value.fract() == 0.0)
         }) {
             frame.diagnostics.warn(Warning::FewTargetValues {
                 target: definition.name(),
-                values: few.len(),
+                values: few_values.len(),
             });
         }
         let numbers = match values {
             Values::Numbers(numbers) => numbers,
             Values::Levels(factor) => two_levels_as_numbers(&factor, frame, definition)?,
         };
-        let (least, greatest) = extremes(&numbers);
-        let size = greatest.max(-least);
-        if size > 1e70 || 0.0 < size && size < 1e-70 {
-            return Err(Error::data(
-                format!(
-                    "the target {name} reaches {size:e}, and its squared errors would be out of range"
-                ),
-                "rescale it, as in -y 'y / 1e100'",
-            ));
-        }
+        require_moderate_size(&numbers, &name)?;
         return Ok(Target::Numbers(numbers));
     }
-    let is_continuous = matches!(&values, Values::Numbers(values) if few.is_none() && values.iter().any(|value| value.fract() != 0.0));
+    let is_continuous = matches!(&values, Values::Numbers(values) if few_values.is_none() && values.iter().any(|value| value.fract() != 0.0));
     if is_continuous {
         return Err(Error::data(
             format!("the target {name} holds measurements, not classes"),
@@ -120,6 +122,27 @@ pub(super) fn read_target(
         ));
     }
     let classes = as_classes(values)?;
+    require_usable_classes(&classes, &name)?;
+    with_positive(classes, request.positive.as_deref()).map(Target::Classes)
+}
+
+/// Refuses a numeric target whose squared errors would overflow or underflow.
+fn require_moderate_size(numbers: &[f64], name: &str) -> Result<()> {
+    let (least, greatest) = extremes(numbers);
+    let size = greatest.max(-least);
+    if size > LARGEST_SIZE || 0.0 < size && size < SMALLEST_SIZE {
+        return Err(Error::data(
+            format!(
+                "the target {name} reaches {size:e}, and its squared errors would be out of range"
+            ),
+            "rescale it, as in -y 'y / 1e100'",
+        ));
+    }
+    Ok(())
+}
+
+/// Refuses a target that has only one class, or whose classes hardly repeat.
+fn require_usable_classes(classes: &Factor, name: &str) -> Result<()> {
     if classes.levels.len() < 2 {
         return Err(Error::data(
             format!(
@@ -129,7 +152,7 @@ pub(super) fn read_target(
             "give rows of at least two",
         ));
     }
-    if classes.levels.len() > 10 && 2 * classes.levels.len() > classes.codes.len() {
+    if classes.levels.len() > MANY_CLASSES && 2 * classes.levels.len() > classes.codes.len() {
         return Err(Error::data(
             format!(
                 "the target {name} has {} classes in {} rows",
@@ -139,7 +162,7 @@ pub(super) fn read_target(
             "choose a target whose values repeat",
         ));
     }
-    with_positive(classes, request.positive.as_deref()).map(Target::Classes)
+    Ok(())
 }
 
 /// Two classes are regressed on as 0 and 1.
@@ -188,9 +211,9 @@ fn with_positive(classes: Factor, positive: Option<&str>) -> Result<Factor> {
 }
 
 impl Factor {
-    /// The level that the value of `option` names, exactly or else without case.
+    /// Finds the level called `name`, exactly or else ignoring case. An error blames `option`.
     pub fn find_level(&self, name: &str, option: &str) -> Result<usize> {
-        let found = self
+        let index = self
             .levels
             .iter()
             .position(|level| level == name)
@@ -199,7 +222,7 @@ impl Factor {
                     .iter()
                     .position(|level| folded(level) == folded(name))
             });
-        found.ok_or_else(|| {
+        index.ok_or_else(|| {
             Error::data(
                 format!("{option} {} matches no row", quoted(name)),
                 format!(

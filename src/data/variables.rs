@@ -1,4 +1,4 @@
-//! How a variable is computed from a file's columns, so that a test file gets the same treatment as the learning one.
+//! Defines variables from a file's columns, so that a test file is treated as the training file was.
 
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
@@ -10,9 +10,9 @@ use super::dataset::Values;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Definition {
-    /// A column, as numbers or levels by its cells.
+    /// The column is read as numbers or as levels, according to its cells.
     Column(String),
-    /// A column as levels, whatever its cells.
+    /// The column is read as levels, whatever its cells hold.
     Factor(String),
     Computed(Expr),
 }
@@ -32,7 +32,7 @@ impl Definition {
         }
     }
 
-    /// The same definition, with a lone column spelled as in the header.
+    /// Returns the definition with a plain column's name spelled as it is in the header.
     pub fn respelled(self, names: &Names) -> Result<Self> {
         let spelling = |name: String| names.find(&name).map(|column| names.all()[column].clone());
         Ok(match self {
@@ -72,17 +72,17 @@ impl Definition {
     }
 }
 
-/// The columns that an expression reads.
+/// Lists the columns that an expression reads.
 pub fn columns_of(expr: &Expr, names: &Names) -> Result<Vec<(usize, Reading)>> {
-    let mut bare = None;
+    let mut unknown_word = None;
     expr.walk(&mut |part| {
         if let Expr::Binary(Operator::Equal | Operator::Unequal, _, right) = part
             && let Expr::Name(word) = &**right
         {
-            bare = bare.or(Some(word).filter(|word| !names.contains(word)));
+            unknown_word = unknown_word.or(Some(word).filter(|word| !names.contains(word)));
         }
     });
-    if let Some(word) = bare {
+    if let Some(word) = unknown_word {
         return Err(Error::data(
             format!("there is no column {}", quoted(word)),
             format!(
@@ -97,7 +97,7 @@ pub fn columns_of(expr: &Expr, names: &Names) -> Result<Vec<(usize, Reading)>> {
         .collect()
 }
 
-/// An expression's values. They are missing where a cell is, and anywhere else they must be finite.
+/// Evaluates an expression. A value may be missing where a cell is missing, and must be finite elsewhere.
 pub fn finite_values(expr: &Expr, frame: &mut Frame) -> Result<Shared<f64>> {
     let values = evaluate(expr, frame)?;
     if matches!(expr, Expr::Name(_)) || values.iter().all(|value| value.is_finite()) {
@@ -105,10 +105,9 @@ pub fn finite_values(expr: &Expr, frame: &mut Frame) -> Result<Shared<f64>> {
     }
     let mut undefined: Vec<bool> = values.iter().map(|value| !value.is_finite()).collect();
     for (column, reading) in columns_of(expr, frame.names())? {
-        undefined
-            .iter_mut()
-            .zip(frame.present(column, reading)?)
-            .for_each(|(undefined, present)| *undefined &= present);
+        for (undefined, present) in undefined.iter_mut().zip(frame.present(column, reading)?) {
+            *undefined &= present;
+        }
     }
     match undefined.iter().position(|&undefined| undefined) {
         None => Ok(values),

@@ -1,4 +1,4 @@
-//! What a training set teaches about one variable: its basis of powers or its levels' shares, and its filling.
+//! Learns how to code one variable: its polynomial basis or its levels' shares, and the value to impute.
 
 use super::impute::{imputed_level, imputed_number};
 use crate::data::{Values, Variable};
@@ -10,9 +10,9 @@ const ROUNDING: f64 = 1e-13;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Powers {
-    /// The powers themselves, up to scale and shift, for fits that depend on the basis.
+    /// The columns are the powers themselves, up to scale and shift, for fits that depend on the basis.
     Literal,
-    /// Any polynomials that span the same nested spaces. Raw powers lose all digits by degree 10.
+    /// The columns are any polynomials that span the same nested spaces. Raw powers lose all digits by degree 10.
     Spanning,
 }
 
@@ -22,12 +22,12 @@ pub struct Steps {
     pub scale: f64,
     pub steps: Vec<(f64, f64)>,
     pub fill: f64,
-    /// The least and the greatest training value, if they differ only by rounding. All between count as the least.
+    /// If the training values differ only by rounding, this is their range. Every value in it is treated as the least.
     pub rounding: Option<(f64, f64)>,
 }
 
 pub struct Indicators {
-    /// A level that training lacks takes these as its indicators, and so gets the mean of the levels' effects.
+    /// A level that training lacks takes the levels' shares as its indicators, and so gets the mean of their effects.
     pub shares: Vec<f64>,
     /// The level that stands in as baseline when training lacks the first.
     pub stand_in: Option<u32>,
@@ -43,7 +43,8 @@ pub enum Coding {
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub highest_power: usize,
-    /// Some column with it is not preceded by the one with a power less, so a shift would change the model.
+    /// Whether some column with this variable lacks an earlier column of one power less, so that a shift would change
+    /// the model.
     pub anchored: bool,
     pub in_product: bool,
     pub has_first_level: bool,
@@ -96,7 +97,7 @@ impl Coding {
 }
 
 impl Indicators {
-    /// A cell's level once a gap is filled; [`NO_LEVEL`] for one that training lacks.
+    /// Returns a cell's level after imputation, or [`NO_LEVEL`] for a level that the training rows lack.
     pub fn known(&self, code: u32) -> u32 {
         let code = if code == NO_LEVEL { self.fill } else { code };
         if self
@@ -112,7 +113,8 @@ impl Indicators {
 }
 
 impl Steps {
-    /// Movable nodes are the mean and then Leja's: each is the value at which the polynomial so far is largest.
+    /// If the nodes are `movable`, the first is the mean and the rest are Leja points: each is the value at which the
+    /// polynomial so far is largest.
     fn learn(values: &[f64], degree: usize, movable: bool, fill: f64) -> Self {
         vectorised(
             #[inline(always)]
@@ -187,22 +189,25 @@ impl Steps {
     }
 }
 
-/// Few enough values to pick nodes from quickly: an even sample, for where they are dense, and one from each
-/// stretch of their range, for the outliers.
+/// Picks few enough values to choose nodes from quickly. An even sample covers the dense regions, and one value from
+/// each bin of the range covers the outliers.
 fn representatives(values: &[f64], least: f64, greatest: f64) -> Vec<f64> {
-    const SOME: usize = 4096;
-    if values.len() <= 2 * SOME {
+    const SAMPLE_SIZE: usize = 4096;
+    if values.len() <= 2 * SAMPLE_SIZE {
         return values.to_vec();
     }
-    let (mut by_stretch, scale) = (vec![least; SOME + 1], SOME as f64 / (greatest - least));
+    let (mut by_bin, scale) = (
+        vec![least; SAMPLE_SIZE + 1],
+        SAMPLE_SIZE as f64 / (greatest - least),
+    );
     values.iter().for_each(|&value| {
-        by_stretch[(((value - least) * scale) as u32 as usize).min(SOME)] = value
+        by_bin[(((value - least) * scale) as u32 as usize).min(SAMPLE_SIZE)] = value
     });
-    by_stretch.extend(
+    by_bin.extend(
         values
             .iter()
-            .step_by(values.len() / SOME)
+            .step_by(values.len() / SAMPLE_SIZE)
             .chain([&least, &greatest]),
     );
-    by_stretch
+    by_bin
 }

@@ -12,16 +12,20 @@ use crate::linalg::{self, Matrix, Vector, view};
 use crate::parallel;
 use crate::rows::{NO_LEVEL, Rows};
 
-/// Rows that are encoded at a time, so that a block stays in cache.
+/// This many rows are encoded at a time, so that a block stays in cache.
 pub const BLOCK: usize = 1024;
+/// A sparse design has at least this many columns.
+const SPARSE_WIDTH: usize = 150;
+/// In a sparse design, fewer than one column in this many is dense.
+const SPARSE_RATIO: usize = 20;
 
 struct Columns {
     monomials: Vec<Monomial>,
-    /// An earlier column that needs only one more step or indicator to become this one.
+    /// A column's parent is an earlier column that needs only one more step or indicator to become it.
     parents: Vec<Option<usize>>,
     codings: HashMap<usize, Coding>,
     imputes: bool,
-    /// Each column as a sum of literal ones; number 0 is the intercept.
+    /// Each column is written here as a linear combination of literal columns. Index 0 is the intercept.
     in_literal_terms: OnceLock<Vec<Vec<(usize, f64)>>>,
 }
 
@@ -34,14 +38,14 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn learn(data: &Dataset, monomials: &[Monomial], powers: Powers) -> Self {
-        let mut places: HashMap<&Monomial, usize> = HashMap::default();
+        let mut positions: HashMap<&Monomial, usize> = HashMap::default();
         let mut usages: HashMap<usize, Usage> = HashMap::default();
         let mut parents = Vec::with_capacity(monomials.len());
-        for (place, monomial) in monomials.iter().enumerate() {
+        for (position, monomial) in monomials.iter().enumerate() {
             let mut parent = None;
             for (index, &part) in monomial.0.iter().enumerate() {
                 let lowered = monomial.lowered(index);
-                parent = places.get(&lowered).copied();
+                parent = positions.get(&lowered).copied();
                 let usage = usages.entry(part.variable()).or_default();
                 usage.anchored |= parent.is_none() && !lowered.0.is_empty();
                 usage.in_product |= !lowered.0.is_empty();
@@ -53,7 +57,7 @@ impl Encoder {
                 }
             }
             parents.push(parent);
-            places.insert(monomial, place);
+            positions.insert(monomial, position);
         }
         let used = Monomial::variables(monomials);
         let learn = |index: usize| {
@@ -80,7 +84,7 @@ impl Encoder {
         }
     }
 
-    /// An encoder whose columns are (these − `centre`) · `matrix`. Only the first rotation has a centre:
+    /// Returns an encoder for (current columns − `centre`) · `matrix`. Only the first rotation has a centre:
     /// later ones start from centred columns.
     #[must_use]
     pub fn rotated(&self, centre: &[f64], matrix: Matrix) -> Self {
@@ -104,12 +108,13 @@ impl Encoder {
             .map_or(self.monomials().len(), |rotation| rotation.1.ncols())
     }
 
-    /// Whether it fills missing cells. If not, all that it learned is a change of basis, which no fit depends on.
+    /// Whether the encoder imputes missing cells. Otherwise it has only learned a change of basis, which no fit depends
+    /// on.
     pub fn imputes(&self) -> bool {
         self.columns.imputes
     }
 
-    /// Whether its columns are many, and nearly all indicators.
+    /// Whether the design has many columns, nearly all of which are indicators.
     pub fn is_sparse(&self) -> bool {
         let dense = || {
             self.monomials()
@@ -117,14 +122,16 @@ impl Encoder {
                 .filter(|monomial| !monomial.has_indicator())
                 .count()
         };
-        self.rotation.is_none() && self.width() >= 150 && 20 * dense() < self.width()
+        self.rotation.is_none()
+            && self.width() >= SPARSE_WIDTH
+            && SPARSE_RATIO * dense() < self.width()
     }
 
     pub fn encode(&self, data: &Dataset, rows: Rows) -> Matrix {
         self.encode_with_room(data, rows, 0)
     }
 
-    /// The design, followed by `room` columns of zeros.
+    /// Encodes the rows, and appends `room` columns of zeros.
     pub fn encode_with_room(&self, data: &Dataset, rows: Rows, room: usize) -> Matrix {
         match self.rotation.as_deref() {
             None => self.unrotated(data, rows, room),
@@ -134,7 +141,7 @@ impl Encoder {
         }
     }
 
-    /// The design times `weights`.
+    /// Encodes the rows, and multiplies the design by `weights`.
     pub fn encode_times(&self, data: &Dataset, rows: Rows, weights: &Matrix) -> Matrix {
         // With many rows it is cheaper to rotate the weights than the design.
         match self
@@ -150,7 +157,7 @@ impl Encoder {
         }
     }
 
-    /// The monomials' columns, less the rotation's centre.
+    /// Computes the monomials' columns and subtracts the rotation's centre, without rotating them.
     fn unrotated(&self, data: &Dataset, rows: Rows, room: usize) -> Matrix {
         let mut design = linalg::zeros(rows.len(), self.monomials().len() + room);
         vectorised(
@@ -167,14 +174,14 @@ impl Encoder {
         design
     }
 
-    /// All rows at once.
+    /// Encodes all rows of `data`, in parallel.
     pub fn matrix(&self, data: &Dataset) -> Matrix {
         linalg::stack(parallel::map_blocks(data.height(), 8 * BLOCK, |rows| {
             self.encode(data, rows.into())
         }))
     }
 
-    /// For literal columns, what one unit of each is in the data's own units.
+    /// Returns the size of one unit of each literal column in the data's own units.
     pub fn units(&self) -> Vec<f64> {
         let leading = |part: &Part| match (*part, &self.columns.codings[&part.variable()]) {
             (Part::Power { power, .. }, Coding::Steps(steps)) => steps.polynomial(power)[power],
@@ -186,8 +193,9 @@ impl Encoder {
             .collect()
     }
 
-    /// A rule on the encoded columns as an intercept and a coefficient for each monomial, in the data's own units.
-    /// What a stand-in baseline has redefined is NaN.
+    /// Converts a linear predictor on the encoded columns to an intercept and a coefficient for each monomial, in the
+    /// data's own units.
+    /// A coefficient is NaN if its meaning has changed because another level stands in for the baseline.
     pub fn coefficients(&self, intercept: f64, weights: &[f64]) -> Vec<f64> {
         let mut coefficients = vec![0.0; self.monomials().len() + 1];
         let unrotated = self
@@ -230,8 +238,8 @@ impl Columns {
     fn fill(&self, data: &Dataset, rows: Rows, design: &mut [f64]) {
         let height = rows.len();
         let (mut factor, mut known) = (Vec::new(), KnownLevels::default());
-        for (place, (monomial, parent)) in self.monomials.iter().zip(&self.parents).enumerate() {
-            let (earlier, rest) = design.split_at_mut(place * height);
+        for (position, (monomial, parent)) in self.monomials.iter().zip(&self.parents).enumerate() {
+            let (earlier, rest) = design.split_at_mut(position * height);
             let out = &mut rest[..height];
             // The last step comes first, then either the parent or every other step.
             let steps = monomial.0.iter().rev().flat_map(|&part| {
@@ -334,11 +342,11 @@ impl Columns {
     }
 
     fn literal_terms(&self) -> Vec<Vec<(usize, f64)>> {
-        let places: HashMap<&[Part], usize> = self
+        let positions: HashMap<&[Part], usize> = self
             .monomials
             .iter()
             .zip(1..)
-            .map(|(monomial, place)| (&monomial.0[..], place))
+            .map(|(monomial, position)| (&monomial.0[..], position))
             .chain([(&[][..], 0)])
             .collect();
         let expand = |monomial: &Monomial| {
@@ -381,7 +389,7 @@ impl Columns {
                     .collect();
             }
             sum.into_iter()
-                .filter_map(|(parts, factor)| Some((*places.get(&parts[..])?, factor)))
+                .filter_map(|(parts, factor)| Some((*positions.get(&parts[..])?, factor)))
                 .collect()
         };
         self.monomials.iter().map(expand).collect()

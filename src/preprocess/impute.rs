@@ -2,7 +2,7 @@
 
 use crate::rows::{median, without_nan};
 
-/// The median of the cells that are there.
+/// Returns the median of the values that are not missing, or 0 if all are missing.
 pub fn imputed_number(values: &[f64]) -> f64 {
     let mut present = without_nan(values);
     if present.is_empty() {
@@ -12,7 +12,7 @@ pub fn imputed_number(values: &[f64]) -> f64 {
     }
 }
 
-/// The commonest level, from each one's count; of equally common levels, the first.
+/// Returns the level with the greatest count. A tie goes to the first level.
 pub fn imputed_level(counts: &[usize]) -> usize {
     (0..counts.len())
         .rev()

@@ -5,7 +5,10 @@ use crate::data::Dataset;
 use crate::linalg::vector::dot;
 use crate::linalg::{self, Matrix, Moments, Vector};
 
-/// What to multiply each literal column by: to give it variance 1 (divisor n), or else the data's own unit.
+/// Sums of squares of values below this magnitude cannot overflow.
+const LARGEST_VALUE: f64 = 1e140;
+
+/// Returns the factor that gives each literal column variance 1 (divisor n), or without `scale` the data's own units.
 /// A constant column gets 0.
 pub fn scale_factors(
     encoder: &Encoder,
@@ -45,9 +48,11 @@ impl Standardised {
             .map(|j| linalg::column(&rows, j))
             .map(|column| dot(column, column) / column.len() as f64);
         let factors = scale_factors(&encoder, variances, scale);
-        linalg::columns_mut(&mut rows)
-            .zip(&factors)
-            .for_each(|(column, factor)| column.iter_mut().for_each(|value| *value *= factor));
+        for (column, factor) in linalg::columns_mut(&mut rows).zip(&factors) {
+            for value in column {
+                *value *= factor;
+            }
+        }
         Self {
             encoder,
             rows,
@@ -56,8 +61,8 @@ impl Standardised {
         }
     }
 
-    /// Whether sums of squares can be taken. Only unscaled features can be too large for that.
+    /// Whether the design's sums of squares stay finite. Only unscaled features can be too large for that.
     pub fn is_in_range(&self) -> bool {
-        self.rows.iter().all(|value| value.abs() < 1e140)
+        self.rows.iter().all(|value| value.abs() < LARGEST_VALUE)
     }
 }

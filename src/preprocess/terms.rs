@@ -62,7 +62,7 @@ impl Monomial {
         variables
     }
 
-    /// The column with one power fewer of its part number `index`, or without that part.
+    /// Returns the column with the power of part `index` lowered by one, which removes an indicator or a first power.
     pub(super) fn lowered(&self, index: usize) -> Self {
         let mut parts = self.0.clone();
         match &mut parts[index] {
@@ -77,11 +77,11 @@ impl Monomial {
 pub struct Expansion {
     pub degree: usize,
     pub interactions: bool,
-    /// An indicator for every level, with no baseline.
+    /// Whether every level gets an indicator, so that there is no baseline.
     pub all_levels: bool,
 }
 
-/// The columns, lowest degree first, and for each degree from 0 how many of them it uses.
+/// Returns the columns, lowest degree first, and the number of columns that each degree from 0 uses.
 pub fn expand(
     terms: &[Term],
     variables: &[Variable],
@@ -99,7 +99,7 @@ pub fn expand(
     };
     let mut seen: HashSet<Term> = HashSet::from_iter([Term::new()]);
     let (mut columns, mut sizes) = (Vec::new(), vec![0]);
-    // Each product, with the last term that went into it.
+    // Each product is paired with the index of the last term that went into it.
     let mut previous = vec![(Term::new(), 0)];
     for degree in 1..=expansion.degree {
         let mut current = Vec::new();
@@ -123,33 +123,46 @@ pub fn expand(
             .filter(|&term| seen.insert(term.clone()))
             .collect();
         for term in new {
-            let mut products = vec![Vec::new()];
-            for (index, &(variable, power)) in term.iter().enumerate() {
-                let parts: Vec<Part> = match levels(variable) {
-                    None => vec![Part::Power { variable, power }],
-                    Some(count) => {
-                        // As in R, the baseline is left out only if the rest of the term is there to stand for it.
-                        let rest = [&term[..index], &term[index + 1..]].concat();
-                        let first = u32::from(!expansion.all_levels && seen.contains(&rest));
-                        (first..count as u32)
-                            .map(|level| Part::Level { variable, level })
-                            .collect()
-                    }
-                };
-                require_few(columns.len() + products.len() * parts.len())?;
-                products = products
-                    .iter()
-                    .flat_map(|product| {
-                        parts
-                            .iter()
-                            .map(move |&part| [&product[..], &[part]].concat())
-                    })
-                    .collect();
-            }
-            columns.extend(products.into_iter().map(Monomial));
+            append_columns(term, &seen, levels, expansion, &mut columns)?;
         }
         sizes.push(columns.len());
         previous = current;
     }
     Ok((columns, sizes))
+}
+
+/// Appends the columns of one term, with one for each combination of its factors' levels.
+/// `levels` gives a factor's number of levels, and `seen` holds the terms of the model so far.
+fn append_columns(
+    term: &Term,
+    seen: &HashSet<Term>,
+    levels: impl Fn(usize) -> Option<usize>,
+    expansion: Expansion,
+    columns: &mut Vec<Monomial>,
+) -> Result<()> {
+    let mut products = vec![Vec::new()];
+    for (index, &(variable, power)) in term.iter().enumerate() {
+        let parts: Vec<Part> = match levels(variable) {
+            None => vec![Part::Power { variable, power }],
+            Some(count) => {
+                // As in R, the baseline is left out only if the rest of the term is there to stand for it.
+                let rest = [&term[..index], &term[index + 1..]].concat();
+                let first = u32::from(!expansion.all_levels && seen.contains(&rest));
+                (first..count as u32)
+                    .map(|level| Part::Level { variable, level })
+                    .collect()
+            }
+        };
+        require_few(columns.len() + products.len() * parts.len())?;
+        products = products
+            .iter()
+            .flat_map(|product| {
+                parts
+                    .iter()
+                    .map(move |&part| [&product[..], &[part]].concat())
+            })
+            .collect();
+    }
+    columns.extend(products.into_iter().map(Monomial));
+    Ok(())
 }
