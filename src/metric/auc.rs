@@ -1,57 +1,62 @@
-//! The area under the ROC curve. Above two classes it is the mean of each class's against the rest.
+//! Computes the area under the ROC curve. With more than two classes it is the mean of the one-against-rest areas.
 
 use crate::data::Target;
 use crate::linalg::vector::{add_scaled, mean};
 use crate::rows::ascending;
 
-/// NaN unless the rows have two classes at least.
+/// Odds whose relative difference is at most this differ only by rounding, and are tied.
+const RELATIVE_TIE: f64 = 1e-12;
+
+/// Returns the AUC, which is NaN unless the rows have at least two classes.
 pub fn auc(actual: &Target, predicted: &[f64]) -> f64 {
     mean(&auc_by_row(actual, predicted))
 }
 
-/// A value for each row, whose mean is the AUC and whose standard error is that of DeLong et al. (1988).
+/// Returns a value for each row. Their mean is the AUC, and its standard error is that of DeLong et al. (1988).
 pub fn auc_by_row(actual: &Target, predicted: &[f64]) -> Vec<f64> {
     let classes = actual.classes().expect("AUC is offered only for classes");
     let (codes, counts) = (&classes.codes[..], classes.counts());
     let rows = codes.len();
-    let contested: Vec<usize> = (usize::from(counts.len() == 2)..counts.len())
+    let scored_classes: Vec<usize> = (usize::from(counts.len() == 2)..counts.len())
         .filter(|&class| (1..rows).contains(&counts[class]))
         .collect();
-    if contested.is_empty() || predicted.iter().any(|value| value.is_nan()) {
+    if scored_classes.is_empty() || predicted.iter().any(|value| value.is_nan()) {
         return vec![f64::NAN; rows];
     }
     let mut values = vec![0.0; rows];
-    for &class in &contested {
+    for &class in &scored_classes {
         let scores = &odds(predicted, rows, class);
         let sizes = [(rows - counts[class]) as f64, counts[class] as f64];
         let side = |row: u32| usize::from(codes[row as usize] as usize == class);
-        // The share of the other side that each row is ranked rightly against.
-        let mut shares = vec![0.0; rows];
+        // A row's placement value is the share of the opposite class against which it is ranked correctly.
+        let mut placements = vec![0.0; rows];
         let (mut below, mut area) = ([0.0; 2], 0.0);
-        let is_tie = |low: f64, high: f64| high <= low * (1.0 + 1e-12);
+        let is_tie = |low: f64, high: f64| high <= low * (1.0 + RELATIVE_TIE);
         for tie in
             ascending(scores).chunk_by(|&a, &b| is_tie(scores[a as usize], scores[b as usize]))
         {
             let positives = tie.iter().map(|&row| side(row)).sum::<usize>() as f64;
             let negatives = tie.len() as f64 - positives;
-            let share = [
+            let placement = [
                 1.0 - (below[1] + positives / 2.0) / sizes[1],
                 (below[0] + negatives / 2.0) / sizes[0],
             ];
-            tie.iter()
-                .for_each(|&row| shares[row as usize] = share[side(row)]);
-            area += positives * share[1] / sizes[1];
+            for &row in tie {
+                placements[row as usize] = placement[side(row)];
+            }
+            area += positives * placement[1] / sizes[1];
             below = [below[0] + negatives, below[1] + positives];
         }
-        for (row, (value, share)) in values.iter_mut().zip(shares).enumerate() {
-            *value += (area + (share - area) * rows as f64 / sizes[side(row as u32)])
-                / contested.len() as f64;
+        for (row, (value, placement)) in values.iter_mut().zip(placements).enumerate() {
+            *value += (area + (placement - area) * rows as f64 / sizes[side(row as u32)])
+                / scored_classes.len() as f64;
         }
     }
     values
 }
 
-/// Each row's odds of a class. A probability near 1 has lost the digits that rank it, but the other classes' have not.
+/// Returns each row's odds of a class. A probability near 1 has lost the digits that rank it, but the small
+/// probabilities of the other classes still hold them.
 fn odds(predicted: &[f64], rows: usize, class: usize) -> Vec<f64> {
     let mut odds = vec![0.0; rows];
     for (_, probabilities) in predicted
@@ -65,4 +70,62 @@ fn odds(predicted: &[f64], rows: usize, class: usize) -> Vec<f64> {
         *odds = probability / *odds;
     }
     odds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rows::Factor;
+
+    fn classes(codes: &[u32], count: usize) -> Target {
+        Target::Classes(Factor {
+            codes: codes.to_vec().into(),
+            levels: (0..count).map(|class| class.to_string()).collect(),
+        })
+    }
+
+    /// Builds the predictions for two classes from the probabilities of the positive one.
+    fn binary(positive: &[f64]) -> Vec<f64> {
+        positive
+            .iter()
+            .map(|probability| 1.0 - probability)
+            .chain(positive.iter().copied())
+            .collect()
+    }
+
+    #[test]
+    fn the_auc_is_the_mann_whitney_share_of_concordant_pairs_with_ties_as_halves() {
+        let actual = classes(&[0, 0, 1, 1], 2);
+        for (positive, concordant) in [
+            ([0.1, 0.2, 0.8, 0.9], 4.0),
+            ([0.8, 0.9, 0.1, 0.2], 0.0),
+            ([0.1, 0.4, 0.35, 0.8], 3.0),
+            ([0.1, 0.4, 0.4, 0.8], 3.5),
+            ([0.5; 4], 2.0),
+        ] {
+            let area = auc(&actual, &binary(&positive));
+            assert!((area - concordant / 4.0).abs() < 1e-12, "{positive:?}");
+        }
+    }
+
+    #[test]
+    fn each_row_has_the_auc_plus_its_scaled_delong_placement() {
+        // The placements are 1, 1/2, 1/2 and 1, and a row's value is 3/4 + (placement − 3/4) · 4/2.
+        let values = auc_by_row(&classes(&[0, 0, 1, 1], 2), &binary(&[0.1, 0.4, 0.35, 0.8]));
+        assert_eq!(values, [1.25, 0.25, 0.25, 1.25]);
+    }
+
+    #[test]
+    fn three_classes_give_the_mean_of_the_one_against_rest_areas() {
+        // Each class's row outranks two, one and none of the other two rows, in that order.
+        let predicted = [0.5, 0.2, 0.4, 0.2, 0.4, 0.5, 0.3, 0.4, 0.1];
+        let area = auc(&classes(&[0, 1, 2], 3), &predicted);
+        assert!((area - (1.0 + 0.5 + 0.0) / 3.0).abs() < 1e-12);
+    }
+
+    #[test]
+    fn the_auc_is_undefined_for_one_class_or_an_undefined_prediction() {
+        assert!(auc(&classes(&[1, 1], 2), &binary(&[0.2, 0.7])).is_nan());
+        assert!(auc(&classes(&[0, 1], 2), &binary(&[0.2, f64::NAN])).is_nan());
+    }
 }

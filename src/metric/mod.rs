@@ -16,7 +16,7 @@ pub enum Measure {
     Error,
     LogLoss,
     Brier,
-    /// The one that is no mean of the rows' losses.
+    /// The AUC is the only measure that is not a mean of the rows' losses.
     Auc,
 }
 
@@ -64,7 +64,7 @@ impl Metric {
         }
     }
 
-    /// The metric from its measure's value. `variance` is that of the targets that were scored.
+    /// Converts a value of the measure to the metric. `variance` is the variance of the targets that were scored.
     pub fn of(self, value: f64, variance: f64) -> f64 {
         match self {
             Self::Rmse => value.sqrt(),
@@ -75,7 +75,7 @@ impl Metric {
         }
     }
 
-    /// How much the metric changes for each unit of its measure, between two values of that.
+    /// Returns the change in the metric per unit of its measure, as the measure goes from `from` to `to`.
     pub fn slope(self, from: f64, to: f64, variance: f64) -> f64 {
         match self {
             Self::Rmse if from + to == 0.0 => 0.0,
@@ -87,7 +87,7 @@ impl Metric {
 }
 
 impl Measure {
-    /// The greatest value that it can take with this many outputs; the least is 0.
+    /// Returns the greatest value that the measure can take with this many outputs. The least is always 0.
     pub fn ceiling(self, outputs: usize) -> f64 {
         match self {
             Self::Brier if outputs > 2 => 2.0,
