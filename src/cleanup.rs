@@ -1,4 +1,4 @@
-//! What an interrupted run must not leave behind: temporary files and running programs.
+//! Removes what an interrupted run must not leave behind: temporary files and running programs.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,7 +20,7 @@ fn leftovers() -> MutexGuard<'static, Vec<Leftover>> {
     LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// While it lives, an interrupt removes its leftover.
+/// As long as this guard lives, an interrupt removes its leftover.
 #[derive(Debug)]
 pub struct Watch(Leftover);
 
@@ -94,7 +94,7 @@ pub fn abandon_run() -> ! {
     )
 }
 
-/// A signal that the parent had us ignore stays ignored, as under `nohup`. The others are handled all the same.
+/// Installs the signal handlers. A signal that the parent process ignored stays ignored, as under `nohup`.
 #[cfg(unix)]
 fn handle_signals() {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};

@@ -38,7 +38,7 @@ impl Error {
         }
     }
 
-    /// `action` completes "cannot …".
+    /// Wraps an I/O error. `action` completes the phrase "cannot …".
     pub fn io(action: impl Into<String>, source: &io::Error) -> Self {
         Self::Io {
             action: action.into(),

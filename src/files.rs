@@ -1,4 +1,4 @@
-//! Where output goes. Files appear whole or not at all; descriptors, pipes and devices are written straight.
+//! Writes output. Files appear whole or not at all; descriptors, pipes and devices are written directly.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -60,9 +60,11 @@ impl Destination {
                     .map(|_| number.map_or(Self::Stream(resolved), Self::Descriptor));
             }
             match fs::symlink_metadata(&resolved) {
-                Ok(found) if found.is_symlink() => path = folder.join(fs::read_link(&resolved)?),
-                Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
-                Ok(found) if !found.is_file() => return Ok(Self::Stream(resolved)),
+                Ok(metadata) if metadata.is_symlink() => {
+                    path = folder.join(fs::read_link(&resolved)?)
+                }
+                Ok(metadata) if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+                Ok(metadata) if !metadata.is_file() => return Ok(Self::Stream(resolved)),
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 _ => return Ok(Self::File(resolved)),
             }
@@ -70,7 +72,7 @@ impl Destination {
         Err(io::Error::other("it leads through too many links"))
     }
 
-    /// Finds now what would make writing fail later. A pipe is not opened, since that would wait for its reader.
+    /// Checks in advance that writing can succeed. A pipe is not opened, since that would wait for its reader.
     pub fn check(&self) -> io::Result<()> {
         match self {
             Self::File(path) => temporary_beside(path).map(drop),

@@ -1,4 +1,4 @@
-//! The stated limits. `docs/input.md` lists them.
+//! Defines the limits on the size of inputs and jobs, which `docs/input.md` lists.
 
 use std::sync::OnceLock;
 
@@ -21,7 +21,8 @@ pub const REPLICATES: usize = 10_000_000;
 pub const REPEATS: usize = 100_000;
 pub const THREADS: usize = 4_096;
 
-/// Asking the system for its limits costs more than a job of fewer bytes takes.
+/// Jobs of fewer bytes than this are not checked, since asking the system for its limits would take longer than they
+/// do.
 const SMALL_JOB: f64 = 32e6;
 
 /// Refuses a job that must hold more `numbers` (of eight bytes) than this process may have memory for.
@@ -39,7 +40,7 @@ pub fn require_memory(numbers: f64, job: &str, remedy: &str) -> Result<()> {
     ))
 }
 
-/// The least of the machine's memory, the limits of this process's control groups, and `ulimit -v` and `-d`.
+/// Returns the least of the machine's memory, the limits of this process's control groups, and `ulimit -v` and `-d`.
 fn memory_limit() -> u64 {
     let Ok(mut system) = System::new() else {
         return u64::MAX;

@@ -9,14 +9,17 @@ use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 
-/// `0..total` in runs of `size`.
+/// Work of fewer operations than this does not repay waking the threads.
+const PARALLEL_COST: usize = 50_000;
+
+/// Cuts `0..total` into runs of `size`.
 pub fn blocks(total: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone {
     (0..total)
         .step_by(size)
         .map(move |start| start..total.min(start + size))
 }
 
-/// `work` on each index, in parallel.
+/// Applies `work` to each index, in parallel.
 pub fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync + Send) -> Vec<T> {
     if count == 1 {
         vec![work(0)]
@@ -29,20 +32,20 @@ pub fn map<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync + Send) -> Ve
     }
 }
 
-/// `work` on each index, in parallel if `cost`, a rough count of operations in all, repays waking threads.
+/// Applies `work` to each index, in parallel if `cost`, a rough count of all operations, repays waking the threads.
 pub fn map_if_costly<T: Send>(
     cost: usize,
     count: usize,
     work: impl Fn(usize) -> T + Sync + Send,
 ) -> Vec<T> {
-    if cost < 50_000 {
+    if cost < PARALLEL_COST {
         (0..count).map(work).collect()
     } else {
         map(count, work)
     }
 }
 
-/// `work` on each run of `size` in `0..total`, in parallel.
+/// Applies `work` to each run of `size` in `0..total`, in parallel.
 pub fn map_blocks<T: Send>(
     total: usize,
     size: usize,
@@ -53,7 +56,7 @@ pub fn map_blocks<T: Send>(
     })
 }
 
-/// Like [`map`], but gives the first error in index order, and starts no later work after one.
+/// Works like [`map`], but returns the first error in index order, and starts no later work after an error.
 pub fn try_map<T: Send>(
     count: usize,
     work: impl Fn(usize) -> Result<T> + Sync + Send,
@@ -77,7 +80,7 @@ pub fn try_map<T: Send>(
     results.into_iter().collect()
 }
 
-/// Feeds `work`'s result for each run of `size` to `consume`, in order, holding only a few a thread at once.
+/// Feeds `work`'s result for each run of `size` to `consume`, in order. Only a few results per thread are held at once.
 pub fn stream<T: Send>(
     total: usize,
     size: usize,
@@ -121,7 +124,7 @@ pub fn reduce<T: Send>(
     halve(0..total, size, &work, &merge)
 }
 
-/// The cell's value, made if need be. `OnceLock::get_or_init` could deadlock here: while `make` waits for
+/// Initialises the cell if need be. `OnceLock::get_or_init` could deadlock here: while `make` waits for
 /// parallel work, its thread may pick up a task that wants the same cell.
 pub fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {
@@ -151,7 +154,7 @@ impl Progress {
         self.finished.store(true, Relaxed);
     }
 
-    /// Steps done and expected, until the job is finished.
+    /// Returns the numbers of steps done and expected, or `None` once the job is finished.
     pub fn state(&self) -> Option<(usize, usize)> {
         (!self.finished.load(Relaxed)).then(|| (self.done.load(Relaxed), self.total.load(Relaxed)))
     }

@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub type Stream = rand::rngs::Xoshiro256PlusPlus;
 
-/// The numbers are part of what a seed means: add to them, never renumber.
+/// Says what a stream is used for. The numbers determine what a seed draws, so add new ones and never renumber.
 #[derive(Debug, Clone, Copy)]
 pub enum Purpose {
     Folds = 1,
@@ -23,7 +23,7 @@ pub fn stream(seed: u64, purpose: Purpose, index: usize) -> Stream {
     Stream::seed_from_u64(derive_seed(seed, purpose, index))
 }
 
-/// A seed for a part of a job that keys streams of its own.
+/// Derives a seed for a part of a job that makes its own streams.
 pub fn derive_seed(seed: u64, purpose: Purpose, index: usize) -> u64 {
     let key = (u128::from(purpose as u8) << 64) | index as u128;
     xxh3_64_with_seed(&key.to_le_bytes(), seed)

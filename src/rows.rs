@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 /// The code of a missing cell in a column of codes. A missing number is NaN.
 pub const NO_LEVEL: u32 = u32::MAX;
+/// More keys than this are sorted in parallel.
+const LONGEST_SERIAL_SORT: usize = 200_000;
 
 /// An immutable column that is cheap to clone, whoever owns its memory.
 #[derive(Clone)]
@@ -61,7 +63,7 @@ impl Factor {
         counts
     }
 
-    /// The same column, with only the levels that occur.
+    /// Drops the levels that do not occur in any row.
     pub fn without_unused_levels(self) -> Self {
         let counts = self.counts();
         if !counts.contains(&0) {
@@ -76,7 +78,7 @@ impl Factor {
         self.recoded(&renumbered, levels.into())
     }
 
-    /// The column with level `old` replaced by `levels[renumbered[old]]`.
+    /// Returns the column with level `old` replaced by `levels[renumbered[old]]`.
     pub fn recoded(&self, renumbered: &[u32], levels: Arc<[String]>) -> Self {
         let codes = self
             .codes
@@ -88,13 +90,13 @@ impl Factor {
         }
     }
 
-    /// The rows of each level, in order.
+    /// Lists the rows of each level, in ascending order.
     pub fn members(&self) -> Vec<Vec<u32>> {
         members(&self.codes, self.levels.len())
     }
 }
 
-/// For each code below `count`, the positions at which it stands.
+/// Lists for each code below `count` the positions at which it occurs.
 pub fn members(codes: &[u32], count: usize) -> Vec<Vec<u32>> {
     let mut members = vec![Vec::with_capacity(codes.len() / count.max(1)); count];
     for (row, &code) in codes.iter().enumerate() {
@@ -182,13 +184,13 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// The part of an ascending list of rows that lies in `range`.
+/// Returns the part of an ascending list of rows that lies in `range`.
 pub fn within(sorted: &[u32], range: Range<usize>) -> &[u32] {
     let position = |bound: usize| sorted.partition_point(|&row| (row as usize) < bound);
     &sorted[position(range.start)..position(range.end)]
 }
 
-/// The rows below `total` that an ascending list lacks.
+/// Returns the rows below `total` that an ascending list lacks.
 pub fn complement(sorted: &[u32], total: usize) -> Vec<u32> {
     let mut rest = Vec::with_capacity(total - sorted.len());
     let mut next = 0;
@@ -203,7 +205,7 @@ pub fn complement(sorted: &[u32], total: usize) -> Vec<u32> {
 /// How often each row occurs in a resample.
 pub type Count = u16;
 
-/// The size of a resample.
+/// Returns the size of a resample, which is the sum of its counts.
 pub fn total(counts: &[Count]) -> usize {
     crate::linalg::vector::vectorised(
         #[inline(always)]
@@ -211,9 +213,10 @@ pub fn total(counts: &[Count]) -> usize {
     )
 }
 
-/// Each row as often as it is counted, in order.
+/// Lists each row as often as it is counted, in ascending order.
 pub fn expand(counts: &[Count]) -> Vec<u32> {
-    // Four copies are always written and the next row overwrites the spare ones, which saves a branch that no processor could guess.
+    // Four copies are always written and the next row overwrites the spare ones, which saves a branch that no processor
+    // could predict.
     let total = total(counts);
     let (mut rows, mut end) = (vec![0; total + 4], 0);
     for (row, &count) in (0..).zip(counts) {
@@ -235,7 +238,7 @@ fn sort_key(value: f64) -> u64 {
 
 fn sort<T: Ord + Send>(keys: &mut [T]) {
     use rayon::slice::ParallelSliceMut;
-    if keys.len() > 200_000 {
+    if keys.len() > LONGEST_SERIAL_SORT {
         keys.par_sort_unstable()
     } else {
         keys.sort_unstable()
@@ -250,7 +253,7 @@ pub fn sorted(values: &[f64]) -> Vec<f64> {
         .collect()
 }
 
-/// The positions of `values` from least to greatest; equal values keep their order.
+/// Returns the positions of `values` from least to greatest. Equal values keep their order.
 pub fn ascending(values: &[f64]) -> Vec<u32> {
     let mut keyed: Vec<u128> = values
         .iter()
@@ -261,17 +264,19 @@ pub fn ascending(values: &[f64]) -> Vec<u32> {
     keyed.into_iter().map(|keyed| keyed as u32).collect()
 }
 
-/// Each value's place among the distinct ones, and how many of those there are.
+/// Returns each value's rank among the distinct values, from 0, and the number of distinct values.
 pub fn dense_ranks(values: &[f64]) -> (Vec<u32>, usize) {
     let (mut ranks, mut count) = (vec![0; values.len()], 0);
     for tie in ascending(values).chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
-        tie.iter().for_each(|&row| ranks[row as usize] = count);
+        for &row in tie {
+            ranks[row as usize] = count;
+        }
         count += 1;
     }
     (ranks, count as usize)
 }
 
-/// The median of `values`, which it reorders; NaN if there are none.
+/// Returns the median of `values`, which it reorders. The median of no values is NaN.
 pub fn median(values: &mut [f64]) -> f64 {
     if values.is_empty() {
         return f64::NAN;
@@ -301,7 +306,7 @@ pub fn without_nan(values: &[f64]) -> Vec<f64> {
         .collect()
 }
 
-/// Each item once, where it first occurs.
+/// Keeps only the first occurrence of each item.
 pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = foldhash::HashSet::default();
     items
@@ -310,7 +315,7 @@ pub fn distinct<T: Clone + Eq + Hash>(items: impl IntoIterator<Item = T>) -> Vec
         .collect()
 }
 
-/// Where the `count` values nearest to `centre` begin, among `size` that ascend.
+/// Returns the index at which the `count` values nearest to `centre` begin, among `size` values in ascending order.
 #[inline]
 pub fn nearest_run(size: usize, count: usize, centre: f64, at: impl Fn(usize) -> f64) -> usize {
     let (mut low, mut high) = (0, size - count);

@@ -2,18 +2,27 @@
 
 use std::borrow::Cow;
 
+/// Quoted text is cut to this many characters.
+const LONGEST_QUOTE: usize = 80;
+/// A list shows at most this many items.
+const MOST_LISTED: usize = 12;
+/// An option is suggested only if its similarity to the mistyped word is at least this.
+const LEAST_SIMILARITY: f64 = 0.5;
+/// An option that contains the mistyped word has at least this similarity to it.
+const SUBSTRING_SIMILARITY: f64 = 0.6;
+
 /// Spells out control and text-direction characters, so that a terminal shows them instead of obeying them.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| {
+    let is_unsafe = |c: char| {
         c.is_control()
             || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    if !text.contains(acts) {
+    if !text.contains(is_unsafe) {
         return text.into();
     }
     text.chars()
         .map(|c| {
-            if acts(c) {
+            if is_unsafe(c) {
                 c.escape_default().to_string()
             } else {
                 c.to_string()
@@ -22,7 +31,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-/// At most `most` characters of `text`, with an ellipsis where it was cut.
+/// Cuts `text` to at most `most` characters, and marks a cut with an ellipsis.
 pub fn shortened(text: &str, most: usize) -> Cow<'_, str> {
     if text.chars().nth(most).is_none() {
         return text.into();
@@ -30,12 +39,12 @@ pub fn shortened(text: &str, most: usize) -> Cow<'_, str> {
     text.chars().take(most - 1).chain(['…']).collect()
 }
 
-/// A user's text, as a message quotes it.
+/// Quotes a user's text for a message, after shortening it and making it printable.
 pub fn quoted(text: &str) -> String {
-    format!("'{}'", printable(&shortened(text, 80)))
+    format!("'{}'", printable(&shortened(text, LONGEST_QUOTE)))
 }
 
-/// "1 row", "2 rows".
+/// Writes a count with its noun, as in "1 row" and "2 rows".
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = match count {
         1 => "",
@@ -45,12 +54,12 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{ending}")
 }
 
-/// "a, b, c", or the first dozen and how many more there are.
+/// Joins items as in "a, b, c". A long list shows its first items and says how many more there are.
 pub fn listed<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
     let mut items = items.into_iter();
     let shown: Vec<String> = items
         .by_ref()
-        .take(12)
+        .take(MOST_LISTED)
         .map(|item| item.as_ref().to_owned())
         .collect();
     match items.count() {
@@ -93,7 +102,7 @@ pub fn nearest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Op
         let option = folded(option);
         let contained = word.len() > 2 && option.contains(&word);
         strsim::normalized_damerau_levenshtein(&word, &option).max(if contained {
-            0.6
+            SUBSTRING_SIMILARITY
         } else {
             0.0
         })
@@ -102,7 +111,7 @@ pub fn nearest<'a>(word: &str, options: impl IntoIterator<Item = &'a str>) -> Op
         .into_iter()
         .map(|option| (closeness(option), option));
     scored
-        .filter(|&(score, _)| score >= 0.5)
+        .filter(|&(score, _)| score >= LEAST_SIMILARITY)
         .min_by(|a, b| b.0.total_cmp(&a.0))
         .map(|(_, option)| option)
 }

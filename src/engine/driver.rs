@@ -7,15 +7,15 @@ use crate::model::Fit;
 use crate::parallel;
 
 pub enum TrainingSet {
-    /// A selection over the refitter's own rows, which a shortcut may serve.
+    /// The set is a selection of the refitter's rows, so a shortcut may be able to fit it.
     Sample(Sample),
-    /// New rows, which always get a plain fit.
+    /// The set consists of new rows, which are always fitted from scratch.
     Fresh(Dataset),
 }
 
 /// Makes one analysis's result from the fits to many training sets.
 pub trait Collector: Sync {
-    /// What is kept of one fit. The fit itself is dropped at once, since it may hold a copy of its rows.
+    /// A measurement is what is kept of one fit. The fit is dropped at once, since it may hold a copy of its rows.
     type Measurement: Send;
 
     /// About how many numbers a measurement holds, which sets how many are made at a time.
@@ -38,7 +38,7 @@ impl Refitter {
         collector: &mut impl Collector,
     ) -> Result<()> {
         for batch in parallel::blocks(count, self.batch(collector.measurement_size())) {
-            // Fresh rows are fitted as they are drawn, so that only one set of them a thread is in memory.
+            // Fresh rows are fitted as they are drawn, so that each thread holds only one set of them.
             let drawn = parallel::try_map(batch.len(), |offset| {
                 let training = draw(batch.start + offset)?;
                 Ok(match &training {
@@ -53,9 +53,9 @@ impl Refitter {
                     TrainingSet::Sample(_) => (None, Some(training)),
                 })
             })?;
-            let (mut measurements, waiting): (Vec<_>, Vec<_>) = drawn.into_iter().unzip();
+            let (mut measurements, pending): (Vec<_>, Vec<_>) = drawn.into_iter().unzip();
             let sampled =
-                waiting
+                pending
                     .iter()
                     .enumerate()
                     .filter_map(|(offset, training)| match training {

@@ -1,4 +1,4 @@
-//! Scores on rows that a fit has not seen.
+//! Scores fits on rows that they have not seen.
 
 use std::ops::Range;
 
@@ -15,6 +15,9 @@ use crate::preprocess::BLOCK;
 use crate::resample::{Plan, Split};
 use crate::rows::Rows;
 
+/// This many splits are fitted and scored together.
+const SPLITS_PER_BATCH: usize = 32;
+
 #[derive(Debug, Clone, Copy)]
 pub struct SplitSize {
     pub training: usize,
@@ -23,7 +26,7 @@ pub struct SplitSize {
 
 pub struct Predictions {
     pub repeat: usize,
-    /// None if each row is its own fold.
+    /// The fold's index is `None` under leave-one-out, where each row is its own fold.
     pub fold: Option<usize>,
     pub rows: Vec<u32>,
     pub values: Matrix,
@@ -31,11 +34,11 @@ pub struct Predictions {
 
 #[derive(Default)]
 pub struct HeldOut {
-    /// Each series' value on each split; with only one split, on each of its rows.
+    /// This holds each series' value on each split, or on each test row if there is only one split.
     pub values: Vec<Vec<f64>>,
-    /// Each series' value over all of a round's predictions, for each round.
+    /// This holds each series' value for each repeat, pooled over all of that repeat's predictions.
     pub pooled: Vec<Vec<f64>>,
-    /// Empty if each row is its own fold.
+    /// The sizes of the splits are not listed under leave-one-out, where each row is its own fold.
     pub sizes: Vec<SplitSize>,
     pub predictions: Vec<Predictions>,
     pub confusion: Vec<f64>,
@@ -49,14 +52,12 @@ impl HeldOut {
             *self = later;
             return;
         }
-        self.values
-            .iter_mut()
-            .zip(later.values)
-            .for_each(|(own, later)| own.extend(later));
-        self.pooled
-            .iter_mut()
-            .zip(later.pooled)
-            .for_each(|(own, later)| own.extend(later));
+        for (earlier, later) in self.values.iter_mut().zip(later.values) {
+            earlier.extend(later);
+        }
+        for (earlier, later) in self.pooled.iter_mut().zip(later.pooled) {
+            earlier.extend(later);
+        }
         self.sizes.extend(later.sizes);
         add(&mut self.confusion, &later.confusion);
         self.predictions.extend(later.predictions);
@@ -83,7 +84,7 @@ impl Refitter {
     fn one_repeat(&self, plan: &Plan, repeat: usize, scoring: Scoring) -> Result<HeldOut> {
         let splits = plan.repeat(repeat);
         let is_single = plan.repeats() == 1 && splits.len() == 1;
-        let place = |fold: usize| {
+        let split_label = |fold: usize| {
             if plan.repeats() == 1 {
                 format!("fold {}", fold + 1)
             } else {
@@ -96,7 +97,7 @@ impl Refitter {
                 keep_predictions: scoring.keep_predictions || is_single,
                 ..scoring
             },
-            place,
+            split_label,
         )?;
         let sizes: Vec<SplitSize> = splits
             .iter()
@@ -105,25 +106,14 @@ impl Refitter {
                 test: split.test().len(),
             })
             .collect();
-        let tested = sizes.iter().map(|size| size.test).sum::<usize>() as f64;
         let mut values: Vec<Vec<f64>> = (0..tallies[0].means.len())
             .map(|series| tallies.iter().map(|tally| tally.means[series]).collect())
             .collect();
-        let mut pooled: Vec<f64> = values
-            .iter()
-            .map(|values| {
-                values
-                    .iter()
-                    .zip(&sizes)
-                    .map(|(value, size)| value * size.test as f64)
-                    .sum::<f64>()
-                    / tested
-            })
-            .collect();
+        let mut pooled = pooled_means(&values, &sizes);
         let mut confusion = Vec::new();
-        tallies
-            .iter()
-            .for_each(|tally| add(&mut confusion, &tally.confusion));
+        for tally in &tallies {
+            add(&mut confusion, &tally.confusion);
+        }
         let kept: Vec<Matrix> = tallies
             .into_iter()
             .filter(|tally| !tally.kept.is_empty())
@@ -138,10 +128,9 @@ impl Refitter {
                 scoring,
                 &mut by_unit,
             );
-            pooled
-                .iter_mut()
-                .zip(areas)
-                .for_each(|(pooled, area)| *pooled = area.unwrap_or(*pooled));
+            for (pooled, area) in pooled.iter_mut().zip(areas) {
+                *pooled = area.unwrap_or(*pooled);
+            }
         }
         if is_single {
             values = by_row(
@@ -151,19 +140,11 @@ impl Refitter {
                 scoring.measures,
             );
         }
-        let kept = kept
-            .into_iter()
-            .zip(&splits)
-            .enumerate()
-            .filter(|_| scoring.keep_predictions);
-        let predictions = kept
-            .map(|(fold, (values, split))| Predictions {
-                repeat,
-                fold: Some(fold),
-                rows: split.test().to_vec(),
-                values,
-            })
-            .collect();
+        let predictions = if scoring.keep_predictions {
+            label_predictions(kept, &splits, repeat)
+        } else {
+            Vec::new()
+        };
         Ok(HeldOut {
             values,
             pooled: pooled.into_iter().map(|value| vec![value]).collect(),
@@ -178,38 +159,47 @@ impl Refitter {
         &self,
         splits: &[Split],
         scoring: Scoring,
-        place: impl Fn(usize) -> String + Sync,
+        split_label: impl Fn(usize) -> String + Sync,
     ) -> Result<(Vec<Tally>, UnitSums)> {
         let score = |jobs: &[(&Fit, &[u32])]| {
-            tally(jobs, &self.data, scoring).inspect(|_| scoring.progress.advance(jobs.len()))
+            let scores = tally(jobs, &self.data, scoring);
+            if scores.is_ok() {
+                scoring.progress.advance(jobs.len());
+            }
+            scores
         };
-        let of_batch = |batch: Range<usize>| {
-            let some = &splits[batch.clone()];
-            let quick =
-                self.quick_fits(&some.iter().map(|split| &split.training).collect::<Vec<_>>());
-            let jobs: Vec<(&Fit, &[u32])> = quick
+        let score_batch = |batch: Range<usize>| {
+            let batch_splits = &splits[batch.clone()];
+            let shortcut_fits = self.shortcut_fits(
+                &batch_splits
+                    .iter()
+                    .map(|split| &split.training)
+                    .collect::<Vec<_>>(),
+            );
+            let jobs: Vec<(&Fit, &[u32])> = shortcut_fits
                 .iter()
-                .zip(some)
+                .zip(batch_splits)
                 .filter_map(|(fit, split)| Some((fit.as_ref()?, split.test())))
                 .collect();
             let (together, mut by_unit) = score(&jobs)?;
             let declined: Vec<usize> = batch
-                .zip(&quick)
+                .zip(&shortcut_fits)
                 .filter(|(_, fit)| fit.is_none())
                 .map(|(index, _)| index)
                 .collect();
-            let plainly = |split: &Split| {
+            let refit_and_score = |split: &Split| {
                 score(&[(&self.fit(&self.data.sample(&split.training))?, split.test())])
             };
             let mut alone = Vec::new();
             for (tallies, sums) in parallel::try_map(declined.len(), |at| {
-                plainly(&splits[declined[at]]).map_err(|error| error.within(&place(declined[at])))
+                refit_and_score(&splits[declined[at]])
+                    .map_err(|error| error.within(&split_label(declined[at])))
             })? {
                 alone.extend(tallies);
                 by_unit.merge(sums);
             }
             let (mut together, mut alone) = (together.into_iter(), alone.into_iter());
-            let in_order = quick.iter().filter_map(|fit| {
+            let in_order = shortcut_fits.iter().filter_map(|fit| {
                 if fit.is_some() {
                     together.next()
                 } else {
@@ -219,10 +209,15 @@ impl Refitter {
             Ok((in_order.collect::<Vec<_>>(), by_unit))
         };
         let (mut tallies, mut by_unit) = (Vec::with_capacity(splits.len()), UnitSums::default());
-        parallel::stream(splits.len(), 32, of_batch, |(batch, sums)| {
-            tallies.extend(batch);
-            by_unit.merge(sums);
-        })?;
+        parallel::stream(
+            splits.len(),
+            SPLITS_PER_BATCH,
+            score_batch,
+            |(batch, sums)| {
+                tallies.extend(batch);
+                by_unit.merge(sums);
+            },
+        )?;
         Ok((tallies, by_unit))
     }
 
@@ -237,7 +232,7 @@ impl Refitter {
         } else {
             height.div_ceil(16).clamp(128, BLOCK)
         };
-        let of_block = |rows: Range<usize>| {
+        let score_block = |rows: Range<usize>| {
             let predicted = self.without_each(rows.clone(), scoring.progress)?;
             let values = by_row(
                 &predicted,
@@ -264,7 +259,7 @@ impl Refitter {
             })
         };
         let mut all = HeldOut::default();
-        parallel::stream(height, size, of_block, |block| all.append(block))?;
+        parallel::stream(height, size, score_block, |block| all.append(block))?;
         all.pooled = all
             .values
             .iter()
@@ -276,7 +271,7 @@ impl Refitter {
         Ok(all)
     }
 
-    /// Each row's prediction by the fit without it: in closed form, or else from that fit.
+    /// Predicts each row from the fit that leaves it out, in closed form where possible and otherwise by refitting.
     fn without_each(&self, rows: Range<usize>, progress: &Progress) -> Result<Matrix> {
         let outputs = self.data.target.outputs();
         let closed_form = self
@@ -294,34 +289,66 @@ impl Refitter {
         };
         let mut is_declined = vec![false; rows.len()];
         for candidate in (0..self.learner.candidates()).filter(|&candidate| is_live(candidate)) {
-            is_declined
+            for (declined, value) in is_declined
                 .iter_mut()
                 .zip(linalg::column(&predicted, candidate * outputs))
-                .for_each(|(declined, value)| *declined |= value.is_nan());
+            {
+                *declined |= value.is_nan();
+            }
         }
         let declined: Vec<usize> = rows
             .clone()
             .filter(|row| is_declined[row - rows.start])
             .collect();
         progress.advance(rows.len() - declined.len());
-        for some in declined.chunks(self.batch(0)) {
-            let samples: Vec<Sample> = some
+        for left_out in declined.chunks(self.batch(0)) {
+            let samples: Vec<Sample> = left_out
                 .iter()
                 .map(|&row| Sample::Without(vec![row as u32]))
                 .collect();
-            let own_row = |index: usize, fit: &Fit| {
+            let predict_left_out = |index: usize, fit: &Fit| {
                 progress.advance(1);
                 fit.predictor
-                    .predict(&self.data, (some[index]..some[index] + 1).into())
-                    .map_err(|error| error.within(&format!("fold {}", some[index] + 1)))
+                    .predict(&self.data, (left_out[index]..left_out[index] + 1).into())
+                    .map_err(|error| error.within(&format!("fold {}", left_out[index] + 1)))
             };
-            for (row, values) in some
+            for (row, values) in left_out
                 .iter()
-                .zip(self.map(&samples.iter().collect::<Vec<_>>(), own_row)?)
+                .zip(self.map(&samples.iter().collect::<Vec<_>>(), predict_left_out)?)
             {
                 predicted.row_mut(row - rows.start).copy_from(&values);
             }
         }
         Ok(predicted)
     }
+}
+
+/// Averages each series over the splits, weighted by their numbers of test rows.
+fn pooled_means(values: &[Vec<f64>], sizes: &[SplitSize]) -> Vec<f64> {
+    let tested = sizes.iter().map(|size| size.test).sum::<usize>() as f64;
+    values
+        .iter()
+        .map(|values| {
+            values
+                .iter()
+                .zip(sizes)
+                .map(|(value, size)| value * size.test as f64)
+                .sum::<f64>()
+                / tested
+        })
+        .collect()
+}
+
+/// Labels each split's predictions with their repeat, fold and rows.
+fn label_predictions(kept: Vec<Matrix>, splits: &[Split], repeat: usize) -> Vec<Predictions> {
+    kept.into_iter()
+        .zip(splits)
+        .enumerate()
+        .map(|(fold, (values, split))| Predictions {
+            repeat,
+            fold: Some(fold),
+            rows: split.test().to_vec(),
+            values,
+        })
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! The fits of one learner to many samples of one data set.
+//! Fits one learner to many samples of one data set.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,17 +12,20 @@ use crate::parallel;
 use crate::preprocess::BLOCK;
 use crate::rows::Rows;
 
+/// A batch of fits should hold about this many numbers.
+const BATCH_NUMBERS: usize = 1 << 22;
+
 pub struct Refitter {
     pub learner: Arc<dyn Learner>,
     pub data: Dataset,
-    /// The fit to all rows, if there is one to start from.
+    /// The fit to all rows is kept, if there is one, because shortcuts start from it.
     pub whole: Option<Fit>,
-    remarks: Mutex<Remarks>,
+    log: Mutex<FitLog>,
 }
 
-/// Sorted, so that the order in which fits finish does not show.
+/// Holds the fits' warnings and failures. They are sorted, so that the order in which fits finish does not show.
 #[derive(Default)]
-struct Remarks {
+struct FitLog {
     warnings: BTreeMap<String, FitWarning>,
     failures: BTreeMap<usize, BTreeSet<FitFailure>>,
 }
@@ -34,13 +37,13 @@ impl Refitter {
         Ok(refitter)
     }
 
-    /// One that takes no shortcut.
+    /// Makes a refitter that has no fit to all rows, and so fits every sample from scratch.
     pub fn plain(learner: &Arc<dyn Learner>, data: &Dataset) -> Self {
         Self {
             learner: learner.clone(),
             data: data.clone(),
             whole: None,
-            remarks: Mutex::default(),
+            log: Mutex::default(),
         }
     }
 
@@ -50,17 +53,19 @@ impl Refitter {
             .expect("this refitter began with all rows")
     }
 
-    /// The plain fit.
+    /// Fits the learner from scratch, and records its warnings and failures.
     pub fn fit(&self, training: &Dataset) -> Result<Fit> {
-        self.learner.fit(training).inspect(|fit| self.remark(fit))
+        let fit = self.learner.fit(training)?;
+        self.record(&fit);
+        Ok(fit)
     }
 
-    fn remark(&self, fit: &Fit) {
+    fn record(&self, fit: &Fit) {
         if fit.warnings.is_empty() && fit.failures.iter().all(Option::is_none) {
             return;
         }
-        let mut remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
-        remarks.warnings.extend(
+        let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        log.warnings.extend(
             fit.warnings
                 .iter()
                 .map(|warning| (warning.to_string(), warning.clone())),
@@ -71,16 +76,15 @@ impl Refitter {
             .enumerate()
             .filter_map(|(candidate, reason)| Some((candidate, reason.as_ref()?)))
         {
-            remarks
-                .failures
+            log.failures
                 .entry(candidate)
                 .or_default()
                 .insert(reason.clone());
         }
     }
 
-    /// The fits that the shortcut can give.
-    pub(super) fn quick_fits(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
+    /// Fits each sample by the learner's shortcut. An entry is `None` where the shortcut does not apply.
+    pub(super) fn shortcut_fits(&self, samples: &[&Sample]) -> Vec<Option<Fit>> {
         let shortcut = self
             .whole
             .as_ref()
@@ -89,7 +93,9 @@ impl Refitter {
             || vec![None; samples.len()],
             |shortcut| shortcut.refit(samples),
         );
-        fits.iter().flatten().for_each(|fit| self.remark(fit));
+        for fit in fits.iter().flatten() {
+            self.record(fit);
+        }
         fits
     }
 
@@ -102,16 +108,17 @@ impl Refitter {
         if samples.is_empty() {
             return Ok(Vec::new());
         }
-        let quick = self.quick_fits(samples);
-        parallel::try_map(samples.len(), |index| match &quick[index] {
+        let shortcut_fits = self.shortcut_fits(samples);
+        parallel::try_map(samples.len(), |index| match &shortcut_fits[index] {
             Some(fit) => work(index, fit),
             None => work(index, &self.fit(&self.data.sample(samples[index]))?),
         })
     }
 
-    /// How many samples to take at once, when `numbers` are held for each. It never depends on the threads.
+    /// Returns how many samples to fit in a batch, if `numbers` values are held for each. It never depends on the
+    /// threads.
     pub(super) fn batch(&self, numbers: usize) -> usize {
-        ((1 << 22) / numbers.max(1)).clamp(
+        (BATCH_NUMBERS / numbers.max(1)).clamp(
             8,
             if self.learner.is_external() {
                 4096
@@ -121,24 +128,22 @@ impl Refitter {
         )
     }
 
-    /// For each candidate, why some fit of it failed.
+    /// Returns for each candidate the reason why one of its fits failed, if any did.
     pub fn failures(&self) -> Vec<Option<FitFailure>> {
-        let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
+        let log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
         (0..self.learner.candidates())
-            .map(|candidate| remarks.failures.get(&candidate)?.first().cloned())
+            .map(|candidate| log.failures.get(&candidate)?.first().cloned())
             .collect()
     }
 
     pub fn warn(&self, diagnostics: &mut Diagnostics) {
         const MOST_WARNINGS: usize = 10;
-        let remarks = self.remarks.lock().unwrap_or_else(PoisonError::into_inner);
-        for warning in remarks.warnings.values().take(MOST_WARNINGS) {
+        let log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        for warning in log.warnings.values().take(MOST_WARNINGS) {
             diagnostics.warn(Warning::Fit(warning.clone()));
         }
-        if remarks.warnings.len() > MOST_WARNINGS {
-            diagnostics.warn(Warning::MoreFitWarnings(
-                remarks.warnings.len() - MOST_WARNINGS,
-            ));
+        if log.warnings.len() > MOST_WARNINGS {
+            diagnostics.warn(Warning::MoreFitWarnings(log.warnings.len() - MOST_WARNINGS));
         }
     }
 }
@@ -152,7 +157,7 @@ pub(super) fn block_for(fit: &Fit) -> usize {
     }
 }
 
-/// The predictions for some rows, made in parallel.
+/// Predicts the given rows, in parallel.
 pub fn predict(fit: &Fit, data: &Dataset, rows: Rows) -> Result<Matrix> {
     if rows.is_empty() {
         return Ok(linalg::zeros(0, fit.failures.len() * data.target.outputs()));

@@ -1,6 +1,6 @@
-//! One fit's scores on some rows. Predictions are summed as they are made, and kept only on request.
+//! Scores fits on given rows. Losses are summed as predictions are made, and predictions are kept only on request.
 //!
-//! A series is one candidate's measure; they stand candidate by candidate.
+//! A series is one measure of one candidate. Series are ordered by candidate, and then by measure.
 
 use std::ops::Range;
 
@@ -17,13 +17,15 @@ use crate::rows::{Rows, within};
 
 /// Scoring is cut into at most this many parallel tasks.
 const MOST_TASKS: usize = 32;
+/// Ranking one prediction for an AUC takes roughly this many operations.
+const AUC_COST: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Scoring<'a> {
     pub measures: &'a [Measure],
     pub keep_predictions: bool,
     pub count_confusion: bool,
-    /// The units to sum the losses over, if intervals are wanted.
+    /// Losses are also summed over these units, if intervals are wanted.
     pub units: Option<&'a ScoringUnits>,
     pub progress: &'a Progress,
 }
@@ -43,10 +45,10 @@ impl<'a> Scoring<'a> {
 
 #[derive(Default, Clone)]
 pub struct Tally {
-    /// Each series' mean, once all rows are in.
+    /// This holds each series' running total, which becomes its mean once all rows are scored.
     pub means: Vec<f64>,
     pub confusion: Vec<f64>,
-    /// Blocks of predictions.
+    /// These blocks of predictions are kept if they were requested or an AUC needs them.
     pub kept: Vec<Matrix>,
 }
 
@@ -101,7 +103,7 @@ impl Tally {
     }
 }
 
-/// Adds to sums that may not have begun.
+/// Adds `more` to `sums`, which is first padded with zeros if it is shorter.
 pub fn add(sums: &mut Vec<f64>, more: &[f64]) {
     sums.resize(sums.len().max(more.len()), 0.0);
     linalg::vector::add_scaled(sums, 1.0, more);
@@ -132,9 +134,7 @@ pub fn tally(
     data: &Dataset,
     scoring: Scoring,
 ) -> Result<(Vec<Tally>, UnitSums)> {
-    let measures = scoring.measures;
-    let ranks = measures.contains(&Measure::Auc);
-    let few = jobs.iter().all(|(fit, rows)| rows.len() <= block_for(fit));
+    let fits_one_block = jobs.iter().all(|(fit, rows)| rows.len() <= block_for(fit));
     // A run holds a little under a block of each fit's rows.
     let run = BLOCK * 7 / 8 * data.height()
         / jobs
@@ -143,9 +143,12 @@ pub fn tally(
             .max()
             .unwrap_or(1)
             .max(1);
-    let runs: Vec<Range<usize>> =
-        parallel::blocks(data.height(), if few { data.height() } else { run }).collect();
-    let of_pieces = |pieces: Range<usize>| {
+    let runs: Vec<Range<usize>> = parallel::blocks(
+        data.height(),
+        if fits_one_block { data.height() } else { run },
+    )
+    .collect();
+    let score_pieces = |pieces: Range<usize>| {
         let (mut tallies, mut by_unit) = (vec![Tally::default(); jobs.len()], UnitSums::default());
         for piece in pieces {
             let (run, job) = (&runs[piece / jobs.len()], piece % jobs.len());
@@ -174,11 +177,23 @@ pub fn tally(
     // Each task fills sums of its own, so it must have enough rows to repay that.
     let scored: usize = jobs.iter().map(|(_, rows)| rows.len()).sum();
     let pieces = runs.len() * jobs.len();
-    let pieces_a_task = pieces
+    let pieces_per_task = pieces
         .div_ceil((scored / BLOCK).clamp(1, MOST_TASKS))
         .max(1);
-    let (mut tallies, by_unit) = parallel::reduce(pieces, pieces_a_task, of_pieces, merge)?;
-    let areas = parallel::map(if ranks { jobs.len() } else { 0 }, |job| {
+    let (mut tallies, by_unit) = parallel::reduce(pieces, pieces_per_task, score_pieces, merge)?;
+    finish_means(&mut tallies, jobs, data, scoring.measures);
+    Ok((tallies, by_unit))
+}
+
+/// Turns each series' total into its mean, and computes the AUCs from the kept predictions.
+fn finish_means(
+    tallies: &mut [Tally],
+    jobs: &[(&Fit, &[u32])],
+    data: &Dataset,
+    measures: &[Measure],
+) {
+    let needs_auc = measures.contains(&Measure::Auc);
+    let areas = parallel::map(if needs_auc { jobs.len() } else { 0 }, |job| {
         areas(
             &linalg::stack(tallies[job].kept.clone()),
             data,
@@ -194,7 +209,6 @@ pub fn tally(
                 .unwrap_or(*mean / jobs[job].1.len() as f64);
         }
     }
-    Ok((tallies, by_unit))
 }
 
 fn as_run_if_whole(rows: &[u32]) -> Rows<'_> {
@@ -209,7 +223,7 @@ fn as_run_if_whole(rows: &[u32]) -> Rows<'_> {
     }
 }
 
-/// The value of each series that is an AUC.
+/// Computes each series that is an AUC, and gives `None` for the others.
 fn areas(
     predicted: &Matrix,
     data: &Dataset,
@@ -221,12 +235,13 @@ fn areas(
         predicted,
         actual.outputs(),
         measures,
-        20 * predicted.len(),
+        AUC_COST * predicted.len(),
         |measure, predicted| (measure == Measure::Auc).then(|| auc(&actual, predicted)),
     )
 }
 
-/// For each candidate, true class and predicted class, the number of rows, if that is asked for. Tied classes share a row.
+/// Counts the rows for each candidate, true class and predicted class. A row is split equally among tied classes. The
+/// result is empty unless `scoring` asks for confusion counts.
 pub fn confusion(predicted: &Matrix, actual: &Target, scoring: Scoring) -> Vec<f64> {
     let Some(classes) = actual.classes().filter(|_| scoring.count_confusion) else {
         return Vec::new();
@@ -247,7 +262,7 @@ pub fn confusion(predicted: &Matrix, actual: &Target, scoring: Scoring) -> Vec<f
     counts
 }
 
-/// Each series' value on all of `data`.
+/// Scores a fit on all of `data`, and returns each series' value.
 pub fn scores_on(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Result<Vec<f64>> {
     let rows: Vec<u32> = (0..data.height() as u32).collect();
     let progress = Progress::default();
@@ -261,7 +276,7 @@ pub fn scores_on(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Result<Vec<
     .means)
 }
 
-/// Each series' value on all of `data`, and its sums over the units of those rows.
+/// Scores a fit on all of `data`, and returns each series' value with its sums by unit.
 pub fn scores_with_sums(
     fit: &Fit,
     data: &Dataset,
@@ -284,7 +299,7 @@ pub fn scores_with_sums(
     Ok((means, by_unit))
 }
 
-/// The value of each series that is an AUC, over the stacked predictions of several splits. Each row's part in it is
+/// Computes each AUC series over the stacked predictions of several splits. Each row's contribution to the AUC is
 /// added to `by_unit`, since a row's rank has no meaning until all are predicted.
 pub fn pool_areas(
     predicted: &Matrix,
@@ -298,7 +313,7 @@ pub fn pool_areas(
         predicted,
         actual.outputs(),
         scoring.measures,
-        20 * predicted.len(),
+        AUC_COST * predicted.len(),
         |measure, outputs| (measure == Measure::Auc).then(|| auc_by_row(&actual, outputs)),
     );
     for (series, values) in by_row.iter().enumerate() {
@@ -322,7 +337,7 @@ pub fn pool_areas(
         .collect()
 }
 
-/// Each series' value on each of `rows`.
+/// Returns each series' value on each of `rows`.
 pub fn by_row(
     predicted: &Matrix,
     data: &Dataset,

@@ -7,12 +7,12 @@ use crate::linalg::vector::add_scaled;
 use crate::resample::Units;
 use crate::rows::Rows;
 
-/// Above this many units they are pooled, so that memory does not grow with rows × candidates.
+/// If there are more units than this, they are pooled, so that memory does not grow with rows × candidates.
 const MOST_UNITS: usize = 5000;
 /// This many pools estimate a standard error to within 2%.
 const POOLS: usize = 2048;
 
-/// Each row's unit: the row itself, its group, or its time. Many rows or groups are pooled at random, and many times
+/// A row's unit is the row itself, its group, or its time. Many rows or groups are pooled at random, and many times
 /// into stretches. The sums of such pools add up to the same total, and vary as that total does.
 pub struct ScoringUnits {
     of_row: Vec<u32>,
@@ -44,7 +44,7 @@ impl ScoringUnits {
     }
 }
 
-/// For each unit, the total weight of its scored rows, and for each series their weighted sum of losses.
+/// Holds for each unit the total weight of its scored rows, and each series' weighted sum of their losses.
 #[derive(Default, Clone)]
 pub struct UnitSums {
     pub weights: Vec<f64>,
@@ -78,7 +78,7 @@ impl UnitSums {
         }
     }
 
-    /// The sums of every series' losses on `rows`, which count alike.
+    /// Sums every series' losses on `rows` by unit, with equal weights.
     pub fn of(units: &ScoringUnits, rows: Rows, losses: &[Vec<f64>]) -> Self {
         let mut sums = Self::default();
         sums.add_rows(units, rows, 1.0);

@@ -3,8 +3,9 @@
 use super::draws::BlockScheme;
 use crate::linalg::vector::{dot, mean_and_sd, vectorised};
 
-/// At least 1. Time is n times the lag at which the autocorrelations die out, which is √n at most.
-pub fn politis_white(series: &[f64], runs: BlockScheme) -> f64 {
+/// Estimates the optimal block length, which is at least 1. The time taken is n times the lag at which the
+/// autocorrelations die out, and that lag is about √n at most.
+pub fn politis_white(series: &[f64], scheme: BlockScheme) -> f64 {
     let (mean, sd) = mean_and_sd(series);
     if sd <= 0.0 || !sd.is_finite() {
         return 1.0;
@@ -21,19 +22,19 @@ pub fn politis_white(series: &[f64], runs: BlockScheme) -> f64 {
             },
         )
     };
-    let quiet_run = (count.log10() as usize).max(5);
-    let most = count.sqrt().ceil() as usize + quiet_run;
+    let insignificant_lags = (count.log10() as usize).max(5);
+    let max_lag = count.sqrt().ceil() as usize + insignificant_lags;
     let bound = 2.0 * (count.log10() / count).sqrt();
     let mut products = Vec::new();
-    let mut window = most;
-    for lag in 0..most {
+    let mut window = max_lag;
+    for lag in 0..max_lag {
         products.push(product(lag));
-        if lag >= quiet_run
-            && products[lag + 1 - quiet_run..]
+        if lag >= insignificant_lags
+            && products[lag + 1 - insignificant_lags..]
                 .iter()
                 .all(|value| value.abs() < bound * products[0])
         {
-            window = (2 * (lag + 1 - quiet_run)).min(most);
+            window = (2 * (lag + 1 - insignificant_lags)).min(max_lag);
             break;
         }
     }
@@ -44,7 +45,7 @@ pub fn politis_white(series: &[f64], runs: BlockScheme) -> f64 {
         slope += lag as f64 * weighted;
         long_run += weighted;
     }
-    let constant = if runs == BlockScheme::Stationary {
+    let constant = if scheme == BlockScheme::Stationary {
         2.0
     } else {
         4.0 / 3.0
@@ -53,7 +54,7 @@ pub fn politis_white(series: &[f64], runs: BlockScheme) -> f64 {
     let length = length
         .min((3.0 * count.sqrt()).min(count / 3.0).ceil())
         .max(1.0);
-    if runs == BlockScheme::Stationary {
+    if scheme == BlockScheme::Stationary {
         length
     } else {
         length.ceil()

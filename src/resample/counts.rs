@@ -11,7 +11,7 @@ use crate::rows::Count;
 
 /// Below this many units, drawing them one by one is as fast.
 const MANY: usize = 400;
-/// Counts that one step of the lanes' generators gives, from 16 bits each.
+/// One step of the lanes' generators gives this many counts, from 16 bits each.
 const STEP: usize = 4 * LANES;
 /// Counts below this come straight from the 16 bits.
 const COMMON: usize = 8;
@@ -25,17 +25,21 @@ pub struct Multinomial {
 }
 
 impl Multinomial {
-    /// For about `units` units; any other number only takes longer.
+    /// Tunes a sampler for about `units` units. It is exact for any other number too, but slower.
     pub fn new(units: usize) -> Self {
         let rate = 1.0 - 3.0 / (units.max(MANY) as f64).sqrt();
         let (mut bounds, mut remainder) = ([0; COMMON], [0.0; 24]);
-        let (mut due, mut given) = (65536.0 * (-rate).exp(), 0.0);
+        let (mut expected, mut cumulative) = (65536.0 * (-rate).exp(), 0.0);
         for (count, rest) in remainder.iter_mut().enumerate() {
-            let whole = if count < COMMON { due.floor() } else { 0.0 };
-            given += whole;
-            bounds[count.min(COMMON - 1)] = given as u16;
-            *rest = due - whole;
-            due *= rate / (count + 1) as f64;
+            let whole = if count < COMMON {
+                expected.floor()
+            } else {
+                0.0
+            };
+            cumulative += whole;
+            bounds[count.min(COMMON - 1)] = cumulative as u16;
+            *rest = expected - whole;
+            expected *= rate / (count + 1) as f64;
         }
         Self { bounds, remainder }
     }
@@ -170,16 +174,16 @@ mod tests {
                         .sum::<usize>(),
                     units
                 );
-                counts
-                    .iter()
-                    .for_each(|&count| seen[usize::from(count)] += 1.0);
+                for &count in &counts {
+                    seen[usize::from(count)] += 1.0;
+                }
             }
             let binomial = Binomial::new(1.0 / units as f64, units as u64).unwrap();
             for (count, seen) in seen.into_iter().enumerate() {
-                let due = binomial.pmf(count as u64) * (draws * units) as f64;
+                let expected = binomial.pmf(count as u64) * (draws * units) as f64;
                 assert!(
-                    (seen - due).abs() < 5.0 * due.sqrt() + 2.0,
-                    "{units} units, count {count}: {seen} for {due}"
+                    (seen - expected).abs() < 5.0 * expected.sqrt() + 2.0,
+                    "{units} units, count {count}: {seen} for {expected}"
                 );
             }
         }

@@ -10,17 +10,17 @@ use crate::rows::{Count, Shared};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum BlockScheme {
-    /// Of one length, within the series (Künsch 1989).
+    /// Blocks have a fixed length and lie within the series (Künsch 1989).
     Block,
-    /// Of one length, wrapping around its end (Politis and Romano 1992).
+    /// Blocks have a fixed length and wrap around the end of the series (Politis and Romano 1992).
     Circular,
-    /// Of geometric length, wrapping around (Politis and Romano 1994).
+    /// Blocks have geometric lengths and wrap around the end of the series (Politis and Romano 1994).
     Stationary,
 }
 
 pub struct Resampler {
     pub units: Units,
-    /// The kind and the mean length of runs, if neighbouring units are drawn together.
+    /// The block scheme and the mean block length are set if neighbouring units are drawn together.
     pub runs: Option<(BlockScheme, f64)>,
     by_stratum: Vec<Multinomial>,
 }
@@ -38,26 +38,25 @@ impl Resampler {
         }
     }
 
-    /// Each row's count.
+    /// Draws a resample, and returns how often each row occurs in it.
     pub fn draw_rows(&self, stream: &mut Stream) -> Shared<Count> {
         self.units.spread(self.draw(stream)).into()
     }
 
-    /// Each unit's count.
+    /// Draws a resample, and returns how often each unit occurs in it.
     pub fn draw(&self, stream: &mut Stream) -> Vec<Count> {
         let mut counts = vec![0; self.units.count];
         match (self.runs, &self.by_stratum[..]) {
-            (Some((runs, length)), _) => draw_runs(runs, length, &mut counts, stream),
+            (Some((runs, length)), _) => draw_blocks(runs, length, &mut counts, stream),
             (None, [only]) => only.draw(&mut counts, stream),
             (None, several) => {
-                let mut own = Vec::new();
+                let mut stratum_counts = Vec::new();
                 for (multinomial, stratum) in several.iter().zip(&self.units.strata) {
-                    own.resize(stratum.len(), 0);
-                    multinomial.draw(&mut own, stream);
-                    stratum
-                        .iter()
-                        .zip(&own)
-                        .for_each(|(&unit, &count)| counts[unit as usize] = count);
+                    stratum_counts.resize(stratum.len(), 0);
+                    multinomial.draw(&mut stratum_counts, stream);
+                    for (&unit, &count) in stratum.iter().zip(&stratum_counts) {
+                        counts[unit as usize] = count;
+                    }
                 }
             }
         }
@@ -65,8 +64,8 @@ impl Resampler {
     }
 }
 
-/// Runs are added until the resample is as long as the series; the last is cut.
-fn draw_runs(runs: BlockScheme, length: f64, counts: &mut [Count], stream: &mut Stream) {
+/// Draws blocks until the resample is as long as the series. The last block is cut to fit.
+fn draw_blocks(runs: BlockScheme, length: f64, counts: &mut [Count], stream: &mut Stream) {
     let units = counts.len();
     let starts = if runs == BlockScheme::Block {
         units - length as usize + 1
@@ -74,7 +73,7 @@ fn draw_runs(runs: BlockScheme, length: f64, counts: &mut [Count], stream: &mut 
         units
     } as u32;
     let decay = -(-length.recip()).ln_1p().recip();
-    // Each run marks where it begins and ends, and one running sum then counts them all.
+    // Each block marks where it begins and ends, and one running sum then counts them all.
     let mut mark = |at: usize, step: i16| {
         counts
             .get_mut(at)

@@ -1,4 +1,4 @@
-//! Splits into training and test rows.
+//! Splits the rows into training and test sets.
 
 use std::sync::Arc;
 
@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::random::{Purpose, Stream, stream};
 use crate::rows::{Factor, members};
 
+/// A number of units that exceeds a whole number by less than this is not rounded up.
+const ROUNDING: f64 = 1e-9;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum CvScheme {
     Folds {
@@ -21,11 +24,12 @@ pub enum CvScheme {
         share: f64,
         repeats: usize,
     },
-    /// The folds of the keys.
+    /// The folds are given by a column of the data.
     Given,
-    /// One row, or one group, at a time.
+    /// One row, or one group, is left out at a time.
     LeaveOneOut,
-    /// Forward chaining. With a `share`, the one test set is the latest share.
+    /// Each fold is tested after training on earlier times (forward chaining). With a `share`, the only test set is the
+    /// latest share of the times.
     Forward {
         folds: usize,
         share: Option<f64>,
@@ -39,7 +43,7 @@ pub enum CvScheme {
 
 pub struct Split {
     pub training: Sample,
-    /// None if the test rows are just those that training leaves out.
+    /// The test rows are not stored if they are just the rows that training leaves out.
     test: Option<Vec<u32>>,
 }
 
@@ -51,7 +55,7 @@ impl Split {
         }
     }
 
-    /// In ascending order.
+    /// Returns the test rows in ascending order.
     pub fn test(&self) -> &[u32] {
         match (&self.test, &self.training) {
             (Some(test), _) | (None, Sample::Without(test)) => test,
@@ -68,12 +72,12 @@ impl Split {
     }
 }
 
-/// A design that suits its rows. Each of its rounds, or repeats, is made when it is needed.
+/// A plan is a scheme that has been checked against the data. Each repeat's splits are made when they are needed.
 pub struct Plan {
     pub design: CvScheme,
     pub units: Units,
     pub seed: u64,
-    /// The folds, where the data give them.
+    /// Each row's fold is stored here if a fold column or the groups determine it.
     given: Option<Factor>,
 }
 
@@ -147,18 +151,18 @@ impl Plan {
         self.design == CvScheme::LeaveOneOut && self.given.is_none()
     }
 
-    /// The folds' own names, where the data give them.
+    /// Returns the names of the folds, if the data determine the folds.
     pub fn fold_names(&self) -> Option<&Arc<[String]>> {
         self.given.as_ref().map(|given| &given.levels)
     }
 
-    /// Each row's fold, for K folds and given ones.
+    /// Returns each row's fold under K-fold cross-validation or given folds, and otherwise `None`.
     pub fn folds(&self, repeat: usize) -> Option<Factor> {
         let CvScheme::Folds { folds, .. } = self.design else {
             return self.given.clone();
         };
         let mut of_unit = vec![0; self.units.count];
-        // Dealing on from one stratum to the next evens out the folds, and each stratum among them.
+        // The deal continues from one stratum to the next, which balances both the folds' sizes and their strata.
         for (&unit, fold) in self
             .units
             .shuffled(&mut stream(self.seed, Purpose::Folds, repeat))
@@ -173,7 +177,7 @@ impl Plan {
         })
     }
 
-    /// The splits of any design but the bootstrap.
+    /// Makes the splits of one repeat, for any scheme but the bootstrap.
     pub fn repeat(&self, repeat: usize) -> Vec<Split> {
         if let Some(folds) = self.folds(repeat) {
             return folds.members().into_iter().map(Split::without).collect();
@@ -222,9 +226,9 @@ fn noun(keys: &Keys) -> &'static str {
     }
 }
 
-/// Rounded up, as in scikit-learn.
+/// Returns the number of units in a share of `count`, rounded up as in scikit-learn.
 fn units_in(share: f64, count: usize) -> usize {
-    (share * count as f64 - 1e-9).ceil().max(1.0) as usize
+    (share * count as f64 - ROUNDING).ceil().max(1.0) as usize
 }
 
 fn share_of(share: f64, units: &Units, keys: &Keys, option: &str) -> Result<usize> {
@@ -277,15 +281,16 @@ fn checked_folds(keys: &Keys) -> Result<Factor> {
     Ok(folds)
 }
 
-/// Marks `size` of `order`, evenly spaced from a random start, which takes from each stratum its due share.
+/// Removes and marks `size` units of `order`. They are evenly spaced from a random start, so each stratum gives its
+/// proportional share.
 fn take_evenly(order: &mut Vec<u32>, size: usize, stream: &mut Stream, mut mark: impl FnMut(u32)) {
     let count = order.len();
-    let mut due = stream.random_range(0..count);
+    let mut credit = stream.random_range(0..count);
     order.retain(|&unit| {
-        due += size;
-        let is_taken = due >= count;
+        credit += size;
+        let is_taken = credit >= count;
         if is_taken {
-            due -= count;
+            credit -= count;
             mark(unit);
         }
         !is_taken
@@ -303,7 +308,7 @@ fn random_share(units: &Units, share: f64, stream: &mut Stream) -> Vec<u32> {
     members(&units.spread(side), 1).remove(0)
 }
 
-/// The rows of an independent test set: a random share, or with times the latest.
+/// Chooses the rows of an independent test set. They are a random share, or the latest share if there are times.
 pub fn hold_out(share: f64, keys: &Keys, rows: usize, seed: u64) -> Result<Vec<u32>> {
     let units = Units::new(keys, rows);
     let size = share_of(share, &units, keys, "--test-share")?;
@@ -313,7 +318,7 @@ pub fn hold_out(share: f64, keys: &Keys, rows: usize, seed: u64) -> Result<Vec<u
     })
 }
 
-/// Each row's part, for shares that add up to 1. With times, the parts follow one another.
+/// Assigns each row to a part, for shares that add up to 1. If there are times, the parts follow one another.
 pub fn parts(shares: &[f64], keys: &Keys, rows: usize, seed: u64) -> Result<Vec<u32>> {
     let (units, mut stream) = (Units::new(keys, rows), stream(seed, Purpose::Part, 0));
     let mut left = if keys.times.is_some() {
@@ -321,10 +326,10 @@ pub fn parts(shares: &[f64], keys: &Keys, rows: usize, seed: u64) -> Result<Vec<
     } else {
         units.shuffled(&mut stream)
     };
-    let (mut of_unit, mut so_far) = (vec![0; units.count], 0.0);
+    let (mut of_unit, mut cumulative_share) = (vec![0; units.count], 0.0);
     for (part, share) in (0..).zip(shares) {
-        so_far += share;
-        let size = ((so_far * units.count as f64).round() as usize).min(units.count)
+        cumulative_share += share;
+        let size = ((cumulative_share * units.count as f64).round() as usize).min(units.count)
             - (units.count - left.len());
         if size == 0 {
             return Err(Error::data(

@@ -1,4 +1,4 @@
-//! The things that are shuffled or drawn whole: rows, groups or times.
+//! Units are what is shuffled or drawn as a whole: rows, groups or times.
 
 use rand::seq::SliceRandom;
 
@@ -9,9 +9,9 @@ use crate::rows::{Shared, dense_ranks, members};
 #[derive(Clone)]
 pub struct Units {
     pub count: usize,
-    /// Each row's unit; None if each row is its own. Times are numbered in their order.
+    /// This maps each row to its unit, and is `None` if each row is a unit. Times are numbered in ascending order.
     pub of_row: Option<Shared<u32>>,
-    /// The units of each stratum.
+    /// Each stratum is a list of units.
     pub strata: Vec<Vec<u32>>,
 }
 
@@ -49,7 +49,7 @@ impl Units {
         }
     }
 
-    /// All units, stratum by stratum, each in random order.
+    /// Lists all units stratum by stratum, in random order within each stratum.
     pub fn shuffled(&self, stream: &mut Stream) -> Vec<u32> {
         let mut order = Vec::with_capacity(self.count);
         for stratum in &self.strata {
@@ -60,7 +60,7 @@ impl Units {
         order
     }
 
-    /// The sum of each unit's rows' values.
+    /// Sums the rows' values within each unit.
     pub fn sum(&self, by_row: &[f64]) -> Vec<f64> {
         let Some(of_row) = &self.of_row else {
             return by_row.to_vec();
@@ -72,7 +72,7 @@ impl Units {
         sums
     }
 
-    /// A value for each unit, as one for each row.
+    /// Gives each row the value of its unit.
     pub fn spread<T: Copy>(&self, by_unit: Vec<T>) -> Vec<T> {
         match &self.of_row {
             Some(of_row) => of_row.iter().map(|&unit| by_unit[unit as usize]).collect(),
@@ -81,7 +81,8 @@ impl Units {
     }
 }
 
-/// Codes renumbered as they first occur, so that their spelling cannot matter, and how many there are.
+/// Renumbers codes in order of appearance, so that the levels' spelling cannot matter. Also returns the number of
+/// codes.
 fn by_first_appearance(codes: &[u32]) -> (Vec<u32>, usize) {
     let mut numbers = vec![u32::MAX; codes.iter().max().map_or(0, |&most| most as usize + 1)];
     let mut count = 0;

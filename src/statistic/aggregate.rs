@@ -112,16 +112,16 @@ impl Aggregate {
     /// Whether an argument holds a statistic, and so changes from one resample to the next.
     pub fn is_nested(&self) -> bool {
         let mut is_nested = false;
-        self.arguments.iter().for_each(|argument| {
+        for argument in &self.arguments {
             argument
-                .walk(&mut |expr| is_nested |= matches!(expr, Expr::Call(name, _) if name != "I"))
-        });
+                .walk(&mut |expr| is_nested |= matches!(expr, Expr::Call(name, _) if name != "I"));
+        }
         is_nested
     }
 }
 
 impl Kind {
-    /// The definition, on `rows` rows from `groups` clusters.
+    /// Computes the aggregate from its definition, on `rows` rows from `groups` clusters.
     pub fn of(self, columns: &[Shared<f64>], rows: usize, groups: usize) -> f64 {
         match self {
             Self::Count => rows as f64,

@@ -15,22 +15,22 @@ type Key = (String, Option<(Operator, String)>);
 
 #[derive(Clone)]
 pub struct StatisticColumns {
-    places: Arc<HashMap<Key, usize>>,
+    indices: Arc<HashMap<Key, usize>>,
     pub columns: Vec<Shared<f64>>,
     pub height: usize,
-    /// What `groups()` gives.
+    /// This is the number of clusters, which `groups()` returns.
     pub groups: usize,
 }
 
 impl StatisticColumns {
-    /// Takes from `source` what the statistics use.
+    /// Reads from `source` the columns that the statistics use.
     pub fn read<'a>(
         statistics: impl IntoIterator<Item = &'a Statistic>,
         source: &mut dyn Columns,
     ) -> Result<Self> {
         let mut recorder = Recorder {
             source,
-            places: HashMap::default(),
+            indices: HashMap::default(),
             columns: Vec::new(),
         };
         for statistic in statistics {
@@ -38,7 +38,7 @@ impl StatisticColumns {
         }
         let height = recorder.source.height();
         Ok(Self {
-            places: Arc::new(recorder.places),
+            indices: Arc::new(recorder.indices),
             columns: recorder.columns,
             height,
             groups: height,
@@ -48,7 +48,7 @@ impl StatisticColumns {
     #[must_use]
     pub fn take(&self, rows: Rows, groups: usize) -> Self {
         Self {
-            places: self.places.clone(),
+            indices: self.indices.clone(),
             columns: self
                 .columns
                 .iter()
@@ -79,11 +79,11 @@ impl Columns for &StatisticColumns {
     }
 
     fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
-        Ok(self.columns[self.places[&(name.into(), None)]].clone())
+        Ok(self.columns[self.indices[&(name.into(), None)]].clone())
     }
 
     fn compare(&mut self, name: &str, operator: Operator, text: &str) -> Result<Shared<f64>> {
-        Ok(self.columns[self.places[&(name.into(), Some((operator, text.into())))]].clone())
+        Ok(self.columns[self.indices[&(name.into(), Some((operator, text.into())))]].clone())
     }
 
     fn call(&mut self, name: &str, arguments: &[Expr]) -> Result<Shared<f64>> {
@@ -94,13 +94,13 @@ impl Columns for &StatisticColumns {
 /// A table of no rows that keeps each column that it is asked for.
 struct Recorder<'a> {
     source: &'a mut dyn Columns,
-    places: HashMap<Key, usize>,
+    indices: HashMap<Key, usize>,
     columns: Vec<Shared<f64>>,
 }
 
 impl Recorder<'_> {
     fn keep(&mut self, key: Key, column: Shared<f64>) -> Shared<f64> {
-        self.places.entry(key).or_insert_with(|| {
+        self.indices.entry(key).or_insert_with(|| {
             self.columns.push(column);
             self.columns.len() - 1
         });

@@ -1,4 +1,4 @@
-//! A statistic: arithmetic on aggregates.
+//! A statistic is an arithmetic expression of aggregates.
 
 use super::aggregate::{Aggregate, Kind};
 use super::columns::StatisticColumns;
@@ -9,6 +9,9 @@ use crate::error::{Error, Result};
 use crate::expr::{Expr, Function, Operator, parse, split_name};
 use crate::input::Names;
 use crate::rows::Rows;
+
+/// A quantile is moved by this share of its size to see which way the statistic follows.
+const RELATIVE_STEP: f64 = 1e-6;
 
 #[derive(Debug, Clone)]
 enum Node {
@@ -63,12 +66,12 @@ impl Statistic {
         })
     }
 
-    /// The definition. An undefined value is NaN or infinite.
-    pub fn of(&self, sheet: &StatisticColumns) -> Result<f64> {
+    /// Computes the statistic from its definition. An undefined value is NaN or infinite.
+    pub fn of(&self, columns: &StatisticColumns) -> Result<f64> {
         let values: Vec<f64> = self
             .aggregates
             .iter()
-            .map(|aggregate| sheet.aggregate(aggregate))
+            .map(|aggregate| columns.aggregate(aggregate))
             .collect::<Result<_>>()?;
         Ok(self.combine(|index| values[index]))
     }
@@ -99,7 +102,7 @@ impl Statistic {
         matches!(self.root, Node::Aggregate(_))
     }
 
-    /// The argument and the share, if it is one quantile and nothing else.
+    /// Returns the argument and the probability, if the statistic is a single quantile.
     pub fn lone_quantile(&self) -> Option<(&Expr, f64)> {
         match &self.aggregates[..] {
             [
@@ -116,7 +119,7 @@ impl Statistic {
         self.is_lone() && self.aggregates[0].kind == Kind::Moment(Moment::Mean)
     }
 
-    /// Whether it is arithmetic on sums, counts and moments alone.
+    /// Whether the statistic is arithmetic on sums, counts and moments alone.
     pub fn is_of_moments(&self) -> bool {
         let is_simple = |kind: Kind| matches!(kind, Kind::Moment(_) | Kind::Count | Kind::Groups);
         self.aggregates
@@ -124,20 +127,20 @@ impl Statistic {
             .all(|aggregate| !aggregate.is_nested() && is_simple(aggregate.kind))
     }
 
-    /// Whether it has a function of two columns, such as a correlation.
+    /// Whether the statistic has a function of two columns, such as a correlation.
     pub fn is_bivariate(&self) -> bool {
         self.aggregates
             .iter()
             .any(|aggregate| aggregate.arguments.len() > 1)
     }
 
-    /// The expressions whose means or sums it takes, if it uses nothing else but counts.
+    /// Returns the expressions whose means or sums the statistic takes, if it uses nothing else but counts.
     pub fn summed_arguments(&self) -> Option<Vec<&Expr>> {
         let mut summed = Vec::new();
         for aggregate in &self.aggregates {
             match aggregate.kind {
                 Kind::Moment(Moment::Mean | Moment::Sum) if !aggregate.is_nested() => {
-                    place_of(&mut summed, &aggregate.arguments[0]);
+                    index_or_insert(&mut summed, &aggregate.arguments[0]);
                 }
                 Kind::Count | Kind::Groups => {}
                 _ => return None,
@@ -146,7 +149,7 @@ impl Statistic {
         Some(summed)
     }
 
-    /// Its value if its [`Self::summed_arguments`] had these means, on so many rows and groups.
+    /// Evaluates the statistic as if its [`Self::summed_arguments`] had these means, on this many rows and groups.
     pub fn at_means(&self, means: &[f64], rows: f64, groups: f64) -> f64 {
         let arguments = self.summed_arguments().unwrap_or_default();
         self.combine(|index| {
@@ -163,7 +166,7 @@ impl Statistic {
         })
     }
 
-    /// The statistics that it divides by, but for plain counts.
+    /// Returns the statistics that this one divides by, except for plain counts.
     pub fn denominators(&self) -> Vec<Self> {
         fn collect<'a>(expr: &'a Expr, denominators: &mut Vec<&'a Expr>) {
             match expr {
@@ -192,9 +195,14 @@ impl Statistic {
             .collect()
     }
 
-    /// Whether it could be any amount lower, and any amount higher, than on some rows of a sheet. That is so if it has
+    /// Whether the statistic's true value is unbounded below, and above, given only these rows. That is so if it has
     /// a quantile whose true value lies beyond all those rows with a chance above `tail`.
-    pub fn open_ends(&self, sheet: &StatisticColumns, rows: Rows, tail: f64) -> Result<[bool; 2]> {
+    pub fn open_ends(
+        &self,
+        columns: &StatisticColumns,
+        rows: Rows,
+        tail: f64,
+    ) -> Result<[bool; 2]> {
         let mut moves = Vec::new();
         for (index, aggregate) in self.aggregates.iter().enumerate() {
             if let Kind::Positional(Positional::Quantile(share)) = aggregate.kind {
@@ -207,15 +215,15 @@ impl Statistic {
         if moves.is_empty() {
             return Ok(open);
         }
-        let sheet = sheet.take(rows, rows.len());
+        let columns = columns.take(rows, rows.len());
         let values: Vec<f64> = self
             .aggregates
             .iter()
-            .map(|one| sheet.aggregate(one))
+            .map(|aggregate| columns.aggregate(aggregate))
             .collect::<Result<_>>()?;
         for (moved, direction) in moves {
             let step = direction
-                * 1e-6
+                * RELATIVE_STEP
                 * if values[moved] == 0.0 {
                     1.0
                 } else {
@@ -228,14 +236,15 @@ impl Statistic {
         Ok(open)
     }
 
-    /// The values that a spread, a correlation or a share can have; for the rest, all.
-    pub fn range(&self, sheet: &StatisticColumns) -> Result<(f64, f64)> {
+    /// Returns the range of a variance, an SD, a correlation or a proportion. Any other statistic is taken as
+    /// unbounded.
+    pub fn range(&self, columns: &StatisticColumns) -> Result<(f64, f64)> {
         let Aggregate { kind, arguments } = &self.aggregates[0];
         Ok(match Some(kind).filter(|_| self.is_lone()) {
             Some(Kind::Moment(Moment::Variance | Moment::Sd)) => (0.0, f64::INFINITY),
             Some(Kind::Moment(Moment::Correlation) | Kind::Spearman) => (-1.0, 1.0),
             Some(Kind::Moment(Moment::Mean))
-                if sheet
+                if columns
                     .values(&arguments[0])?
                     .iter()
                     .all(|&value| value == 0.0 || value == 1.0) =>
@@ -246,7 +255,7 @@ impl Statistic {
         })
     }
 
-    /// Whether it takes a quantile, for which the jackknife's standard error is unsound.
+    /// Whether the statistic takes a quantile, for which the jackknife's standard error is unsound.
     pub fn has_quantile(&self) -> bool {
         self.aggregates.iter().any(|aggregate| {
             matches!(
@@ -256,7 +265,7 @@ impl Statistic {
         })
     }
 
-    /// Whether it takes a minimum or a maximum.
+    /// Whether the statistic takes a minimum or a maximum.
     pub fn has_extreme(&self) -> bool {
         let is_extreme =
             |kind: Kind| matches!(kind, Kind::Positional(Positional::Quantile(0.0 | 1.0)));
@@ -283,13 +292,13 @@ fn compile(expr: &Expr, aggregates: &mut Vec<Aggregate>) -> Result<Node> {
         ),
         Expr::Call(name, arguments) => {
             let aggregate = Aggregate::parse(name, arguments)?;
-            Node::Aggregate(place_of(aggregates, aggregate))
+            Node::Aggregate(index_or_insert(aggregates, aggregate))
         }
     })
 }
 
-/// Where `item` stands in `items`, to which it is added if it is new.
-pub(super) fn place_of<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
+/// Returns the index of `item` in `items`, to which it is appended if it is new.
+pub(super) fn index_or_insert<T: PartialEq>(items: &mut Vec<T>, item: T) -> usize {
     items
         .iter()
         .position(|other| *other == item)

@@ -2,6 +2,11 @@
 
 use crate::linalg::vector::{extremes, mean, normaliser, sum_of, sum_pairs, vectorised};
 
+/// If a subtraction leaves less than this share of a sum of squares, too many digits have cancelled.
+pub const CANCELLATION_LIMIT: f64 = 1e-5;
+/// The variance of x − y counts as zero below this share of the sum of the two variances.
+const NEGLIGIBLE_VARIANCE: f64 = 1e-13;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Moment {
     Mean,
@@ -15,19 +20,21 @@ pub enum Moment {
 
 /// A column is summed as (value − `origin`) · `scale`, which keeps digits and keeps squares in range.
 #[derive(Debug, Clone, Copy)]
-pub struct Gauge {
+pub struct ShiftScale {
     origin: f64,
     scale: f64,
 }
 
-impl Gauge {
+impl ShiftScale {
     /// The origin is one of the values, so that sums of whole numbers stay exact and tie exactly.
     #[inline(always)]
     pub fn of(values: &[f64]) -> Self {
         let (least, greatest) = extremes(values);
-        let some = || values.iter().step_by(values.len() / 64 + 1);
-        let centre = some().map(|value| value / some().len() as f64).sum::<f64>();
-        let origin = some()
+        let subsample = || values.iter().step_by(values.len() / 64 + 1);
+        let centre = subsample()
+            .map(|value| value / subsample().len() as f64)
+            .sum::<f64>();
+        let origin = subsample()
             .copied()
             .min_by(|a, b| (a - centre).abs().total_cmp(&(b - centre).abs()))
             .unwrap_or(0.0);
@@ -43,11 +50,12 @@ impl Gauge {
     }
 }
 
-/// The sums that a moment may need, of its gauged columns x and y: each is the product of these.
+/// A moment may need the sums of x, x², y, y² and xy, after shifting and scaling. Each entry lists the factors of one
+/// term, with 0 for x and 1 for y.
 pub const TERMS: [&[usize]; 5] = [&[0], &[0, 0], &[1], &[1, 1], &[0, 1]];
 
 impl Moment {
-    /// How many of [`TERMS`] it needs.
+    /// Returns how many of the leading [`TERMS`] the moment needs.
     pub fn terms(self) -> usize {
         match self {
             Self::Mean | Self::Sum => 1,
@@ -56,24 +64,24 @@ impl Moment {
         }
     }
 
-    /// The definition, by two passes. A moment of one column ignores `y`.
+    /// Computes the moment from its definition, in two passes. A moment of one column ignores `y`.
     pub fn of(self, x: &[f64], y: &[f64]) -> f64 {
         vectorised(
             #[inline(always)]
             || {
-                let (count, gauges) = (x.len() as f64, [Gauge::of(x), Gauge::of(y)]);
+                let (count, scalings) = (x.len() as f64, [ShiftScale::of(x), ShiftScale::of(y)]);
                 if self.terms() == 1 {
                     return self.finish(
                         count,
-                        sum_of(x, |value| gauges[0].read(value)),
+                        sum_of(x, |value| scalings[0].read(value)),
                         [0.0; 3],
-                        gauges,
+                        scalings,
                     );
                 }
-                let [x, y] = [(x, gauges[0]), (y, gauges[1])].map(|(values, gauge)| {
+                let [x, y] = [(x, scalings[0]), (y, scalings[1])].map(|(values, scaling)| {
                     values
                         .iter()
-                        .map(|&value| gauge.read(value))
+                        .map(|&value| scaling.read(value))
                         .collect::<Vec<_>>()
                 });
                 let (x_mean, y_mean) = (mean(&x), mean(&y));
@@ -82,28 +90,33 @@ impl Moment {
                     sum_of(&y, |y| (y - y_mean).powi(2)),
                     sum_pairs(&x, &y, |x, y| (x - x_mean) * (y - y_mean)),
                 ];
-                self.finish(count, 0.0, centred, gauges)
+                self.finish(count, 0.0, centred, scalings)
             },
         )
     }
 
-    /// From the sums of [`TERMS`]; NaN where centring them would cancel too many digits.
+    /// Computes the moment from the sums of [`TERMS`]. It is NaN if centring them would cancel too many digits.
     #[inline(always)]
-    pub fn of_sums(self, count: f64, [x, xx, y, yy, xy]: [f64; 5], gauges: [Gauge; 2]) -> f64 {
+    pub fn of_sums(
+        self,
+        count: f64,
+        [x, xx, y, yy, xy]: [f64; 5],
+        scalings: [ShiftScale; 2],
+    ) -> f64 {
         if self.terms() == 1 {
-            return self.finish(count, x, [0.0; 3], gauges);
+            return self.finish(count, x, [0.0; 3], scalings);
         }
         let share = count.recip();
         let centred = [xx - x * x * share, yy - y * y * share, xy - x * y * share];
-        if centred[0] < 1e-5 * xx || centred[1] < 1e-5 * yy {
+        if centred[0] < CANCELLATION_LIMIT * xx || centred[1] < CANCELLATION_LIMIT * yy {
             f64::NAN
         } else {
-            self.finish(count, x, centred, gauges)
+            self.finish(count, x, centred, scalings)
         }
     }
 
     #[inline(always)]
-    fn finish(self, count: f64, sum: f64, [xx, yy, xy]: [f64; 3], [x, y]: [Gauge; 2]) -> f64 {
+    fn finish(self, count: f64, sum: f64, [xx, yy, xy]: [f64; 3], [x, y]: [ShiftScale; 2]) -> f64 {
         let df = if count > 1.0 { count - 1.0 } else { f64::NAN };
         match self {
             Self::Mean => restored(x.origin, sum / count / x.scale),
@@ -115,7 +128,7 @@ impl Moment {
             Self::Correlation => f64::NAN,
             Self::Portfolio => {
                 let (xx, yy) = (xx * (y.scale / x.scale), yy * (x.scale / y.scale));
-                if xx + yy - 2.0 * xy > 1e-13 * (xx + yy) {
+                if xx + yy - 2.0 * xy > NEGLIGIBLE_VARIANCE * (xx + yy) {
                     (yy - xy) / (xx + yy - 2.0 * xy)
                 } else {
                     f64::NAN
@@ -125,7 +138,7 @@ impl Moment {
     }
 }
 
-/// Pearson's correlation; NaN if either side is constant.
+/// Returns Pearson's correlation, which is NaN if either variable is constant.
 pub fn correlation(x: &[f64], y: &[f64]) -> f64 {
     Moment::Correlation.of(x, y)
 }

@@ -21,25 +21,25 @@ pub enum Positional {
     Trimmed(f64),
 }
 
-/// Values in ascending order.
+/// Gives access by rank to values that are in ascending order.
 pub trait Ranked {
     fn size(&self) -> usize;
     fn at(&self, rank: usize) -> f64;
-    /// The sum of the values less `origin`.
+    /// Sums the values of the given ranks, after subtracting `origin` from each.
     fn sum(&self, ranks: Range<usize>, origin: f64) -> f64;
 }
 
-/// R's type 7.
+/// Computes a quantile by linear interpolation, as R's type 7 does.
 #[inline(always)]
 fn quantile(size: usize, share: f64, mut at: impl FnMut(usize) -> f64) -> f64 {
     let position = (size - 1) as f64 * share;
     let rank = position as usize;
-    let (low, beyond) = (at(rank), position - rank as f64);
-    let high = if beyond > 0.0 { at(rank + 1) } else { low };
+    let (low, fraction) = (at(rank), position - rank as f64);
+    let high = if fraction > 0.0 { at(rank + 1) } else { low };
     if high == low {
         low
     } else {
-        (1.0 - beyond) * low + beyond * high
+        (1.0 - fraction) * low + fraction * high
     }
 }
 
@@ -64,24 +64,26 @@ impl Positional {
     }
 }
 
-/// The distance of the given rank from `centre`. The nearest values form a run, whose start is found by halving.
+/// Returns the absolute deviation from `centre` that has the given rank. The nearest values form a run, whose start is
+/// found by bisection.
 fn distance_from(values: &(impl Ranked + ?Sized), centre: f64, rank: usize) -> f64 {
     let low = nearest_run(values.size(), rank + 1, centre, |rank| values.at(rank));
     (centre - values.at(low)).max(values.at(low + rank) - centre)
 }
 
-/// Tied values share the mean of their ranks.
+/// Ranks the values from 1. Tied values share the mean of their ranks.
 pub fn ranks(values: &[f64]) -> Vec<f64> {
     let (mut ranks, mut below) = (vec![0.0; values.len()], 0.0);
     for tie in ascending(values).chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {
-        tie.iter()
-            .for_each(|&row| ranks[row as usize] = below + (tie.len() + 1) as f64 / 2.0);
+        for &row in tie {
+            ranks[row as usize] = below + (tie.len() + 1) as f64 / 2.0;
+        }
         below += tie.len() as f64;
     }
     ranks
 }
 
-/// A quantile of one resample, in constant time: the k-th of n uniform draws is Beta(k, n − k + 1).
+/// Draws a quantile of one resample in constant time, since the k-th of n uniform draws is Beta(k, n − k + 1).
 pub fn draw_quantile(sorted: &[f64], share: f64, stream: &mut Stream) -> f64 {
     let size = sorted.len();
     let (mut passed, mut uniform) = (0, 0.0);
@@ -110,11 +112,11 @@ impl Ranked for [f64] {
     }
 }
 
-/// Sorted values, each as often as it is counted.
+/// Views sorted values as if each were repeated as often as it is counted.
 pub struct Counted<'a> {
     values: &'a [f64],
     counts: &'a [Count],
-    /// The total count before each run of [`Self::RUN`], and after the last.
+    /// This holds the total count before each run of [`Self::RUN`] values, and after the last run.
     before: Vec<usize>,
 }
 
@@ -138,15 +140,15 @@ impl<'a> Counted<'a> {
         }
     }
 
-    /// The place of the value of this rank, and how many of its copies come earlier.
+    /// Returns the index of the value of this rank, and how many of its copies come earlier.
     fn find(&self, rank: usize) -> (usize, usize) {
         let run = self.before.partition_point(|&before| before <= rank) - 1;
-        let (mut place, mut left) = (run * Self::RUN, rank - self.before[run]);
-        while left >= self.counts[place].into() {
-            left -= usize::from(self.counts[place]);
-            place += 1;
+        let (mut index, mut left) = (run * Self::RUN, rank - self.before[run]);
+        while left >= self.counts[index].into() {
+            left -= usize::from(self.counts[index]);
+            index += 1;
         }
-        (place, left)
+        (index, left)
     }
 }
 
@@ -169,10 +171,10 @@ impl Ranked for Counted<'_> {
     }
 }
 
-/// Sorted values, less the one of rank `skipped`.
+/// Views sorted values without the one of rank `skipped`.
 pub struct AllButOne<'a> {
     values: &'a [f64],
-    /// Sums from the middle outwards, so that a wild value at one end spoils none of the others.
+    /// The cumulative sums run from the middle outwards, so that an outlier at one end spoils none of the others.
     running: Vec<f64>,
     pub skipped: usize,
 }
@@ -183,12 +185,12 @@ impl<'a> AllButOne<'a> {
         if with_sums {
             let middle = values.len() / 2;
             running.resize(values.len() + 1, 0.0);
-            (middle..values.len()).for_each(|rank| {
-                running[rank + 1] = running[rank] + (values[rank] - values[middle])
-            });
-            (0..middle).rev().for_each(|rank| {
-                running[rank] = running[rank + 1] - (values[rank] - values[middle])
-            });
+            for rank in middle..values.len() {
+                running[rank + 1] = running[rank] + (values[rank] - values[middle]);
+            }
+            for rank in (0..middle).rev() {
+                running[rank] = running[rank + 1] - (values[rank] - values[middle]);
+            }
         }
         Self {
             values,

@@ -5,19 +5,20 @@ use std::sync::OnceLock;
 
 use super::aggregate::{Aggregate, Kind};
 use super::columns::StatisticColumns;
-use super::formula::{Statistic, place_of};
-use super::moments::{Gauge, Moment, TERMS};
+use super::formula::{Statistic, index_or_insert};
+use super::moments::{CANCELLATION_LIMIT, Moment, ShiftScale, TERMS};
 use super::order::{AllButOne, Counted, Positional};
 use crate::error::Result;
+use crate::expr::Expr;
 use crate::linalg::vector::vectorised;
 use crate::linalg::wide::counted_sum;
 use crate::parallel;
 use crate::rows::{Count, Rows, Shared, ascending, dense_ranks, expand, total};
 
-/// Units that are summed at a time, so that their terms stay in cache.
+/// This many units are summed at a time, so that their terms stay in cache.
 const RUN: usize = 4096;
 
-/// How an aggregate is computed. Numbers are places among the arguments and among the summed terms.
+/// A route says how an aggregate is computed. Its numbers are indices into the arguments and the summed terms.
 enum Route {
     Moment(Moment, [usize; 2], Vec<usize>),
     Positional(Positional, usize),
@@ -27,26 +28,58 @@ enum Route {
     Plain,
 }
 
-/// A per-row expression, with what has been worked out about it.
+impl Route {
+    /// Chooses the route of an aggregate, and registers the arguments and the products of arguments that it needs.
+    fn new(aggregate: &Aggregate, exprs: &mut Vec<Expr>, products: &mut Vec<Vec<usize>>) -> Self {
+        let mut argument = |index: usize| {
+            index_or_insert(
+                exprs,
+                aggregate.arguments[index.min(aggregate.arguments.len() - 1)].clone(),
+            )
+        };
+        match aggregate.kind {
+            _ if aggregate.is_nested() => Self::Plain,
+            Kind::Count => Self::Count,
+            Kind::Groups => Self::Groups,
+            Kind::Positional(positional) => Self::Positional(positional, argument(0)),
+            Kind::Spearman => Self::Spearman([argument(0), argument(1)]),
+            Kind::Moment(moment) => {
+                let pair = [argument(0), argument(1)];
+                Self::Moment(
+                    moment,
+                    pair,
+                    TERMS[..moment.terms()]
+                        .iter()
+                        .map(|term| {
+                            index_or_insert(products, term.iter().map(|&side| pair[side]).collect())
+                        })
+                        .collect(),
+                )
+            }
+        }
+    }
+}
+
+/// Holds the values of a per-row expression, and caches their order and ranks.
 struct Argument {
     values: Shared<f64>,
-    gauge: Gauge,
-    /// The values in order, and the unit of each.
+    scaling: ShiftScale,
+    /// This caches the sorted values, and the unit that each belongs to.
     sorted: OnceLock<(Vec<f64>, Vec<u32>)>,
     levels: OnceLock<(Vec<u32>, usize)>,
 }
 
 pub struct Weighted {
-    /// Each statistic, with the places of its aggregates.
+    /// Each statistic is paired with the indices of its aggregates.
     statistics: Vec<(Statistic, Vec<usize>)>,
     aggregates: Vec<(Aggregate, Route)>,
     arguments: Vec<Argument>,
-    /// Each unit's sum of each term.
+    /// For each term, this holds its sum over the rows of each unit.
     terms: Vec<Vec<f64>>,
-    /// The term that counts a unit's rows, unless each row is a unit.
+    /// This is the index of the term that counts a unit's rows. It is `None` if each row is a unit.
     sizes: Option<usize>,
     unit_of_row: Option<Shared<u32>>,
-    sheet: StatisticColumns,
+    columns: StatisticColumns,
 }
 
 /// One resample, with the sums of its terms.
@@ -57,10 +90,10 @@ struct Resample<'a> {
 }
 
 impl Weighted {
-    /// The sheet's `groups` are the units.
+    /// Prepares the statistics for resampling. The number of units is `columns.groups`.
     pub fn new(
         statistics: &[Statistic],
-        sheet: StatisticColumns,
+        columns: StatisticColumns,
         unit_of_row: Option<Shared<u32>>,
     ) -> Result<Self> {
         let (mut aggregates, mut exprs, mut products) = (Vec::new(), Vec::new(), Vec::new());
@@ -72,74 +105,31 @@ impl Weighted {
                     statistic
                         .aggregates
                         .iter()
-                        .map(|aggregate| place_of(&mut aggregates, aggregate.clone()))
+                        .map(|aggregate| index_or_insert(&mut aggregates, aggregate.clone()))
                         .collect(),
                 )
             })
             .collect();
         let sizes = unit_of_row
             .as_ref()
-            .map(|_| place_of(&mut products, Vec::new()));
+            .map(|_| index_or_insert(&mut products, Vec::new()));
         let route = |aggregate: Aggregate| {
-            let mut argument = |index: usize| {
-                place_of(
-                    &mut exprs,
-                    aggregate.arguments[index.min(aggregate.arguments.len() - 1)].clone(),
-                )
-            };
-            let route = match aggregate.kind {
-                _ if aggregate.is_nested() => Route::Plain,
-                Kind::Count => Route::Count,
-                Kind::Groups => Route::Groups,
-                Kind::Positional(positional) => Route::Positional(positional, argument(0)),
-                Kind::Spearman => Route::Spearman([argument(0), argument(1)]),
-                Kind::Moment(moment) => {
-                    let pair = [argument(0), argument(1)];
-                    Route::Moment(
-                        moment,
-                        pair,
-                        TERMS[..moment.terms()]
-                            .iter()
-                            .map(|term| {
-                                place_of(
-                                    &mut products,
-                                    term.iter().map(|&side| pair[side]).collect(),
-                                )
-                            })
-                            .collect(),
-                    )
-                }
-            };
+            let route = Route::new(&aggregate, &mut exprs, &mut products);
             (aggregate, route)
         };
         let aggregates = aggregates.into_iter().map(route).collect();
         let argument = |values: Shared<f64>| Argument {
-            gauge: Gauge::of(&values),
+            scaling: ShiftScale::of(&values),
             values,
             sorted: OnceLock::new(),
             levels: OnceLock::new(),
         };
         let arguments: Vec<Argument> = exprs
             .iter()
-            .map(|expr| sheet.values(expr).map(argument))
+            .map(|expr| columns.values(expr).map(argument))
             .collect::<Result<_>>()?;
         let summed = |factors: &Vec<usize>| {
-            let mut by_row = vec![1.0; sheet.height];
-            for Argument { values, gauge, .. } in factors.iter().map(|&factor| &arguments[factor]) {
-                by_row
-                    .iter_mut()
-                    .zip(values.iter())
-                    .for_each(|(product, &value)| *product *= gauge.read(value));
-            }
-            let Some(unit_of_row) = &unit_of_row else {
-                return by_row;
-            };
-            let mut by_unit = vec![0.0; sheet.groups];
-            unit_of_row
-                .iter()
-                .zip(by_row)
-                .for_each(|(&unit, value)| by_unit[unit as usize] += value);
-            by_unit
+            unit_totals(factors, &arguments, &columns, unit_of_row.as_deref())
         };
         Ok(Self {
             terms: products.iter().map(summed).collect(),
@@ -148,15 +138,15 @@ impl Weighted {
             arguments,
             sizes,
             unit_of_row,
-            sheet,
+            columns,
         })
     }
 
     pub fn units(&self) -> usize {
-        self.sheet.groups
+        self.columns.groups
     }
 
-    /// Each resample's value of each statistic.
+    /// Computes every statistic on each resample.
     pub fn values(&self, resamples: &[&[Count]]) -> Vec<Vec<f64>> {
         let of_resample = |resample: Resample| {
             let mut gathered = vec![None; self.arguments.len()];
@@ -167,7 +157,7 @@ impl Weighted {
                 .collect();
             self.statistics
                 .iter()
-                .map(|(statistic, places)| statistic.combine(|index| values[places[index]]))
+                .map(|(statistic, indices)| statistic.combine(|index| values[indices[index]]))
                 .collect()
         };
         self.summed(resamples)
@@ -176,7 +166,7 @@ impl Weighted {
             .collect()
     }
 
-    /// Each run of terms is fetched once, and serves all the resamples.
+    /// Sums the terms for each resample. Each run of terms is fetched once, and serves all the resamples.
     fn summed<'a>(&self, resamples: &[&'a [Count]]) -> Vec<Resample<'a>> {
         let mut summed: Vec<Resample> = resamples
             .iter()
@@ -186,11 +176,11 @@ impl Weighted {
                 sums: vec![0.0; self.terms.len()],
             })
             .collect();
-        for run in parallel::blocks(self.sheet.groups, RUN) {
+        for run in parallel::blocks(self.columns.groups, RUN) {
             for Resample { counts, sums, .. } in &mut summed {
-                sums.iter_mut().zip(&self.terms).for_each(|(sum, term)| {
-                    *sum += counted_sum(&term[run.clone()], &counts[run.clone()], 0.0)
-                });
+                for (sum, term) in sums.iter_mut().zip(&self.terms) {
+                    *sum += counted_sum(&term[run.clone()], &counts[run.clone()], 0.0);
+                }
             }
         }
         summed
@@ -212,16 +202,16 @@ impl Weighted {
         match route {
             Route::Count => rows,
             Route::Groups => *units,
-            Route::Plain => self.plainly(aggregate, counts),
+            Route::Plain => self.by_definition(aggregate, counts),
             Route::Spearman(pair) => self.spearman(*pair, &self.by_row(counts)),
             Route::Moment(moment, pair, terms) => {
                 let value = moment.of_sums(
                     rows,
                     std::array::from_fn(|index| terms.get(index).map_or(0.0, |&term| sums[term])),
-                    pair.map(|argument| self.arguments[argument].gauge),
+                    pair.map(|argument| self.arguments[argument].scaling),
                 );
                 if value.is_nan() {
-                    self.plainly(aggregate, counts)
+                    self.by_definition(aggregate, counts)
                 } else {
                     value
                 }
@@ -244,9 +234,9 @@ impl Weighted {
         })
     }
 
-    fn plainly(&self, aggregate: &Aggregate, counts: &[Count]) -> f64 {
+    fn by_definition(&self, aggregate: &Aggregate, counts: &[Count]) -> f64 {
         let resample = self
-            .sheet
+            .columns
             .take(Rows::List(&expand(&self.by_row(counts))), total(counts));
         resample.aggregate(aggregate).unwrap_or(f64::NAN)
     }
@@ -265,17 +255,17 @@ impl Weighted {
         })
     }
 
-    /// Twice each distinct value's rank less the middle rank is a whole number, from a running count.
+    /// Computes Spearman's correlation without sorting again. Twice a value's centred rank is a whole number, which a
+    /// running count gives.
     fn spearman(&self, pair: [usize; 2], counts: &[Count]) -> f64 {
         let total = total(counts) as i64;
         let [(x_levels, x, xx), (y_levels, y, yy)] = pair.map(|argument| {
             let Argument { values, levels, .. } = &self.arguments[argument];
             let (levels, distinct) = parallel::once(levels, || dense_ranks(values));
             let mut ranks = vec![0i32; *distinct];
-            levels
-                .iter()
-                .zip(counts)
-                .for_each(|(&level, &count)| ranks[level as usize] += i32::from(count));
+            for (&level, &count) in levels.iter().zip(counts) {
+                ranks[level as usize] += i32::from(count);
+            }
             let (mut below, mut squares) = (0, 0.0);
             for rank in &mut ranks {
                 let tied = i64::from(*rank);
@@ -295,7 +285,7 @@ impl Weighted {
         products.sum::<f64>() / (xx * yy).sqrt()
     }
 
-    /// Whether [`Self::without_each`] can serve.
+    /// Whether [`Self::without_each`] supports all of the statistics.
     pub fn downdates(&self) -> bool {
         self.aggregates.iter().all(|(_, route)| match route {
             Route::Moment(..) | Route::Count | Route::Groups => true,
@@ -304,8 +294,8 @@ impl Weighted {
         })
     }
 
-    /// For each statistic, its value without one copy of each unit in turn, in linear time.
-    /// A unit that was not drawn gets any value.
+    /// Returns each statistic's value without one copy of each unit in turn, in linear time.
+    /// The value for a unit that was not drawn is arbitrary.
     pub fn without_each(&self, counts: &[Count]) -> Vec<Vec<f64>> {
         let resample = self.summed(&[counts]).remove(0);
         let values: Vec<Vec<f64>> = self
@@ -313,15 +303,16 @@ impl Weighted {
             .iter()
             .map(|(aggregate, route)| self.downdated(aggregate, route, &resample))
             .collect();
-        let combined = |(statistic, places): &(Statistic, Vec<usize>)| match statistic.is_lone() {
-            true => values[places[0]].clone(),
+        let combined = |(statistic, indices): &(Statistic, Vec<usize>)| match statistic.is_lone() {
+            true => values[indices[0]].clone(),
             false => (0..counts.len())
-                .map(|unit| statistic.combine(|index| values[places[index]][unit]))
+                .map(|unit| statistic.combine(|index| values[indices[index]][unit]))
                 .collect(),
         };
         self.statistics.iter().map(combined).collect()
     }
 
+    /// Computes one aggregate without one copy of each unit in turn.
     fn downdated(
         &self,
         aggregate: &Aggregate,
@@ -346,7 +337,7 @@ impl Weighted {
             Route::Groups => vec![units - 1.0; counts.len()],
             Route::Moment(moment, pair, terms) => {
                 let mut values = rows;
-                let gauges = pair.map(|argument| self.arguments[argument].gauge);
+                let scalings = pair.map(|argument| self.arguments[argument].scaling);
                 let [a, b, c, d, e] = std::array::from_fn(|index| terms[index % terms.len()])
                     .map(|term: usize| (sums[term], &self.terms[term][..values.len()]));
                 vectorised(
@@ -362,11 +353,12 @@ impl Weighted {
                             ];
                             // A unit that held nearly all of a sum of squares leaves only rounding errors behind.
                             let is_lost = moment.terms() > 1
-                                && (left[1] < 1e-5 * b.0 || left[3] < 1e-5 * d.0);
+                                && (left[1] < CANCELLATION_LIMIT * b.0
+                                    || left[3] < CANCELLATION_LIMIT * d.0);
                             *value = if is_lost {
                                 f64::NAN
                             } else {
-                                moment.of_sums(*value, left, gauges)
+                                moment.of_sums(*value, left, scalings)
                             };
                         }
                     },
@@ -378,24 +370,59 @@ impl Weighted {
                 {
                     let mut counts = counts.to_vec();
                     counts[unit] -= 1;
-                    *value = self.plainly(aggregate, &counts);
+                    *value = self.by_definition(aggregate, &counts);
                 }
                 values
             }
             Route::Positional(positional, argument) => {
-                let (sorted, order) = self.sorted(*argument);
-                let places = expand(&Rows::List(order).gather(counts));
-                let sorted = Rows::List(&places).gather(sorted);
-                let mut rest =
-                    AllButOne::new(&sorted, matches!(positional, Positional::Trimmed(_)));
-                let mut values = rows;
-                for (rank, &place) in places.iter().enumerate() {
-                    rest.skipped = rank;
-                    values[order[place as usize] as usize] = positional.of(&rest);
-                }
-                values
+                self.downdated_positional(*positional, *argument, counts, rows)
             }
             Route::Spearman(_) | Route::Plain => unreachable!("these do not downdate"),
         }
     }
+
+    /// Overwrites `values` with an order statistic that leaves out one copy of each drawn row in turn.
+    fn downdated_positional(
+        &self,
+        positional: Positional,
+        argument: usize,
+        counts: &[Count],
+        mut values: Vec<f64>,
+    ) -> Vec<f64> {
+        let (sorted, order) = self.sorted(argument);
+        let indices = expand(&Rows::List(order).gather(counts));
+        let sorted = Rows::List(&indices).gather(sorted);
+        let mut rest = AllButOne::new(&sorted, matches!(positional, Positional::Trimmed(_)));
+        for (rank, &position) in indices.iter().enumerate() {
+            rest.skipped = rank;
+            values[order[position as usize] as usize] = positional.of(&rest);
+        }
+        values
+    }
+}
+
+/// Multiplies the arguments that `factors` lists, after shifting and scaling, and sums the products within each unit.
+fn unit_totals(
+    factors: &[usize],
+    arguments: &[Argument],
+    columns: &StatisticColumns,
+    unit_of_row: Option<&[u32]>,
+) -> Vec<f64> {
+    let mut by_row = vec![1.0; columns.height];
+    for Argument {
+        values, scaling, ..
+    } in factors.iter().map(|&factor| &arguments[factor])
+    {
+        for (product, &value) in by_row.iter_mut().zip(values.iter()) {
+            *product *= scaling.read(value);
+        }
+    }
+    let Some(unit_of_row) = unit_of_row else {
+        return by_row;
+    };
+    let mut by_unit = vec![0.0; columns.groups];
+    for (&unit, value) in unit_of_row.iter().zip(by_row) {
+        by_unit[unit as usize] += value;
+    }
+    by_unit
 }
