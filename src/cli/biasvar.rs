@@ -1,4 +1,4 @@
-//! `biasvar`.
+//! This module defines and runs the `biasvar` command.
 
 use clap::Args;
 use serde::Serialize;
@@ -69,27 +69,28 @@ impl Run for Biasvar {
             None => self.real_data(job)?,
         };
         let example = generator.example()?;
-        let lineup = self
+        let candidates = self
             .models
             .space(&problem, example.target.task(), false, job)?
             .lineup(&example)?;
         let truth = Some(&generator).filter(|_| self.truth.is_some());
-        let plot_fit = job.plot_fit(|| figures::plot_fits(&lineup, &example, &problem, truth))?;
-        let found = decompose(
-            &lineup,
+        let plot_fit =
+            job.plot_fit(|| figures::plot_fits(&candidates, &example, &problem, truth))?;
+        let decompositions = decompose(
+            &candidates,
             &generator,
             self.sigma,
             self.replicates,
             job.context(0.95),
             &mut job.diagnostics,
         )?;
-        let best = Decomposition::best(&found);
+        let best = Decomposition::best(&decompositions);
         let make = |kind: &TableKind| {
             if *kind == TableKind::Summary {
-                summary(&lineup, &found, best)
+                summary(&candidates, &decompositions, best)
             } else {
                 let lines = self.draw.is_empty().then(|| problem.frame.lines());
-                points(&lineup, &found, &generator, lines.as_deref())
+                points(&candidates, &decompositions, &generator, lines.as_deref())
             }
         };
         let method = match (&self.truth, self.rows) {
@@ -105,8 +106,8 @@ impl Run for Biasvar {
             method,
             are_points: !self.draw.is_empty(),
             tables: job.tables.iter().map(make).collect(),
-            finding: finding(&lineup, &found, best),
-            plot: job.plot(|| figures::trade_off(&lineup.candidates, &found, best)),
+            finding: finding(&candidates, &decompositions, best),
+            plot: job.plot(|| figures::trade_off(&candidates.candidates, &decompositions, best)),
             plot_fit,
             ..Report::of(&problem, &example)
         })

@@ -1,4 +1,4 @@
-//! `complexity`.
+//! This module defines and runs the `complexity` command.
 
 use clap::Args;
 use serde::Serialize;
@@ -50,13 +50,13 @@ impl Run for Complexity {
             &[("--sigma", self.sigma.is_some() && has_classes)],
             "on classes",
         )?;
-        let lineup = self
+        let candidates = self
             .models
             .space(&problem, data.target.task(), false, job)?
             .lineup(data)?;
-        let plot_fit = job.plot_fit(|| figures::plot_fits(&lineup, data, &problem, None))?;
-        let found = complexity(
-            &lineup,
+        let plot_fit = job.plot_fit(|| figures::plot_fits(&candidates, data, &problem, None))?;
+        let results = complexity(
+            &candidates,
             data,
             self.sigma,
             self.replicates,
@@ -66,12 +66,12 @@ impl Run for Complexity {
         Ok(Report {
             method: format!("{} simulated targets", self.replicates),
             tables: vec![summary(
-                &lineup.candidates,
-                &found,
+                &candidates.candidates,
+                &results,
                 data.target.outputs() == 2,
             )],
-            finding: finding(&lineup.candidates, &found, data.height()),
-            plot: job.plot(|| figures::degrees_of_freedom(&lineup.candidates, &found)),
+            finding: finding(&candidates.candidates, &results, data.height()),
+            plot: job.plot(|| figures::degrees_of_freedom(&candidates.candidates, &results)),
             plot_fit,
             ..Report::of(&problem, data)
         })

@@ -1,4 +1,5 @@
-//! Writes a finished run: messages first, then files, all or none, then standard output.
+//! This module writes a finished run: first the messages, then the files (all or none), then
+//! standard output.
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -15,7 +16,7 @@ use crate::present::Report;
 use crate::report::plot::render;
 use crate::report::{Table, write_csv, write_json, write_table};
 
-/// The entries of some serialised groups of options, less those that were not given.
+/// Merges an array of serialised groups of options, leaving out the options that were not given.
 pub fn given_settings(groups: Value) -> Map<String, Value> {
     let entries = groups
         .as_array()
@@ -129,7 +130,7 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
 
 type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;
 
-/// A reader such as `head` may stop once it has enough of the result, which is no failure.
+/// Treats a broken pipe as success, because a reader such as `head` may stop once it has enough.
 pub fn unless_reader_left(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|error| {
         if error.kind() == io::ErrorKind::BrokenPipe {

@@ -1,4 +1,4 @@
-//! One run of a subcommand: its files, the tables that it must make, and what it has to say.
+//! A job is one run of a subcommand. It tracks the files, the tables to make and the diagnostics.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ pub struct Job<'a> {
     pub common: &'a Common,
     pub diagnostics: Diagnostics,
     pub format: Format,
-    /// The tables to make, in order.
+    /// The run makes these tables, in this order.
     pub tables: Vec<TableKind>,
     pub work_dir: Option<Arc<WorkDir>>,
     inputs: Vec<Handle>,
@@ -108,22 +108,22 @@ impl<'a> Job<'a> {
         self.tables.contains(&table)
     }
 
-    /// The figure for `--plot`, which is made only if that is given.
+    /// Makes the figure for `--plot`, if that option was given.
     pub fn plot(&self, make: impl FnOnce() -> Figure) -> Option<Figure> {
         self.common.output.plot.is_some().then(make)
     }
 
-    /// The figure for `--plot-fit`, which is made only if that is given.
+    /// Makes the figure for `--plot-fit`, if that option was given.
     pub fn plot_fit(&self, make: impl FnOnce() -> Result<Figure>) -> Result<Option<Figure>> {
         self.common.output.plot_fit.is_some().then(make).transpose()
     }
 
-    /// Whether the result is the terminal's overview, rather than tables that were asked for.
+    /// Says whether the output is the terminal's overview, rather than tables that were asked for.
     pub fn is_overview(&self) -> bool {
         self.format == Format::Table && self.common.output.table.is_empty()
     }
 
-    /// Finds before the work what would make writing fail after it.
+    /// Checks the output paths first, so that a long run does not fail only when it writes.
     fn check_destinations(&self) -> Result<()> {
         let output = &self.common.output;
         if let Some(other) = output.plot.iter().chain(&output.plot_fit).find(|path| {
@@ -169,7 +169,7 @@ impl<'a> Job<'a> {
                 .find(|&ancestor| folder_of(ancestor).exists())
                 .filter(|_| is_made_later);
             let destination = Destination::of(existing.unwrap_or(&path))
-                .and_then(|found| found.check().map(|()| found));
+                .and_then(|destination| destination.check().map(|()| destination));
             let destination = match destination.map_err(|source| write_error(&path, &source))? {
                 _ if is_made_later => path.clone(),
                 Destination::File(file) => file,
@@ -189,7 +189,7 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// The file in `--out-dir` that holds a table.
+    /// Returns the path of a table's file in `--out-dir`.
     pub fn file_of_table(&self, folder: &Path, table: &str) -> PathBuf {
         let extension = match self.format {
             Format::Csv => "csv",
@@ -199,7 +199,7 @@ impl<'a> Job<'a> {
         folder.join(format!("{table}.{extension}"))
     }
 
-    /// The paths that the run is known to write.
+    /// Lists the paths that the run is known to write.
     fn destinations(&self) -> Vec<PathBuf> {
         let output = &self.common.output;
         let named = [
@@ -217,7 +217,7 @@ impl<'a> Job<'a> {
         named.map(PathBuf::from).chain(tables).collect()
     }
 
-    /// Keeps every output off the files that a `--command` may run.
+    /// Refuses any output that would replace a file which `--command` may run.
     pub fn protect_scripts(&mut self, command: &str) -> Result<()> {
         self.inputs.extend(
             possible_scripts(command)
@@ -244,19 +244,19 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Whether the file that was opened last is the main one again.
+    /// Says whether the file that was opened last is the same as the main file.
     pub fn reopened_main_file(&self) -> bool {
         matches!(&self.inputs[..], [first, .., last] if first == last)
     }
 
-    /// Reads the main file as a problem of prediction.
+    /// Reads the main file as a prediction problem, and warns of features that leak the target.
     pub fn read_problem(&mut self, request: &Request) -> Result<Problem> {
         let problem = Problem::prepare(self.open()?, request, &mut self.diagnostics)?;
         warn_of_leaks(&problem, &mut self.diagnostics);
         Ok(problem)
     }
 
-    /// The run's main file.
+    /// Opens the run's main file, or standard input if none was named.
     pub fn open(&mut self) -> Result<Source> {
         let file = self.common.file.as_deref();
         if file.is_none() && std::io::stdin().is_terminal() {

@@ -1,4 +1,4 @@
-//! Man pages and shell completions, made from the options' definitions.
+//! This module generates man pages and shell completions from the options' definitions.
 
 use std::io::Write;
 use std::path::Path;

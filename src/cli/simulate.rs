@@ -1,4 +1,4 @@
-//! `simulate`.
+//! This module defines and runs the `simulate` command.
 
 use clap::Args;
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! `split`.
+//! This module defines and runs the `split` command.
 
 use std::path::Path;
 
@@ -40,7 +40,7 @@ pub struct Split {
 struct Input {
     frame: Frame,
     keys: Keys,
-    /// The file's rows that satisfy `--where`; the frame has those of them that can be used.
+    /// These rows of the file satisfy `--where`. The frame holds those of them that can be used.
     selected: Vec<u32>,
 }
 
@@ -54,13 +54,13 @@ impl Run for Split {
         self.parts
             .iter()
             .try_for_each(|_| self.splits.refuse_folds("with --parts"))?;
-        let design = self.splits.design(false)?;
+        let scheme = self.splits.design(false)?;
         job.offer(&[TableKind::Rows], &[])?;
         let Input {
             frame,
             keys,
             selected,
-        } = self.read(job, design)?;
+        } = self.read(job, scheme)?;
         let (rows, seed) = (frame.height(), self.common.output.seed);
         let cells = frame.raw_rows()?;
         let origins: Vec<u32> = frame.file_rows().iter().map(|row| row as u32).collect();
@@ -92,7 +92,7 @@ impl Run for Split {
         } else {
             let plan = Plan::new(
                 self.splits
-                    .fitted_to(design, &keys, rows, &mut job.diagnostics),
+                    .fitted_to(scheme, &keys, rows, &mut job.diagnostics),
                 &keys,
                 rows,
                 seed,
@@ -122,7 +122,7 @@ impl Run for Split {
             )
         };
         if !wants_files
-            && matches!(design, CvScheme::Forward { share: None, .. })
+            && matches!(scheme, CvScheme::Forward { share: None, .. })
             && self.parts.is_none()
         {
             job.diagnostics.note("each fold is to be predicted from earlier rows only, and the earliest are in no fold; --out-dir writes the training sets");
@@ -152,7 +152,7 @@ impl Run for Split {
                     &selected,
                     &origins,
                     &repeats,
-                    self.parts.is_none() && !is_holdout(design),
+                    self.parts.is_none() && !is_holdout(scheme),
                 )]
             },
             ..Report::default()
@@ -161,8 +161,8 @@ impl Run for Split {
 }
 
 impl Split {
-    /// With a target, the rows and strata are those that `cv` would have.
-    fn read(&self, job: &mut Job, design: CvScheme) -> Result<Input> {
+    /// Reads the file. If a target is named, the rows and strata are the same as in `cv`.
+    fn read(&self, job: &mut Job, scheme: CvScheme) -> Result<Input> {
         let input = &self.common.input;
         let (keys, check_dependence) = (
             self.splits.key_columns(),
@@ -202,13 +202,14 @@ impl Split {
         } = job.read_problem(&request)?;
         Ok(Input {
             frame,
-            keys: keys_for(&data, design).into_owned(),
+            keys: keys_for(&data, scheme).into_owned(),
             selected,
         })
     }
 }
 
-/// Files of an earlier split are the user's to delete, but a pattern such as `fold*` would pick them up.
+/// Warns of files left by an earlier split. They are the user's to delete, but a pattern such as
+/// `fold*` would pick them up.
 fn warn_of_leftovers(job: &mut Job, folder: &Path, files: &[Table]) {
     let written: foldhash::HashSet<&str> = files.iter().map(|file| file.name.as_str()).collect();
     let stems = std::fs::read_dir(folder)

@@ -1,4 +1,4 @@
-//! `cv`, `loocv`, `select` and `select-degree`.
+//! This module defines and runs `cv`, `loocv`, `select` and `select-degree`.
 
 use clap::Args;
 use serde::Serialize;
@@ -107,11 +107,11 @@ impl Run for Validate {
     }
 }
 
-/// `loocv`, which is `cv` with its split settled.
+/// The `loocv` command is `cv` with `--loo` implied.
 #[derive(Serialize)]
 pub struct LeaveOneOut(pub Validate);
 
-/// The question that a run asks of its candidates.
+/// A run either estimates its candidates' errors or chooses among them.
 #[derive(Clone, Copy)]
 enum Question<'a> {
     Error,
@@ -171,7 +171,7 @@ impl Validate {
         };
         let mut splits = self.splits.clone();
         splits.loo |= matches!(question, Question::LeaveOneOutError);
-        let design = splits.design(self.test_share.is_some())?;
+        let scheme = splits.design(self.test_share.is_some())?;
         refuse_unused(
             &[(
                 "--show-leak",
@@ -201,16 +201,16 @@ impl Validate {
             splits_rows: true,
             ..self.target.request(&self.common)?
         })?;
-        self.offer_tables(job, design, question, true)?;
+        self.offer_tables(job, scheme, question, true)?;
 
         let mut problem = job.read_problem(&request)?;
         let has_classes = problem.data.target.classes().is_some();
-        self.offer_tables(job, design, question, has_classes)?;
+        self.offer_tables(job, scheme, question, has_classes)?;
         let (learning, new) = self.read_others(job, &mut problem)?;
         let validation = Validation {
             space: models.space(&problem, problem.data.target.task(), select.is_some(), job)?,
-            design: splits.fitted_to(
-                design,
+            scheme: splits.fitted_to(
+                scheme,
                 &learning.data.keys,
                 learning.data.height(),
                 &mut job.diagnostics,
@@ -257,12 +257,12 @@ impl Validate {
     fn offer_tables(
         &self,
         job: &mut Job,
-        design: CvScheme,
+        scheme: CvScheme,
         question: Question,
         has_classes: bool,
     ) -> Result<()> {
         let is_choosing = matches!(question, Question::Choice(_));
-        let has_folds = !matches!(design, CvScheme::Bootstrap { .. });
+        let has_folds = !matches!(scheme, CvScheme::Bootstrap { .. });
         let has_usual_folds = has_folds && matches!(question, Question::Error);
         let usual = [
             (TableKind::New, self.predict.is_some()),
@@ -294,7 +294,8 @@ impl Validate {
         job.offer(&usual, &on_request)
     }
 
-    /// The learning and test rows, and the rows to predict.
+    /// Reads the files of `--test` and `--predict`. Returns the learning and test sets, and the
+    /// rows to predict.
     fn read_others(
         &self,
         job: &mut Job,
@@ -307,12 +308,12 @@ impl Validate {
         ) -> Result<Option<T>> {
             let Some(file) = file else { return Ok(None) };
             let earlier = std::mem::take(&mut job.diagnostics);
-            let found = job
+            let contents = job
                 .open_other(file)
                 .and_then(|source| read(source, &mut job.diagnostics));
             let about_file = std::mem::replace(&mut job.diagnostics, earlier);
             job.diagnostics.absorb_from_file(about_file, file);
-            found
+            contents
                 .map(Some)
                 .map_err(|error| error.within(&format!("in {}", quoted(file))))
         }
@@ -372,7 +373,7 @@ impl Validate {
         })
     }
 
-    /// Refuses before the work what could not be delivered after it.
+    /// Refuses, before any fitting, a request that could not be met afterwards.
     fn refuse_early(
         &self,
         job: &Job,

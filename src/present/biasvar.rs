@@ -1,4 +1,4 @@
-//! The tables and the finding of `biasvar`.
+//! This module builds the tables and the finding of `biasvar`.
 
 use super::identities::Identities;
 use super::words::figure;
@@ -10,22 +10,23 @@ use crate::named::Named;
 use crate::report::{Audience, Cells, Table, interval_glyphs};
 use crate::rows::Rows;
 
-/// `lines` are those of the points in their file, unless the points were drawn.
+/// Tabulates bias and variance at each point. `lines` holds each point's line in its file, and is
+/// `None` if the points were drawn.
 pub fn points(
-    lineup: &Candidates,
-    found: &[Decomposition],
+    candidates: &Candidates,
+    decompositions: &[Decomposition],
     generator: &DataGenerator,
     lines: Option<&[u32]>,
 ) -> Table {
-    let (identities, points) = (Identities::new(&lineup.candidates), &generator.points);
-    let repeated: Vec<u32> = found
+    let (identities, points) = (Identities::new(&candidates.candidates), &generator.points);
+    let repeated: Vec<u32> = decompositions
         .iter()
         .flat_map(|_| 0..points.height() as u32)
         .collect();
     let rows = Rows::List(&repeated);
     let mut table = Table::of_runs(
         "points",
-        (0..found.len()).map(|candidate| identities.row(candidate)),
+        (0..decompositions.len()).map(|candidate| identities.row(candidate)),
         points.height(),
     );
     table = match lines {
@@ -45,19 +46,19 @@ pub fn points(
     table = table.with(
         "prediction",
         Cells::Numbers(
-            found
+            decompositions
                 .iter()
-                .flat_map(|own| own.prediction.iter().copied())
+                .flat_map(|decomposition| decomposition.prediction.iter().copied())
                 .collect(),
         ),
     );
-    for (place, (name, _)) in found[0].parts.iter().enumerate() {
+    for (index, (name, _)) in decompositions[0].parts.iter().enumerate() {
         table = table.with(
             name.name(),
             Cells::Numbers(
-                found
+                decompositions
                     .iter()
-                    .flat_map(|own| own.parts[place].1.iter().copied())
+                    .flat_map(|decomposition| decomposition.parts[index].1.iter().copied())
                     .collect(),
             ),
         );
@@ -75,32 +76,33 @@ pub fn points(
         })
 }
 
-pub fn summary(lineup: &Candidates, found: &[Decomposition], best: usize) -> Table {
-    let identities = Identities::new(&lineup.candidates);
+pub fn summary(candidates: &Candidates, decompositions: &[Decomposition], best: usize) -> Table {
+    let identities = Identities::new(&candidates.candidates);
     let glyphs = interval_glyphs(
-        &found
+        &decompositions
             .iter()
-            .map(|own| (own.mean(Part::Error), 0.0))
+            .map(|decomposition| (decomposition.mean(Part::Error), 0.0))
             .collect::<Vec<_>>(),
     );
-    let row = |(candidate, (own, glyph)): (usize, (&Decomposition, String))| {
-        own.means()
+    let row = |(candidate, (decomposition, glyph)): (usize, (&Decomposition, String))| {
+        decomposition
+            .means()
             .fold(identities.row(candidate), |row, (name, value)| {
                 row.with(name.name(), value)
             })
-            .with("train", own.train)
-            .with_if(found.len() > 1, "", glyph)
+            .with("train", decomposition.train)
+            .with_if(decompositions.len() > 1, "", glyph)
     };
     let mut table = identities
         .abridged(Table::of_rows(
             "summary",
-            found.iter().zip(glyphs).enumerate().map(row),
+            decompositions.iter().zip(glyphs).enumerate().map(row),
         ))
         .for_audience(Audience::Overview, &[""]);
-    table.marked = Some(best).filter(|_| found.len() > 1);
+    table.marked = Some(best).filter(|_| decompositions.len() > 1);
     table.for_audience(
         Audience::Detail,
-        if found[best].mean(Part::Bias2).is_finite() {
+        if decompositions[best].mean(Part::Bias2).is_finite() {
             &["bias2_noise"]
         } else {
             &[]
@@ -108,9 +110,9 @@ pub fn summary(lineup: &Candidates, found: &[Decomposition], best: usize) -> Tab
     )
 }
 
-pub fn finding(lineup: &Candidates, found: &[Decomposition], best: usize) -> String {
-    let part = |name: Part| figure(found[best].mean(name));
-    let parts = match found[best].mean(Part::Bias2).is_finite() {
+pub fn finding(candidates: &Candidates, decompositions: &[Decomposition], best: usize) -> String {
+    let part = |name: Part| figure(decompositions[best].mean(name));
+    let parts = match decompositions[best].mean(Part::Bias2).is_finite() {
         true => format!(
             "squared bias {}, variance {} and noise {}",
             part(Part::Bias2),
@@ -125,8 +127,12 @@ pub fn finding(lineup: &Candidates, found: &[Decomposition], best: usize) -> Str
     };
     format!(
         "The {}error, {} for {}, is {parts}.",
-        if found.len() > 1 { "least " } else { "" },
+        if decompositions.len() > 1 {
+            "least "
+        } else {
+            ""
+        },
         part(Part::Error),
-        lineup.candidates[best].label()
+        candidates.candidates[best].label()
     )
 }

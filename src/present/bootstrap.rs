@@ -1,10 +1,10 @@
-//! The bootstrap's tables and its finding.
+//! This module builds the tables and the finding of `bootstrap`.
 
 use super::words::{figure, interval_in_words};
 use crate::analysis::bootstrap::{Interval, Outcome};
 use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
 
-/// What a bootstrap was asked, as far as its tables and its finding tell.
+/// These are the options of a bootstrap that its tables and its finding mention.
 pub struct Question<'a> {
     pub level: f64,
     pub replicates: usize,
@@ -77,7 +77,7 @@ impl Question<'_> {
             outcome.statistic.clone()
         };
         let by = self.by.unwrap_or_default();
-        let subject = match (
+        let opening = match (
             &outcome.group,
             self.baseline.filter(|_| outcome.contrast.is_some()),
         ) {
@@ -88,7 +88,7 @@ impl Question<'_> {
             (None, _) => format!("{statistic} is"),
         };
         format!(
-            "{subject} {}{}, with standard error {}.",
+            "{opening} {}{}, with standard error {}.",
             figure(outcome.estimate),
             interval_in_words(self.level, interval.lower, interval.upper),
             figure(interval.se)

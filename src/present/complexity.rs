@@ -1,4 +1,4 @@
-//! The table and the finding of `complexity`.
+//! This module builds the table and the finding of `complexity`.
 
 use super::identities::Identities;
 use super::words::figure;
@@ -38,15 +38,15 @@ pub fn summary(candidates: &[Candidate], results: &[Complexity], has_two_classes
 pub fn finding(candidates: &[Candidate], results: &[Complexity], rows: usize) -> String {
     let df = |candidate: &usize| results[*candidate].df_simulated;
     let defined = (0..results.len()).filter(|candidate| df(candidate).is_finite());
-    let most = defined.max_by(|a, b| df(a).total_cmp(&df(b))).unwrap_or(0);
-    let subject = if results.len() > 1 {
+    let most_flexible = defined.max_by(|a, b| df(a).total_cmp(&df(b))).unwrap_or(0);
+    let opening = if results.len() > 1 {
         "The most flexible candidate"
     } else {
         "The fit"
     };
     format!(
-        "{subject}, {}, spends about {} degrees of freedom on {rows} rows.",
-        candidates[most].label(),
-        figure(df(&most))
+        "{opening}, {}, spends about {} degrees of freedom on {rows} rows.",
+        candidates[most_flexible].label(),
+        figure(df(&most_flexible))
     )
 }

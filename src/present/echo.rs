@@ -1,4 +1,4 @@
-//! Lets a table pass on the cells of a user's file.
+//! This module lets a table copy the cells of a user's file unchanged.
 
 use crate::input::{DecimalMark, RawRows};
 use crate::report::{Echo, Marks};

@@ -1,11 +1,11 @@
-//! How tables identify a candidate.
+//! This module builds the columns that identify a candidate in a table.
 
 use crate::model::{Candidate, HyperparameterValue};
 use crate::report::{Audience, Row, Table, Value};
 
 pub struct Identities<'a> {
     candidates: &'a [Candidate],
-    /// The tuning options in use.
+    /// These are the names of the hyperparameters that any candidate sets.
     settings: Vec<&'a str>,
 }
 
@@ -39,7 +39,7 @@ impl<'a> Identities<'a> {
         )
     }
 
-    /// In the overview, the label says it all.
+    /// Hides the `model` column from the overview, where the candidate's label is enough.
     pub fn abridged(&self, table: Table) -> Table {
         table.for_audience(Audience::Detail, &["model"])
     }

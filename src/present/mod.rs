@@ -1,4 +1,4 @@
-//! Turns the typed results of the analyses into tables, figures and a finding in words.
+//! This layer turns the typed results of the analyses into tables, figures and a finding in words.
 
 pub mod biasvar;
 pub mod bootstrap;

@@ -1,4 +1,4 @@
-//! All that a finished run has to show.
+//! A report holds everything that a finished run has to show.
 
 use crate::data::{Dataset, Problem};
 use crate::diagnostics::{counted, listed};
@@ -11,12 +11,12 @@ use crate::rows::distinct;
 pub struct Report {
     pub rows_read: usize,
     pub rows_used: usize,
-    /// Whether the rows were drawn only to compare fits at.
+    /// This is true if the rows are evaluation points, drawn only to compare the fits.
     pub are_points: bool,
     pub target: Option<String>,
     pub positive: Option<String>,
     pub features: Vec<String>,
-    /// What was done, in a few words.
+    /// This names the resampling method in a few words, for the heading.
     pub method: String,
     pub tables: Vec<Table>,
     pub finding: String,
@@ -25,7 +25,8 @@ pub struct Report {
 }
 
 impl Report {
-    /// One that has the problem's rows, features and the target of `data`.
+    /// Starts a report with the problem's row counts, features and target, and the positive class
+    /// of `data`.
     pub fn of(problem: &Problem, data: &Dataset) -> Self {
         let features = distinct(
             problem

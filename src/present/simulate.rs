@@ -1,4 +1,4 @@
-//! The tables and the finding of `simulate`.
+//! This module builds the tables and the finding of `simulate`.
 
 use super::words::figure;
 use crate::analysis::population::SamplingDistribution;
@@ -17,7 +17,7 @@ pub fn table_of(columns: NamedColumns) -> Table {
         })
 }
 
-/// `rows` is the size of each drawn data set.
+/// Tabulates each statistic's sampling distribution. `rows` is the size of each drawn data set.
 pub fn summary(results: &[SamplingDistribution], rows: usize) -> Table {
     let row = |result: &SamplingDistribution| {
         Row::default()

@@ -1,4 +1,5 @@
-//! The tables of `split`: a file's rows with their folds, or each training and test set.
+//! This module builds the tables of `split`: a file's rows with their folds, or each training and
+//! test set.
 
 use std::sync::Arc;
 
@@ -23,7 +24,7 @@ fn training_rows(sample: &Sample, rows: usize) -> Vec<u32> {
     }
 }
 
-/// Each row's fold, or for a holdout its side.
+/// Labels each row with its fold, or for a holdout with `train` or `test`.
 pub fn labels(plan: &Plan, repeat: usize, rows: usize) -> Factor {
     let splits = plan.repeat(repeat);
     let (members, levels): (Vec<Vec<u32>>, _) = match is_holdout(plan.design) {
@@ -51,7 +52,7 @@ pub fn labels(plan: &Plan, repeat: usize, rows: usize) -> Factor {
 }
 
 pub fn fold_files(plan: &Plan, rows: usize, file: impl Fn(String, &[u32]) -> Table) -> Vec<Table> {
-    // Padded numbers sort rightly in a listing.
+    // Numbers are padded with zeros so that a directory listing sorts them in order.
     let numbered = |stem: &str, index: usize, count: usize| {
         if count > 1 {
             format!("{stem}{:01$}-", index + 1, count.ilog10() as usize + 1)
@@ -76,7 +77,8 @@ pub fn fold_files(plan: &Plan, rows: usize, file: impl Fn(String, &[u32]) -> Tab
     files
 }
 
-/// The selected rows, once for each round. One that cannot be used has no fold.
+/// Lists the selected rows with their folds, once for each repeat. A row that was dropped has no
+/// fold.
 pub fn labelled_rows(
     cells: Arc<RawRows>,
     selected: &[u32],
@@ -85,17 +87,17 @@ pub fn labelled_rows(
     are_numbers: bool,
 ) -> Table {
     let mut used = origins.iter().enumerate().peekable();
-    let places: Vec<Option<usize>> = selected
+    let positions: Vec<Option<usize>> = selected
         .iter()
         .map(|row| {
             used.next_if(|(_, origin)| *origin == row)
-                .map(|(place, _)| place)
+                .map(|(position, _)| position)
         })
         .collect();
     let codes = repeats.iter().flat_map(|repeat| {
-        places
+        positions
             .iter()
-            .map(|place| place.map_or(NO_LEVEL, |place| repeat.codes[place]))
+            .map(|position| position.map_or(NO_LEVEL, |position| repeat.codes[position]))
     });
     let mut table = Table::echoing("rows", cells, selected.repeat(repeats.len()));
     if repeats.len() > 1 {

@@ -1,6 +1,6 @@
-//! Numbers and intervals as a finding words them.
+//! This module formats numbers and intervals for the sentence of a finding.
 
-/// A number in a sentence.
+/// Rounds a number to four significant digits, or says that it is undefined.
 pub fn figure(value: f64) -> String {
     if value.is_finite() {
         crate::diagnostics::rounded(value, 4)
@@ -9,7 +9,8 @@ pub fn figure(value: f64) -> String {
     }
 }
 
-/// " (95% interval 1.2 to 3.4)", or nothing if it is undefined.
+/// Returns text such as " (95% interval 1.2 to 3.4)", or an empty string if the interval is
+/// undefined.
 pub fn interval_in_words(level: f64, lower: f64, upper: f64) -> String {
     let percent = crate::diagnostics::rounded(100.0 * level, 8);
     match (lower.is_finite(), upper.is_finite()) {
@@ -25,7 +26,7 @@ pub fn interval_in_words(level: f64, lower: f64, upper: f64) -> String {
         }
         (true, true) => {}
     }
-    // Enough digits to tell the ends apart.
+    // A narrow interval gets enough digits to tell its ends apart.
     let digits =
         (2.0 + (lower.abs().max(upper.abs()) / (upper - lower)).log10()).clamp(4.0, 15.0) as usize;
     let [lower, upper] = [lower, upper].map(|end| crate::diagnostics::rounded(end, digits));

@@ -1,4 +1,5 @@
-//! CSV and JSON, at full precision. Rows are formatted in parallel and written in order.
+//! This module writes CSV and JSON at full precision. Rows are formatted in parallel and written in
+//! order.
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -25,7 +26,7 @@ fn write_rows(
     Ok(())
 }
 
-/// The cell as text, if it is a number or a flag.
+/// Passes the text of a number or a flag to `take`. Returns `None` for any other cell.
 fn plain<T>(cell: &Cell, take: impl FnOnce(&str) -> T) -> Option<T> {
     Some(match *cell {
         Cell::Number(value) => {
@@ -39,7 +40,7 @@ fn plain<T>(cell: &Cell, take: impl FnOnce(&str) -> T) -> Option<T> {
     })
 }
 
-/// Whether a spreadsheet would run the text as a formula.
+/// Says whether a spreadsheet would run the text as a formula.
 fn acts_in_spreadsheet(text: &str) -> bool {
     let is_number = || text.parse::<f64>().is_ok_and(f64::is_finite);
     text.starts_with(['\t', '\r'])
@@ -53,7 +54,7 @@ pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
     let marks = table.marks();
     let field = |writer: &mut csv::Writer<Vec<u8>>, cell: Cell| {
         let written = match cell {
-            // Spaces cannot show an empty cell.
+            // A space-delimited file cannot show an empty cell.
             Cell::Null | Cell::Verbatim("") if marks.delimiter == b' ' => writer.write_field("NA"),
             Cell::Number(_) if marks.has_decimal_comma => {
                 writer.write_field(plain(&cell, |text| text.replace('.', ",")).unwrap_or_default())
@@ -90,7 +91,7 @@ pub fn write_csv(out: &mut dyn Write, table: &Table) -> io::Result<()> {
     write_rows(out, table, |rows| lines(&mut rows.map(Some)))
 }
 
-/// One object: `run`, then each table as an array with a row on each line.
+/// Writes one object, which holds `run` and then each table as an array with a row on each line.
 pub fn write_json(
     out: &mut dyn Write,
     run: &serde_json::Value,

@@ -1,32 +1,35 @@
-//! Small pictures made of characters, which stand beside a table's rows.
+//! This module draws small pictures out of characters, to stand beside a table's rows.
 
 use super::plot::{Histogram, needs_log_scale};
 use crate::linalg::vector::extremes;
 
 const WIDTH: usize = 20;
 
-/// Each value as a dot on one shared scale, with a line for its reach to either side.
+/// Draws each pair of a value and a half-width as a dot with a line to either side, all on one
+/// scale.
 pub fn interval_glyphs(values: &[(f64, f64)]) -> Vec<String> {
     let centres: Vec<f64> = values.iter().map(|value| value.0).collect();
     let is_log = needs_log_scale(&centres);
-    let scaled = |value: f64, reach: f64| {
+    let scaled = |value: f64, half_width: f64| {
         if is_log {
-            value.ln() + (reach / value).clamp(-1.0, 1.0)
+            value.ln() + (half_width / value).clamp(-1.0, 1.0)
         } else {
-            value + reach
+            value + half_width
         }
     };
     let ends: Vec<[f64; 3]> = values
         .iter()
-        .map(|&(value, reach)| [-1.0, 0.0, 1.0].map(|side| scaled(value, side * reach.max(0.0))))
+        .map(|&(value, half_width)| {
+            [-1.0, 0.0, 1.0].map(|side| scaled(value, side * half_width.max(0.0)))
+        })
         .collect();
     let (least, greatest) = extremes(ends.as_flattened());
     let draw = |ends: &[f64; 3]| {
         let [low, centre, high] = ends
             .map(|end| ((end - least) / (greatest - least) * (WIDTH - 1) as f64).round() as usize);
-        let glyph = |place: usize| match place {
-            _ if place == centre => '●',
-            _ if place >= low => '─',
+        let glyph = |position: usize| match position {
+            _ if position == centre => '●',
+            _ if position >= low => '─',
             _ => ' ',
         };
         if ends[1].is_finite() {

@@ -1,4 +1,5 @@
-//! Results as terminal text, CSV, JSON and pictures. This layer knows tables and figures, not statistics.
+//! This layer writes results as terminal text, CSV, JSON and pictures. It knows tables and figures,
+//! not statistics.
 
 mod formats;
 mod glyphs;

@@ -1,4 +1,4 @@
-//! A named table, stored by column so that a million rows stay cheap.
+//! A table is stored by column, so that a million rows stay cheap.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use crate::rows::{Factor, Shared};
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
     Null,
-    /// One that is not finite is undefined.
+    /// A number that is not finite is written as undefined.
     Number(f64),
     Whole(u64),
     Text(String),
@@ -53,20 +53,20 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 pub enum Cells {
     Values(Vec<Value>),
     Numbers(Shared<f64>),
-    /// Counted from 1; 0 is undefined.
+    /// Ordinals count from 1, and 0 stands for an undefined cell.
     Ordinals(Vec<u32>),
     Levels(Factor),
-    /// Each value for that many rows in turn.
+    /// Each value in turn is repeated for the given number of rows.
     Runs(Vec<Value>, usize),
 }
 
-/// A cell, borrowed for writing.
+/// A cell is borrowed from its table for writing.
 pub enum Cell<'a> {
     Null,
     Number(f64),
     Whole(u64),
     Text(&'a str),
-    /// From the user's file, to be passed on as it came.
+    /// This text comes from the user's file, and is written unchanged.
     Verbatim(&'a str),
     Flag(bool),
 }
@@ -118,15 +118,15 @@ impl Cells {
     }
 }
 
-/// Who gets to see a column.
+/// The audience decides which outputs show a column.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Audience {
     All,
-    /// Left out of the terminal's overview.
+    /// The column is left out of the terminal's overview.
     Detail,
-    /// A detail that holds a setting of the candidates.
+    /// The column holds a hyperparameter, and is left out of the terminal's overview.
     Setting,
-    /// In that overview alone.
+    /// The column appears only in the terminal's overview.
     Overview,
 }
 
@@ -162,14 +162,14 @@ impl Row {
     }
 }
 
-/// The marks between the cells of a CSV file and inside its numbers.
+/// These are the delimiter and the decimal mark of a CSV file.
 #[derive(Clone, Copy)]
 pub struct Marks {
     pub delimiter: u8,
     pub has_decimal_comma: bool,
 }
 
-/// Rows of text that a table passes on as they came.
+/// An echo supplies rows of text that a table copies unchanged.
 pub trait Echo: Send + Sync {
     fn names(&self) -> &[String];
 
@@ -181,12 +181,12 @@ pub trait Echo: Send + Sync {
 
 pub struct Table {
     pub name: String,
-    /// Rows of a user's file, whose cells come ahead of the columns.
+    /// These rows of a user's file are copied ahead of the table's columns.
     echo: Option<(Arc<dyn Echo>, Vec<u32>)>,
     columns: Vec<(String, Cells, Audience)>,
-    /// The row that the terminal points at.
+    /// The terminal marks this row with an arrow.
     pub marked: Option<usize>,
-    /// Whether the terminal's overview has it.
+    /// This is true if the terminal's overview includes the table.
     pub in_overview: bool,
 }
 
@@ -208,12 +208,12 @@ impl Table {
         }
     }
 
-    /// All rows have the same columns.
+    /// Builds a table from rows, which must all have the same columns.
     pub fn of_rows(name: &str, rows: impl IntoIterator<Item = Row>) -> Self {
         Self::new(name).with_rows(rows, Cells::Values)
     }
 
-    /// Begins with columns that hold each of `rows` for a run of `length`.
+    /// Starts a table in which each of `rows` is repeated `length` times.
     pub fn of_runs(name: &str, rows: impl IntoIterator<Item = Row>, length: usize) -> Self {
         Self::new(name).with_rows(rows, |values| Cells::Runs(values, length))
     }
@@ -225,8 +225,8 @@ impl Table {
     ) -> Self {
         let mut columns: Vec<(String, Vec<Value>, Audience)> = Vec::new();
         for row in rows {
-            for (place, (name, value, audience)) in row.0.into_iter().enumerate() {
-                match columns.get_mut(place) {
+            for (index, (name, value, audience)) in row.0.into_iter().enumerate() {
+                match columns.get_mut(index) {
                     Some((_, values, _)) => values.push(value),
                     None => columns.push((name, vec![value], audience)),
                 }
@@ -300,7 +300,7 @@ impl Table {
         self.echo.as_ref().map_or(&[], |(cells, _)| cells.names())
     }
 
-    /// Calls `visit` with each name, of the columns other than those for `skipped`.
+    /// Calls `visit` with each column's name, except for the columns whose audience is `skipped`.
     pub fn each_name(&self, skipped: Audience, mut visit: impl FnMut(Cell)) {
         self.echoed_names()
             .iter()

@@ -1,4 +1,4 @@
-//! A table for people: aligned and rounded.
+//! This module writes a table for people to read, aligned and rounded.
 
 use std::io::{self, Write};
 
@@ -32,7 +32,8 @@ impl Entry {
     }
 }
 
-/// An overview leaves out details and empty columns, and thins a long table.
+/// Writes a table as text. An overview leaves out details and empty columns, and thins a long
+/// table.
 pub fn write_table(out: &mut dyn Write, table: &Table, is_overview: bool) -> io::Result<()> {
     let skipped = if is_overview {
         Audience::Detail
@@ -86,7 +87,8 @@ pub fn write_table(out: &mut dyn Write, table: &Table, is_overview: bool) -> io:
     Ok(())
 }
 
-/// Numbers of like size share their decimals, so that they line up.
+/// Pads a column's entries to one width. Numbers of like size get the same decimals, so that they
+/// line up.
 fn aligned(column: Vec<Entry>) -> Vec<String> {
     let numbers = || {
         column.iter().filter_map(|entry| {

@@ -1,4 +1,4 @@
-//! `bootstrap`.
+//! This module defines and runs the `bootstrap` command.
 
 mod prepare;
 
@@ -168,19 +168,19 @@ impl Bootstrap {
         } else {
             Scheme::Rows
         });
-        let (has_runs, has_model) = (scheme.runs().is_some(), self.target.target.is_some());
+        let (has_blocks, has_model) = (scheme.runs().is_some(), self.target.target.is_some());
         let for_others = [
             ("--strata", self.strata.is_some() && scheme != Scheme::Rows),
             ("--group", self.group.is_some() && scheme != Scheme::Rows),
-            ("--time", self.time.is_some() && !has_runs),
-            ("--block-length", self.block_length.is_some() && !has_runs),
+            ("--time", self.time.is_some() && !has_blocks),
+            ("--block-length", self.block_length.is_some() && !has_blocks),
             (
                 "--distribution",
                 self.distribution.is_some() && scheme != Scheme::Parametric,
             ),
             (
                 "--interval studentized",
-                self.interval.contains(&Method::Studentized) && has_runs,
+                self.interval.contains(&Method::Studentized) && has_blocks,
             ),
         ];
         refuse_unused(&for_others, &format!("with --scheme {scheme}"))?;
@@ -203,7 +203,7 @@ impl Bootstrap {
             &[(
                 "--sigma",
                 self.sigma.is_some()
-                    && (has_model || self.baseline.is_some() || self.group.is_some() || has_runs),
+                    && (has_model || self.baseline.is_some() || self.group.is_some() || has_blocks),
             )],
             "but for the mean of independent rows",
         )?;

@@ -1,4 +1,4 @@
-//! From the options and the file to what is resampled.
+//! This module reads the file and builds the statistics or the model that the bootstrap resamples.
 
 use super::Bootstrap;
 use crate::analysis::bootstrap::{BootstrapTarget, Coefficients, Grouping, Scheme, Statistics};
@@ -12,7 +12,7 @@ use crate::model::{Model, models_that};
 use crate::present::{Report, figures};
 use crate::statistic::Statistic;
 
-/// What is to be resampled.
+/// This holds the bootstrap's targets, the grouping of their rows, and the start of the report.
 pub struct Prepared {
     pub targets: Vec<Box<dyn BootstrapTarget>>,
     pub grouping: Grouping,
@@ -87,8 +87,8 @@ impl Bootstrap {
             )],
             "but for a plain mean",
         )?;
-        let found = keys.keys(&mut frame)?;
-        let grouping = self.grouping(&mut frame, keys, found)?;
+        let key_values = keys.keys(&mut frame)?;
+        let grouping = self.grouping(&mut frame, keys, key_values)?;
         let targets = Statistics::read(&mut frame, &statistics, input.missing)?;
         job.diagnostics
             .absorb(std::mem::take(&mut frame.diagnostics));
@@ -104,7 +104,7 @@ impl Bootstrap {
         Ok(Prepared {
             targets: targets
                 .into_iter()
-                .map(|subject| Box::new(subject) as _)
+                .map(|target| Box::new(target) as _)
                 .collect(),
             grouping,
             report,
@@ -148,26 +148,26 @@ impl Bootstrap {
                 "use rows or parametric",
             ));
         }
-        let lineup = self
+        let candidates = self
             .models
             .space(&problem, data.target.task(), false, job)?
             .lineup(&data)?;
-        if lineup.candidates.len() > 1 {
+        if candidates.candidates.len() > 1 {
             return Err(Error::usage(
                 format!(
                     "the bootstrap needs one fit, and there are {}",
-                    counted(lineup.candidates.len(), "candidate")
+                    counted(candidates.candidates.len(), "candidate")
                 ),
                 "give one model, one --degree and one --lambda",
             ));
         }
-        let subject = Coefficients::new(&lineup, &data, &mut job.diagnostics)?;
+        let target = Coefficients::new(&candidates, &data, &mut job.diagnostics)?;
         let grouping = self.grouping(&mut problem.frame, &request.keys, data.keys.clone())?;
         job.diagnostics
             .absorb(std::mem::take(&mut problem.frame.diagnostics));
-        let plot_fit = job.plot_fit(|| figures::plot_fits(&lineup, &data, &problem, None))?;
+        let plot_fit = job.plot_fit(|| figures::plot_fits(&candidates, &data, &problem, None))?;
         Ok(Prepared {
-            targets: vec![Box::new(subject)],
+            targets: vec![Box::new(target)],
             grouping,
             report: Report {
                 plot_fit,

@@ -1,4 +1,4 @@
-//! The options that models declare, as arguments of the command line.
+//! This module turns the options that models declare into command-line arguments.
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use serde::ser::{Serialize, SerializeMap, Serializer};

@@ -1,4 +1,5 @@
-//! The options that several subcommands share, and how they resolve into the library's types.
+//! This module defines the options that several subcommands share, and resolves them into the
+//! library's types.
 
 mod common;
 mod declared;

@@ -1,4 +1,4 @@
-//! What to predict, from what, and with which models.
+//! These options choose the target, the features and the models.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -103,7 +103,7 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
-    /// The models that were named, each once.
+    /// Lists the models that were named, each once.
     pub fn named(&self) -> Vec<&'static Model> {
         let is_first = |&(index, model): &(usize, &&Model)| !self.model[..index].contains(model);
         let models = self
@@ -121,7 +121,8 @@ impl ModelOptions {
         self.command.is_some() && self.model.is_empty()
     }
 
-    /// The default degree of the local polynomial, if that is what `--degree` means to the only model.
+    /// Returns the default degree of the local polynomial, if the only model is one that fits local
+    /// polynomials.
     pub fn local_degree(&self) -> Option<usize> {
         match self.named()[..] {
             [
@@ -134,7 +135,8 @@ impl ModelOptions {
         }
     }
 
-    /// Completes a request with what the models imply, once they are known to make sense.
+    /// Checks that the model options agree, and adds to the request what they imply, such as the
+    /// task.
     pub fn settle(&self, mut request: Request) -> Result<Request> {
         self.refuse_unused()?;
         let mut settled_by = "--task".to_owned();
@@ -204,7 +206,7 @@ impl ModelOptions {
         )
     }
 
-    /// `is_choosing` widens the default settings to ranges.
+    /// Builds the search space. `is_choosing` widens the default hyperparameters to ranges.
     pub fn space(
         &self,
         problem: &Problem,
@@ -238,7 +240,7 @@ impl ModelOptions {
             interactions: self.interactions,
             subset: subsets
                 .into_iter()
-                .find_map(|(order, sizes)| Some((order, sizes.clone()?))),
+                .find_map(|(selector, sizes)| Some((selector, sizes.clone()?))),
             options: self.declared.0.clone(),
             is_choosing,
             seed: job.common.output.seed,

@@ -1,4 +1,4 @@
-//! How rows are split into training and test sets.
+//! These options say how rows are split into training and test sets.
 
 use clap::Args;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::resample::CvScheme;
 
-const FOLDS: usize = 10;
+const DEFAULT_FOLDS: usize = 10;
 
 #[derive(Args, Serialize, Clone)]
 #[command(next_help_heading = "Splits")]
@@ -64,7 +64,8 @@ impl SplitOptions {
         }
     }
 
-    /// Whether single rows are dealt out. `also_at_random` says that some are, whatever the folds.
+    /// Says whether single rows are assigned at random. `also_at_random` says that another split
+    /// does so, whatever the folds.
     pub fn shuffles_rows(&self, also_at_random: bool) -> bool {
         self.group.is_none()
             && self.time.is_none()
@@ -81,7 +82,7 @@ impl SplitOptions {
         ]
     }
 
-    /// Refuses all that chooses the folds, for a split that makes none.
+    /// Refuses every option that chooses folds, for a split that makes none.
     pub fn refuse_folds(&self, reason: &str) -> Result<()> {
         refuse_unused(
             &[
@@ -97,7 +98,8 @@ impl SplitOptions {
         )
     }
 
-    /// `has_other_split` says that the strata serve a split besides this one.
+    /// Resolves the options into a scheme. `has_other_split` says that the strata also serve
+    /// another split, such as `--test-share`.
     pub fn design(&self, has_other_split: bool) -> Result<CvScheme> {
         let modes = self.modes();
         let mut given = modes
@@ -135,7 +137,7 @@ impl SplitOptions {
                 folds: if self.holdout.is_some() {
                     1
                 } else {
-                    self.folds.unwrap_or(FOLDS)
+                    self.folds.unwrap_or(DEFAULT_FOLDS)
                 },
                 share: self.holdout,
                 gap: self.gap.unwrap_or(0),
@@ -163,7 +165,7 @@ impl SplitOptions {
             }
             None => {
                 return Ok(CvScheme::Folds {
-                    folds: self.folds.unwrap_or(FOLDS),
+                    folds: self.folds.unwrap_or(DEFAULT_FOLDS),
                     repeats: self.repeats.unwrap_or(1),
                 });
             }
@@ -178,7 +180,7 @@ impl SplitOptions {
         .map(|()| design)
     }
 
-    /// Lowers the default number of folds to the groups or rows that there are.
+    /// Lowers the default number of folds to the number of groups or rows, if that is smaller.
     pub fn fitted_to(
         &self,
         design: CvScheme,
@@ -192,7 +194,7 @@ impl SplitOptions {
             .map_or((rows, "row"), |groups| (groups.levels.len(), "group"));
         match design {
             CvScheme::Folds { repeats, .. }
-                if self.folds.is_none() && (2..FOLDS).contains(&units) =>
+                if self.folds.is_none() && (2..DEFAULT_FOLDS).contains(&units) =>
             {
                 diagnostics.note(format!(
                     "there are only {}, so each is a fold",
@@ -207,7 +209,7 @@ impl SplitOptions {
         }
     }
 
-    /// The design in words.
+    /// Describes the scheme in words, for the heading.
     pub fn describe(&self, design: CvScheme) -> String {
         let times = |repeats: usize| {
             if repeats > 1 {

@@ -1,4 +1,4 @@
-//! Parsers for options' values. An error says what is expected.
+//! This module parses the values of options. Each error says what is expected.
 
 use std::ops::RangeInclusive;
 
@@ -12,7 +12,7 @@ use crate::named::Named;
 
 type Parsed<T> = Result<T, String>;
 
-/// An alias, so that clap takes a list as one value.
+/// This alias hides the `Vec` from clap, which then takes a whole list as one value.
 pub type List<T> = Vec<T>;
 
 /// Parses the name of one of `values`, which help and completions then list.
@@ -87,7 +87,8 @@ pub fn whole(range: RangeInclusive<usize>) -> impl Fn(&str) -> Parsed<usize> + C
     move |text| as_whole(number(text)?, &range)
 }
 
-/// `3`, `1,2,5`, `1..10` or `0.05..0.9:0.05`, ends included, each value once.
+/// Parses a list such as `3`, `1,2,5`, `1..10` or `0.05..0.9:0.05`. A range includes its ends, and
+/// duplicates are dropped.
 fn list(text: &str) -> Parsed<List<f64>> {
     let mut values: Vec<f64> = Vec::new();
     for item in text.split(',') {
@@ -154,7 +155,7 @@ fn is_word(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// `NAME=LIST`, where the list may also be words.
+/// Parses `NAME=LIST`, where the list holds either numbers or words.
 pub fn parameter(text: &str) -> Parsed<(String, Vec<HyperparameterValue>)> {
     let (name, values) = text
         .split_once('=')
@@ -185,7 +186,7 @@ pub fn parameter(text: &str) -> Parsed<(String, Vec<HyperparameterValue>)> {
     Ok((name.into(), values))
 }
 
-/// `train=0.6,valid=0.2,test=0.2`.
+/// Parses named shares that add up to 1, such as `train=0.6,valid=0.2,test=0.2`.
 pub fn parts(text: &str) -> Parsed<List<(String, f64)>> {
     let mut parts: Vec<(String, f64)> = Vec::new();
     for item in text.split(',') {

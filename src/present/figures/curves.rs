@@ -1,4 +1,4 @@
-//! Quantities against flexibility.
+//! This module plots error and other quantities against the flexibility of the candidates.
 
 use super::sweep::{Sweep, sweeps};
 use super::thinned;
@@ -10,7 +10,8 @@ use crate::named::Named;
 use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel, needs_log_scale};
 use crate::rows::Factor;
 
-/// The scale is logarithmic if the `leading` values need it. It reaches no further than is needed to read them.
+/// Puts the sweeps on one vertical scale, which is logarithmic if the `leading` values need it. The
+/// scale reaches no further than is needed to read those values.
 fn figure(title: String, label: &str, sweeps: Vec<Sweep>, leading: &[f64]) -> Figure {
     let is_log = needs_log_scale(leading);
     let (least, greatest) = crate::linalg::vector::extremes(leading);
@@ -142,19 +143,19 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
     )
 }
 
-/// One candidate's folds: each as a dot, or if they are many, their histogram.
+/// Draws a single candidate's fold scores as dots, or as a histogram if they are many.
 fn folds(assessment: &Assessment, estimate: &Estimate, title: String) -> Figure {
     let (values, metric) = (
         assessment.fold_values(0, 0, &assessment.fold_variances()),
         estimate.metric.to_string(),
     );
     let panel = if values.len() > 200 {
-        let upright = |label: &str, mark: Mark, places: &[f64]| {
+        let upright = |label: &str, mark: Mark, positions: &[f64]| {
             Layer::new(
                 label,
                 mark,
                 Colour::Series(1),
-                places.iter().map(|&place| (place, 0.0)),
+                positions.iter().map(|&position| (position, 0.0)),
             )
         };
         let layers = vec![
@@ -227,9 +228,12 @@ fn folds(assessment: &Assessment, estimate: &Estimate, title: String) -> Figure 
     }
 }
 
-pub fn trade_off(candidates: &[Candidate], found: &[Decomposition], best: usize) -> Figure {
-    let errors: Vec<f64> = found.iter().map(|own| own.mean(Part::Error)).collect();
-    let bias = if found[best].mean(Part::Bias2).is_finite() {
+pub fn trade_off(candidates: &[Candidate], results: &[Decomposition], best: usize) -> Figure {
+    let errors: Vec<f64> = results
+        .iter()
+        .map(|result| result.mean(Part::Error))
+        .collect();
+    let bias = if results[best].mean(Part::Bias2).is_finite() {
         (Part::Bias2, "bias²")
     } else {
         (Part::Bias2Noise, "bias² + noise")
@@ -251,7 +255,7 @@ pub fn trade_off(candidates: &[Candidate], found: &[Decomposition], best: usize)
             ];
             parts.into_iter().for_each(|((name, label), mark, colour)| {
                 sweep.trace(0, label, mark, colour, |candidate| {
-                    found[candidate].mean(name)
+                    results[candidate].mean(name)
                 })
             });
         }
@@ -265,25 +269,26 @@ pub fn trade_off(candidates: &[Candidate], found: &[Decomposition], best: usize)
     )
 }
 
-pub fn degrees_of_freedom(candidates: &[Candidate], found: &[Complexity]) -> Figure {
+pub fn degrees_of_freedom(candidates: &[Candidate], results: &[Complexity]) -> Figure {
     let mut sweeps = sweeps(candidates, None);
     for sweep in &mut sweeps {
         if sweep.lines.len() > 1 {
-            sweep.trace_each(|candidate| found[candidate].df_simulated);
+            sweep.trace_each(|candidate| results[candidate].df_simulated);
         } else {
             sweep.band(0, "± 2 standard errors", |candidate| {
-                [-2.0, 2.0]
-                    .map(|reach| found[candidate].df_simulated + reach * found[candidate].df_se)
+                [-2.0, 2.0].map(|multiple| {
+                    results[candidate].df_simulated + multiple * results[candidate].df_se
+                })
             });
             sweep.trace(0, "simulated", Mark::Line, Colour::Series(0), |candidate| {
-                found[candidate].df_simulated
+                results[candidate].df_simulated
             });
             sweep.trace(
                 0,
                 "trace or parameters",
                 Mark::Dashed,
                 Colour::Series(1),
-                |candidate| found[candidate].df,
+                |candidate| results[candidate].df,
             );
         }
     }
@@ -291,7 +296,10 @@ pub fn degrees_of_freedom(candidates: &[Candidate], found: &[Complexity]) -> Fig
         "Degrees of freedom".into(),
         "degrees of freedom",
         sweeps,
-        &found.iter().map(|own| own.df_simulated).collect::<Vec<_>>(),
+        &results
+            .iter()
+            .map(|result| result.df_simulated)
+            .collect::<Vec<_>>(),
     )
 }
 

@@ -1,4 +1,4 @@
-//! Fitted curves and decision boundaries over the data.
+//! This module draws fitted curves and decision boundaries over the data.
 
 use super::thinned;
 use crate::analysis::biasvar::DataGenerator;
@@ -15,17 +15,17 @@ use crate::model::{Candidates, Fit};
 use crate::report::plot::{Axis, Colour, Figure, Layer, Mark, Panel, contour};
 use crate::rows::{Factor, Rows, ascending};
 
-/// The most candidates that are drawn, and the most dots in all.
-const CANDIDATES: usize = 9;
-const DOTS: usize = 3000;
+/// A figure draws at most this many candidates.
+const MAX_CANDIDATES: usize = 9;
+const MAX_DOTS: usize = 3000;
 
 pub struct Fits<'a> {
-    /// Each drawn candidate's label, its fit, and whether it was chosen.
+    /// Each entry holds a drawn candidate's label, its fit, and whether it was chosen.
     fits: Vec<(String, Fit, bool)>,
     candidates: usize,
     data: &'a Dataset,
     problem: &'a Problem,
-    /// Where the truth is known.
+    /// The generator is present only if the true function is known.
     generator: Option<&'a DataGenerator>,
 }
 
@@ -42,27 +42,27 @@ pub fn require_drawable(data: &Dataset) -> Result<()> {
     Ok(())
 }
 
-/// The figure for `--plot-fit`, if it was asked for, of the candidates' fits to `data`.
+/// Fits the candidates to `data` and draws the figure for `--plot-fit`.
 pub fn plot_fits(
-    lineup: &Candidates,
+    candidate_set: &Candidates,
     data: &Dataset,
     problem: &Problem,
     generator: Option<&DataGenerator>,
 ) -> Result<Figure> {
     require_drawable(data)?;
-    let fits: Vec<Fit> = lineup
+    let fits: Vec<Fit> = candidate_set
         .learners
         .iter()
         .map(|learner| learner.fit(data))
         .collect::<Result<_>>()?;
     Fits {
         generator,
-        ..Fits::new(lineup, |learner| &fits[learner], None, data, problem)
+        ..Fits::new(candidate_set, |learner| &fits[learner], None, data, problem)
     }
     .figure()
 }
 
-/// A feature's axis, each row's place on it, and evenly spaced places along it.
+/// Returns a feature's axis, each row's position on it, and an even grid of positions along it.
 fn axis_of(variable: &Variable, steps: usize) -> (Axis, Vec<f64>, Vec<f64>) {
     let mut axis = Axis::named(&*variable.name);
     match &variable.values {
@@ -79,7 +79,7 @@ fn axis_of(variable: &Variable, steps: usize) -> (Axis, Vec<f64>, Vec<f64>) {
         }
         Values::Levels(factor) => {
             axis.categories = factor.levels.to_vec();
-            let places = factor
+            let positions = factor
                 .codes
                 .iter()
                 .map(|&code| {
@@ -91,7 +91,7 @@ fn axis_of(variable: &Variable, steps: usize) -> (Axis, Vec<f64>, Vec<f64>) {
                 .collect();
             (
                 axis,
-                places,
+                positions,
                 thinned(factor.levels.len(), steps)
                     .map(|level| level as f64)
                     .collect(),
@@ -102,14 +102,14 @@ fn axis_of(variable: &Variable, steps: usize) -> (Axis, Vec<f64>, Vec<f64>) {
 
 impl<'a> Fits<'a> {
     fn new<'f>(
-        lineup: &Candidates,
+        candidate_set: &Candidates,
         fit: impl Fn(usize) -> &'f Fit,
         winner: Option<usize>,
         data: &'a Dataset,
         problem: &'a Problem,
     ) -> Self {
-        let candidates = lineup.candidates.len();
-        let mut drawn: Vec<usize> = thinned(candidates, CANDIDATES).collect();
+        let candidates = candidate_set.candidates.len();
+        let mut drawn: Vec<usize> = thinned(candidates, MAX_CANDIDATES).collect();
         if let Some((nearest, winner)) = winner.and_then(|winner| {
             Some((
                 drawn
@@ -121,14 +121,15 @@ impl<'a> Fits<'a> {
             *nearest = winner;
         }
         let labelled = |candidate: usize| {
-            let ((learner, own), is_chosen) = (lineup.locate(candidate), winner == Some(candidate));
+            let ((learner, member), is_chosen) =
+                (candidate_set.locate(candidate), winner == Some(candidate));
             (
                 format!(
                     "{}{}",
                     if is_chosen { "chosen: " } else { "" },
-                    lineup.candidates[candidate].label()
+                    candidate_set.candidates[candidate].label()
                 ),
-                fit(learner).only(own),
+                fit(learner).only(member),
                 is_chosen,
             )
         };
@@ -157,16 +158,16 @@ impl<'a> Fits<'a> {
     }
 
     pub fn figure(&self) -> Result<Figure> {
-        let some = if self.fits.len() < self.candidates {
+        let subset_note = if self.fits.len() < self.candidates {
             format!(" ({} of {} candidates)", self.fits.len(), self.candidates)
         } else {
             String::new()
         };
         let title = if self.generator.is_some() {
-            format!("Fits to one training set{some}")
+            format!("Fits to one training set{subset_note}")
         } else {
             format!(
-                "Fits to {}{some}",
+                "Fits to {}{subset_note}",
                 shortened(&self.problem.target.name(), 36)
             )
         };
@@ -181,13 +182,13 @@ impl<'a> Fits<'a> {
         })
     }
 
-    /// Rows at the given places, one list for each feature.
-    fn grid(&self, places: &[Vec<f64>]) -> Dataset {
-        let variable = |(variable, places): (&Variable, &Vec<f64>)| Variable {
+    /// Builds a data set to predict at. `positions` holds one list of values for each feature.
+    fn grid(&self, positions: &[Vec<f64>]) -> Dataset {
+        let variable = |(variable, positions): (&Variable, &Vec<f64>)| Variable {
             values: match &variable.values {
-                Values::Numbers(_) => Values::Numbers(places.clone().into()),
+                Values::Numbers(_) => Values::Numbers(positions.clone().into()),
                 Values::Levels(factor) => Values::Levels(Factor {
-                    codes: places.iter().map(|&place| place as u32).collect(),
+                    codes: positions.iter().map(|&position| position as u32).collect(),
                     levels: factor.levels.clone(),
                 }),
             },
@@ -198,16 +199,17 @@ impl<'a> Fits<'a> {
                 .data
                 .variables
                 .iter()
-                .zip(places)
+                .zip(positions)
                 .map(variable)
                 .collect(),
             cells: None,
-            ..self.data.take(Rows::List(&vec![0; places[0].len()]))
+            ..self.data.take(Rows::List(&vec![0; positions[0].len()]))
         }
     }
 
-    /// The truth at the given places, if it depends on nothing but the features.
-    fn truth(&self, places: &[Vec<f64>]) -> Option<Vec<f64>> {
+    /// Evaluates the true function at the given positions, if it depends on nothing but the
+    /// features.
+    fn truth(&self, positions: &[Vec<f64>]) -> Option<Vec<f64>> {
         let (Some(_), Definition::Computed(truth)) = (self.generator, &self.problem.target) else {
             return None;
         };
@@ -221,18 +223,22 @@ impl<'a> Fits<'a> {
         );
         let mut columns = NamedColumns {
             names: &names,
-            values: places.iter().map(|places| places.clone().into()).collect(),
-            height: places[0].len(),
+            values: positions
+                .iter()
+                .map(|positions| positions.clone().into())
+                .collect(),
+            height: positions[0].len(),
         };
         evaluate(truth, &mut columns)
             .ok()
-            .filter(|_| names.all().len() == places.len())
+            .filter(|_| names.all().len() == positions.len())
             .map(|values| values.to_vec())
     }
 
-    /// One panel; or, above two classes, one for each class's probability.
+    /// Draws the fits against one feature. With more than two classes, each class's probability
+    /// gets a panel.
     fn curves(&self) -> Result<Vec<Panel>> {
-        let (x, places, along) = axis_of(&self.data.variables[0], 300);
+        let (x, positions, along) = axis_of(&self.data.variables[0], 300);
         let grid = self.grid(std::slice::from_ref(&along));
         let predicted: Vec<Matrix> = self
             .fits
@@ -243,16 +249,16 @@ impl<'a> Fits<'a> {
             .truth(std::slice::from_ref(&along))
             .map(|truth| along.iter().copied().zip(truth).collect::<Vec<_>>())
             .or_else(|| {
-                let (generator, places) = self
+                let (generator, positions) = self
                     .generator
                     .map(|generator| (generator, axis_of(&generator.points.variables[0], 1).1))?;
-                let order = ascending(&places);
+                let order = ascending(&positions);
                 Some(
                     thinned(order.len(), 300)
                         .map(|rank| order[rank] as usize)
                         .map(|row| {
                             (
-                                places[row],
+                                positions[row],
                                 generator.means[(row, generator.means.ncols() - 1)],
                             )
                         })
@@ -260,14 +266,15 @@ impl<'a> Fits<'a> {
                 )
             });
         let outputs = self.data.target.outputs();
-        let shown = usize::from(outputs == 2)..outputs.min(CANDIDATES);
+        let shown = usize::from(outputs == 2)..outputs.min(MAX_CANDIDATES);
         let panel = |output: usize| {
             let actual = self.data.target.output(output, self.data.all_rows());
             let mut layers = vec![Layer::new(
                 "data",
                 Mark::Scatter,
                 Colour::Grey,
-                thinned(places.len(), DOTS / shown.len()).map(|row| (places[row], actual[row])),
+                thinned(positions.len(), MAX_DOTS / shown.len())
+                    .map(|row| (positions[row], actual[row])),
             )];
             let has_winner = self.fits.iter().any(|fit| fit.2);
             for (index, ((label, _, is_chosen), predicted)) in
@@ -334,16 +341,17 @@ impl<'a> Fits<'a> {
         Ok(shown.clone().map(panel).collect())
     }
 
-    /// A panel for each candidate, with its decision boundaries or its level curves.
+    /// Draws a panel for each candidate over two features, with its decision boundaries or level
+    /// curves.
     fn maps(&self) -> Result<Vec<Panel>> {
         let steps = if self.fits.len() > 4 { 60 } else { 100 };
         let [(x, across, xs), (y, up, ys)] =
             [0, 1].map(|feature| axis_of(&self.data.variables[feature], steps));
-        let places = [
+        let positions = [
             xs.iter().flat_map(|&x| ys.iter().map(move |_| x)).collect(),
             ys.repeat(xs.len()),
         ];
-        let (grid, truth) = (self.grid(&places), self.truth(&places));
+        let (grid, truth) = (self.grid(&positions), self.truth(&positions));
         let lines =
             |value: &dyn Fn(usize) -> f64| contour(&xs, &ys, |i, j| value(i * ys.len() + j));
         // For numbers, five bands of equal width stand in for classes.
@@ -382,7 +390,7 @@ impl<'a> Fits<'a> {
                     label,
                     Mark::Scatter,
                     colour,
-                    thinned(codes.len(), DOTS / self.fits.len())
+                    thinned(codes.len(), MAX_DOTS / self.fits.len())
                         .filter(|&row| codes[row] == code)
                         .map(|row| (across[row], up[row])),
                 )
@@ -392,17 +400,17 @@ impl<'a> Fits<'a> {
                 .map(dots)
                 .filter(|layer| !layer.points.is_empty())
                 .collect();
-            let lead = |class: usize, at: usize| {
+            let margin = |class: usize, at: usize| {
                 predicted[(at, class)]
                     - (0..predicted.ncols())
                         .filter(|&other| other != class)
                         .map(|other| predicted[(at, other)])
                         .fold(0.0, f64::max)
             };
-            let (own, name): (Vec<_>, _) = match levels.is_empty() {
+            let (member, name): (Vec<_>, _) = match levels.is_empty() {
                 true => (
                     (1..labels.len())
-                        .flat_map(|class| lines(&|at| lead(class, at)))
+                        .flat_map(|class| lines(&|at| margin(class, at)))
                         .collect(),
                     "decision boundary",
                 ),
@@ -414,7 +422,7 @@ impl<'a> Fits<'a> {
                     "fitted level curves",
                 ),
             };
-            layers.push(Layer::new(name, Mark::Line, Colour::Ink, own));
+            layers.push(Layer::new(name, Mark::Line, Colour::Ink, member));
             if let Some(truth) = &truth {
                 let (levels, name) = if levels.is_empty() {
                     (&[0.5][..], "Bayes boundary")

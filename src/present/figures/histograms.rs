@@ -1,13 +1,13 @@
-//! Distributions of statistics.
+//! This module draws the distributions of statistics as histograms.
 
 use crate::analysis::bootstrap::{Interval, Outcome};
 use crate::diagnostics::rounded;
 use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel};
 use crate::rows::finite;
 
-const PANELS: usize = 24;
+const MAX_PANELS: usize = 24;
 
-fn panel(name: &str, counted: &str, values: &[f64], label: &str, centre: f64) -> Panel {
+fn panel(name: &str, unit: &str, values: &[f64], label: &str, centre: f64) -> Panel {
     let bins = ((values.len() as f64).sqrt() as usize).clamp(5, 50);
     let layers = vec![
         Histogram::of(values, bins).layer(""),
@@ -15,7 +15,7 @@ fn panel(name: &str, counted: &str, values: &[f64], label: &str, centre: f64) ->
     ];
     Panel {
         x: Axis::named(name),
-        y: Axis::named(counted),
+        y: Axis::named(unit),
         layers,
         ..Panel::default()
     }
@@ -23,27 +23,27 @@ fn panel(name: &str, counted: &str, values: &[f64], label: &str, centre: f64) ->
 
 fn figure(title: &str, count: usize, panels: impl Iterator<Item = Panel>) -> Figure {
     Figure {
-        title: if count > PANELS {
-            format!("{title} (the first {PANELS} of {count})")
+        title: if count > MAX_PANELS {
+            format!("{title} (the first {MAX_PANELS} of {count})")
         } else {
             title.into()
         },
-        panels: panels.take(PANELS).collect(),
+        panels: panels.take(MAX_PANELS).collect(),
         shares_y: false,
     }
 }
 
-/// `counted` says what the values are values of.
+/// Draws a histogram of each named series. `unit` names what the bars count, such as rows.
 pub fn histograms<'a>(
     title: &str,
-    counted: &str,
+    unit: &str,
     named: impl ExactSizeIterator<Item = (&'a str, &'a [f64])>,
 ) -> Figure {
     let mean = |values: &[f64]| crate::linalg::vector::mean(&finite(values));
     figure(
         title,
         named.len(),
-        named.map(|(name, values)| panel(name, counted, values, "mean", mean(values))),
+        named.map(|(name, values)| panel(name, unit, values, "mean", mean(values))),
     )
 }
 

@@ -1,4 +1,4 @@
-//! Each command's natural picture.
+//! This module builds the figures for `--plot` and `--plot-fit`.
 
 mod curves;
 mod fits;
@@ -9,8 +9,8 @@ pub use curves::{degrees_of_freedom, error_curve, fold_map, trade_off};
 pub use fits::{Fits, plot_fits, require_drawable};
 pub use histograms::{bootstrap_histograms, histograms};
 
-/// At most `most` places below `count`, evenly spread, with the first and the last.
+/// Returns at most `most` evenly spaced indices below `count`, including the first and the last.
 fn thinned(count: usize, most: usize) -> impl Iterator<Item = usize> + Clone {
     let kept = count.min(most);
-    (0..kept).map(move |place| place * (count - 1) / (kept - 1).max(1))
+    (0..kept).map(move |index| index * (count - 1) / (kept - 1).max(1))
 }

@@ -1,13 +1,15 @@
-//! Lays candidates out along an axis: a panel for each model, by the setting that varies most.
+//! This module lays candidates out along an axis, with a panel for each model. The axis is the
+//! hyperparameter that takes the most values.
 
 use super::thinned;
 use crate::model::{Candidate, Hyperparameter};
 use crate::report::plot::{Axis, Colour, Layer, Mark, Panel, needs_log_scale};
 
-const POINTS: usize = 300;
-const LINES: usize = 10;
+const MAX_POINTS: usize = 300;
+const MAX_LINES: usize = 10;
 
-/// Candidates that differ in one setting alone, with their places on the axis.
+/// A line joins candidates that differ in one hyperparameter. Each stop is a position on the axis
+/// and a candidate's index.
 pub struct Line {
     pub label: String,
     pub stops: Vec<(f64, usize)>,
@@ -33,7 +35,7 @@ fn grouped<K: PartialEq>(
     groups
 }
 
-/// Thinning never drops `kept`.
+/// Lays out the panels. Long lines are thinned, but the candidate `kept` is never dropped.
 pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
     let models = grouped(0..candidates.len(), |candidate| candidates[candidate].model);
     let varied = |members: &[usize]| {
@@ -77,17 +79,18 @@ pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
     models.iter().map(sweep).collect()
 }
 
-/// Labels too long for the axis are numbered there, and spelled out in the legend.
+/// Gives each candidate a category on the axis. Labels that are too long are numbered there, and
+/// spelled out in the legend.
 fn categorical(candidates: &[Candidate], members: &[usize]) -> Sweep {
     let labels: Vec<String> = members
         .iter()
         .map(|&member| candidates[member].label())
         .collect();
-    let fit = labels
+    let labels_fit = labels
         .iter()
         .all(|label| label.chars().count() * labels.len() <= 50);
-    let number = |place: usize| (members[place] + 1).to_string();
-    let categories = if fit {
+    let number = |position: usize| (members[position] + 1).to_string();
+    let categories = if labels_fit {
         labels.clone()
     } else {
         (0..labels.len()).map(number).collect()
@@ -95,10 +98,10 @@ fn categorical(candidates: &[Candidate], members: &[usize]) -> Sweep {
     let layers = labels
         .iter()
         .enumerate()
-        .filter(|_| !fit)
-        .map(|(place, label)| {
+        .filter(|_| !labels_fit)
+        .map(|(position, label)| {
             Layer::new(
-                format!("{}: {label}", number(place)),
+                format!("{}: {label}", number(position)),
                 Mark::Dots,
                 Colour::Ink,
                 [],
@@ -120,14 +123,14 @@ fn categorical(candidates: &[Candidate], members: &[usize]) -> Sweep {
             stops: members
                 .iter()
                 .enumerate()
-                .map(|(place, &member)| (place as f64, member))
+                .map(|(position, &member)| (position as f64, member))
                 .collect(),
         }],
     }
 }
 
 fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option<usize>) -> Sweep {
-    let place = |member: usize| {
+    let position = |member: usize| {
         candidates[member]
             .setting(name)
             .and_then(|value| value.number())
@@ -141,17 +144,19 @@ fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option
             .collect::<Vec<_>>()
     };
     let lines = grouped(members.iter().copied(), rest);
-    let some = |count: usize, most: usize, is_kept: &dyn Fn(usize) -> bool| {
+    let thinned_keeping = |count: usize, most: usize, is_kept: &dyn Fn(usize) -> bool| {
         (0..count)
-            .filter(|&index| is_kept(index) || thinned(count, most).any(|own| own == index))
+            .filter(|&index| {
+                is_kept(index) || thinned(count, most).any(|retained| retained == index)
+            })
             .collect::<Vec<_>>()
     };
     let line = |index: usize| {
         let (rest, mut members) = lines[index].clone();
-        members.sort_by(|&a, &b| place(a).total_cmp(&place(b)));
-        let stops = some(members.len(), POINTS, &|at| Some(members[at]) == kept)
+        members.sort_by(|&a, &b| position(a).total_cmp(&position(b)));
+        let stops = thinned_keeping(members.len(), MAX_POINTS, &|at| Some(members[at]) == kept)
             .into_iter()
-            .map(|at| (place(members[at]), members[at]))
+            .map(|at| (position(members[at]), members[at]))
             .collect();
         Line {
             label: rest
@@ -162,11 +167,11 @@ fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option
             stops,
         }
     };
-    let places: Vec<f64> = members.iter().map(|&member| place(member)).collect();
+    let positions: Vec<f64> = members.iter().map(|&member| position(member)).collect();
     // Evenly spaced values keep their spacing, however wide their range.
-    let is_log = needs_log_scale(&places)
-        && crate::rows::median(&mut places.clone())
-            < 0.25 * places.iter().copied().fold(0.0, f64::max);
+    let is_log = needs_log_scale(&positions)
+        && crate::rows::median(&mut positions.clone())
+            < 0.25 * positions.iter().copied().fold(0.0, f64::max);
     let panel = Panel {
         x: Axis {
             is_log,
@@ -176,7 +181,7 @@ fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option
     };
     Sweep {
         panel,
-        lines: some(lines.len(), LINES, &|index| {
+        lines: thinned_keeping(lines.len(), MAX_LINES, &|index| {
             kept.is_some_and(|kept| lines[index].1.contains(&kept))
         })
         .into_iter()
@@ -189,7 +194,7 @@ impl Line {
     pub fn points(&self, value: impl Fn(usize) -> f64) -> Vec<(f64, f64)> {
         self.stops
             .iter()
-            .map(|&(place, candidate)| (place, value(candidate)))
+            .map(|&(position, candidate)| (position, value(candidate)))
             .collect()
     }
 }
@@ -229,14 +234,14 @@ impl Sweep {
     }
 
     pub fn band(&mut self, line: usize, label: &str, ends: impl Fn(usize) -> [f64; 2]) {
-        let gap = (!self.panel.x.categories.is_empty()).then_some([(f64::NAN, f64::NAN); 2]);
+        let separator = (!self.panel.x.categories.is_empty()).then_some([(f64::NAN, f64::NAN); 2]);
         let pairs: Vec<_> = self.lines[line]
             .stops
             .iter()
-            .flat_map(|&(place, candidate)| {
-                [ends(candidate).map(|end| (place, end))]
+            .flat_map(|&(position, candidate)| {
+                [ends(candidate).map(|end| (position, end))]
                     .into_iter()
-                    .chain(gap)
+                    .chain(separator)
             })
             .collect();
         if pairs.iter().any(|pair| pair[0].1.is_finite()) {
@@ -250,19 +255,19 @@ impl Sweep {
     }
 
     pub fn ring(&mut self, label: &str, candidate: usize, value: f64) {
-        let places = self
+        let positions = self
             .lines
             .iter()
             .flat_map(|line| &line.stops)
             .filter(|stop| stop.1 == candidate)
             .map(|stop| (stop.0, value));
-        let ring = Layer::new(label, Mark::Ring, Colour::Ink, places);
+        let ring = Layer::new(label, Mark::Ring, Colour::Ink, positions);
         self.panel
             .layers
             .extend(Some(ring).filter(|ring| !ring.points.is_empty()));
     }
 
-    /// Where several lines share the panel, each shows this one quantity in a colour of its own.
+    /// Draws one quantity along every line of the panel, each in a different colour.
     pub fn trace_each(&mut self, value: impl Fn(usize) -> f64) {
         for line in 0..self.lines.len() {
             let label = self.lines[line].label.clone();

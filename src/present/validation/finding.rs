@@ -1,4 +1,4 @@
-//! What a validation found, in one sentence.
+//! This module states the result of a validation in one sentence.
 
 use crate::analysis::uncertainty::IntervalEstimate;
 use crate::analysis::validate::{Assessment, Criterion, Estimate, Selection, SelectionRule};
@@ -19,7 +19,7 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
         ..
     } = assessment.headline(shown);
     let label = candidates[shown].label();
-    let own = format!(
+    let with_interval = format!(
         "{}{}{}",
         figure(estimate),
         estimator.map_or(String::new(), |name| format!(" by {name}")),
@@ -52,9 +52,9 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
             String::new()
         };
         return match candidates.len() {
-            1 => format!("On new data, expect {metric} {own}, {against}{tested}{leak}."),
+            1 => format!("On new data, expect {metric} {with_interval}, {against}{tested}{leak}."),
             count => format!(
-                "The best {metric} of the {count} is {own}, for {label}, {against}{tested}{leak}."
+                "The best {metric} of the {count} is {with_interval}, for {label}, {against}{tested}{leak}."
             ),
         };
     };
@@ -86,7 +86,7 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
             )
         }
         _ if candidates.len() == 1 => {
-            format!("The only candidate, {label}, has {metric} {own}, {against}.")
+            format!("The only candidate, {label}, has {metric} {with_interval}, {against}.")
         }
         _ => format!(
             "Choose {label}{reason}: its {metric} is {}, but the best of {} is optimistic, and --nested gives an honest figure.",

@@ -1,4 +1,4 @@
-//! The tables and the finding of `cv`, `loocv` and `select`.
+//! This module builds the tables and the finding of `cv`, `loocv` and `select`.
 
 mod finding;
 mod tables;

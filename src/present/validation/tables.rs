@@ -1,4 +1,4 @@
-//! The tables of a validation.
+//! This module builds the tables of a validation.
 
 use std::sync::OnceLock;
 
@@ -21,7 +21,8 @@ pub struct Tables<'a> {
     frame: &'a Frame,
     identities: Identities<'a>,
     show_leak: bool,
-    /// They may take a pass over the rows, and two tables have them.
+    /// The information criteria are cached, because they may take a pass over the rows and two
+    /// tables show them.
     criteria: OnceLock<Result<Vec<Criteria>>>,
 }
 
@@ -46,7 +47,7 @@ impl<'a> Tables<'a> {
         0..self.assessment.lineup.candidates.len()
     }
 
-    /// Each candidate with each metric's place.
+    /// Lists every pair of a candidate's index and a metric's index.
     fn series(&self) -> Vec<(usize, usize)> {
         self.candidates()
             .flat_map(|candidate| {
@@ -55,7 +56,7 @@ impl<'a> Tables<'a> {
             .collect()
     }
 
-    /// A candidate's identity, for the tables that list every candidate's details.
+    /// Returns the columns that identify a candidate, and in a selection say whether it won.
     fn identity(&self, candidate: usize) -> Row {
         self.identities.row(candidate).with_if(
             self.selection.is_some(),
@@ -105,8 +106,8 @@ impl<'a> Tables<'a> {
         };
         let best = winner.map(|_| assessment.best());
         let rows_of = |index: usize| {
-            let (candidate, place) = series[index];
-            let mut estimates = assessment.estimates(candidate, place);
+            let (candidate, metric) = series[index];
+            let mut estimates = assessment.estimates(candidate, metric);
             let last = estimates.len() - 1;
             estimates.drain(..if kind == TableKind::Selected { last } else { 0 });
             let row = |(estimator, estimate): (usize, &Estimate)| {
@@ -118,19 +119,19 @@ impl<'a> Tables<'a> {
                         lower,
                         upper,
                     } = if is_deciding {
-                        assessment.difference(candidate, best, place)
+                        assessment.difference(candidate, best, metric)
                     } else {
                         IntervalEstimate::UNDEFINED
                     };
-                    let own = criteria[candidate];
+                    let member = criteria[candidate];
                     row = row
                         .with("selected", candidate == selection.winner && is_deciding)
                         .with("df", assessment.degrees_of_freedom(candidate));
                     row = row
-                        .with("aic", own.aic)
-                        .with("bic", own.bic)
-                        .with("cp", own.cp)
-                        .with("adj_r2", own.adjusted_r2)
+                        .with("aic", member.aic)
+                        .with("bic", member.bic)
+                        .with("cp", member.cp)
+                        .with("adj_r2", member.adjusted_r2)
                         .with("diff", diff)
                         .with("diff_lower", lower)
                         .with("diff_upper", upper);
@@ -142,7 +143,7 @@ impl<'a> Tables<'a> {
                         } = selection
                             .nested
                             .as_ref()
-                            .map_or(IntervalEstimate::UNDEFINED, |nested| nested[place]);
+                            .map_or(IntervalEstimate::UNDEFINED, |nested| nested[metric]);
                         row = row
                             .with("rule", selection.choice.rule.to_string())
                             .with("criterion", selection.choice.criterion.to_string());
@@ -155,8 +156,8 @@ impl<'a> Tables<'a> {
                 (
                     row.with("test_lower", estimate.test.lower)
                         .with("test_upper", estimate.test.upper),
-                    (candidate, place == 0 && is_deciding),
-                    if place == 0 {
+                    (candidate, metric == 0 && is_deciding),
+                    if metric == 0 {
                         (estimate.estimate, estimate.se)
                     } else {
                         (f64::NAN, 0.0)
@@ -259,9 +260,9 @@ impl<'a> Tables<'a> {
                 .flat_map(|_| (0..sizes.len()).map(|split| value(split) as u32))
                 .collect::<Vec<u32>>()
         };
-        let identities = series.iter().map(|&(candidate, place)| {
+        let identities = series.iter().map(|&(candidate, metric)| {
             self.identity(candidate)
-                .with("metric", assessment.metrics[place].to_string())
+                .with("metric", assessment.metrics[metric].to_string())
         });
         let mut table = Table::of_runs("folds", identities, sizes.len())
             .with(
@@ -283,7 +284,7 @@ impl<'a> Tables<'a> {
         }
         let values = series
             .iter()
-            .flat_map(|&(candidate, place)| assessment.fold_values(candidate, place, &variances));
+            .flat_map(|&(candidate, metric)| assessment.fold_values(candidate, metric, &variances));
         let table = table
             .with(
                 "n_train",
@@ -305,20 +306,21 @@ impl<'a> Tables<'a> {
         let data = &self.assessment.data;
         let (mut rows, mut repeats, mut folds) = (Vec::new(), Vec::new(), Vec::new());
         let mut outputs = vec![Vec::new(); data.target.outputs()];
-        for (some, values) in self
+        for (held_out, values) in self
             .candidates()
             .flat_map(|candidate| self.assessment.predictions(candidate))
         {
-            rows.extend(&some.rows);
-            repeats.resize(rows.len(), some.repeat as u32 + 1);
+            rows.extend(&held_out.rows);
+            repeats.resize(rows.len(), held_out.repeat as u32 + 1);
             folds.extend(
-                some.rows
+                held_out
+                    .rows
                     .iter()
-                    .map(|&row| some.fold.map_or(row, |fold| fold as u32) + 1),
+                    .map(|&row| held_out.fold.map_or(row, |fold| fold as u32) + 1),
             );
             outputs
                 .iter_mut()
-                .zip(values.chunks(some.rows.len()))
+                .zip(values.chunks(held_out.rows.len()))
                 .for_each(|(output, values)| output.extend(values));
         }
         let lines =
@@ -366,9 +368,9 @@ impl<'a> Tables<'a> {
 
     fn coefficients(&self) -> Table {
         let of_candidate = |candidate: usize| {
-            let (fit, own) = self.assessment.fit(candidate);
+            let (fit, member) = self.assessment.fit(candidate);
             let identity = self.identity(candidate);
-            fit.coefficients(own, &self.assessment.data)
+            fit.coefficients(member, &self.assessment.data)
                 .into_iter()
                 .map(move |(term, estimate)| {
                     identity

@@ -1,13 +1,13 @@
-//! Level curves by marching squares.
+//! This module traces level curves by marching squares.
 
 use std::collections::BTreeMap;
 
 use super::Point;
 
-/// The two grid points that an edge joins, the lesser first.
+/// An edge is the pair of grid points that it joins, with the lesser first.
 type Edge = [(usize, usize); 2];
 
-/// The lines along which `value` crosses 0 on a grid, each followed by an undefined point.
+/// Traces the lines along which `value` crosses 0 on a grid. An undefined point follows each line.
 pub fn contour(xs: &[f64], ys: &[f64], value: impl Fn(usize, usize) -> f64) -> Vec<Point> {
     let mut links: BTreeMap<Edge, Vec<Edge>> = BTreeMap::new();
     for (i, j) in (1..xs.len()).flat_map(|i| (1..ys.len()).map(move |j| (i, j))) {

@@ -1,4 +1,4 @@
-//! Figures, described by what they show.
+//! This module describes a figure by its panels, axes and layers, apart from how it is rendered.
 
 mod contour;
 mod scale;
@@ -15,7 +15,7 @@ pub type Point = (f64, f64);
 pub struct Figure {
     pub title: String,
     pub panels: Vec<Panel>,
-    /// Whether all panels have one vertical scale.
+    /// This is true if all panels have the same vertical scale.
     pub shares_y: bool,
 }
 
@@ -31,9 +31,9 @@ pub struct Panel {
 pub struct Axis {
     pub label: String,
     pub is_log: bool,
-    /// Names for the places 0, 1, 2, …
+    /// A categorical axis shows these names at the positions 0, 1, 2 and so on.
     pub categories: Vec<String>,
-    /// The range to show, unless it is that of the layers.
+    /// The axis shows this range, or the range of the layers if it is `None`.
     pub range: Option<(f64, f64)>,
 }
 
@@ -48,16 +48,17 @@ impl Axis {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Colour {
-    /// One of a palette that the colour-blind can tell apart.
+    /// This is an index into a palette that colour-blind readers can tell apart.
     Series(usize),
-    /// A place from 0 to 1 on a scale from dark to light.
+    /// This is a position from 0 to 1 on a scale from dark to light.
     Ramp(f64),
     Ink,
     Grey,
 }
 
 impl Colour {
-    /// The colour of one of `count` things: from the palette while that lasts.
+    /// Picks the colour of one of `count` series, from the palette if it has enough and otherwise
+    /// from the ramp.
     pub fn among(index: usize, count: usize) -> Self {
         if count <= 6 {
             Self::Series(index)
@@ -67,27 +68,27 @@ impl Colour {
     }
 }
 
-/// How a layer's points are drawn. An undefined point breaks a line.
+/// A mark says how a layer's points are drawn. An undefined point breaks a line.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Mark {
     Line,
     Thin,
     Dashed,
     Dots,
-    /// Small and faint, for data.
+    /// The dots are small and faint, as suits raw data.
     Scatter,
     Ring,
-    /// The points come in pairs: each place's lower and upper end.
+    /// The points come in pairs, which are the lower and upper end of the band at one x.
     Band,
-    /// The points come in pairs: opposite corners.
+    /// The points come in pairs, which are opposite corners of a bar.
     Bars,
-    /// A line across the panel at each point's x.
+    /// A vertical line crosses the panel at each point's x.
     Upright,
     UprightDashed,
 }
 
 pub struct Layer {
-    /// Empty for one that the legend leaves out.
+    /// The legend shows this label, and leaves the layer out if it is empty.
     pub label: String,
     pub mark: Mark,
     pub colour: Colour,
@@ -117,7 +118,8 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// Of the finite values, less the furthest 0.1% at each end, which would otherwise set the scale.
+    /// Bins the finite values, leaving out the furthest 0.1% at each end, which would otherwise set
+    /// the scale.
     pub fn of(values: &[f64], bins: usize) -> Self {
         let values = sorted(&finite(values));
         let values = &values[values.len() / 1000..values.len() - values.len() / 1000];
@@ -133,11 +135,12 @@ impl Histogram {
         } else {
             least.abs().max(1.0) / 10.0
         };
-        // Values on a lattice, such as shares, get whole steps of it, or else the bars would alternate.
+        // For values on a lattice, such as proportions, a bin spans a whole number of steps.
+        // Otherwise tall and short bars would alternate.
         let step = values
             .windows(2)
             .map(|pair| pair[1] - pair[0])
-            .filter(|&gap| gap > 1e-6 * width)
+            .filter(|&difference| difference > 1e-6 * width)
             .fold(f64::INFINITY, f64::min)
             .min(width * bins as f64);
         width = (width / step).ceil() * step;

@@ -1,4 +1,4 @@
-//! An axis's range and its ticks.
+//! This module chooses an axis's range and its ticks.
 
 use std::ops::Range;
 
@@ -8,7 +8,8 @@ use super::Axis;
 use crate::diagnostics::{printable, rounded, shortened};
 use crate::linalg::vector::extremes;
 
-/// Whether the largest values would flatten the rest.
+/// Says whether the values are positive and so spread out that a linear scale would flatten the
+/// small ones.
 pub fn needs_log_scale(values: &[f64]) -> bool {
     let (least, greatest) = extremes(values);
     least > 0.0 && greatest > 20.0 * least
@@ -16,7 +17,7 @@ pub fn needs_log_scale(values: &[f64]) -> bool {
 
 #[derive(Clone)]
 pub struct Scale {
-    /// After any logarithm.
+    /// The ends `low` and `high` are base-10 logarithms if the scale is logarithmic.
     low: f64,
     high: f64,
     is_log: bool,
@@ -56,8 +57,8 @@ impl Scale {
         if self.is_log { value.log10() } else { value }
     }
 
-    /// From 0 at one end to 1 at the other.
-    pub fn place(&self, value: f64) -> f64 {
+    /// Maps a value to its position, which is 0 at the low end of the axis and 1 at the high end.
+    pub fn position(&self, value: f64) -> f64 {
         (self.transformed(if self.is_log && value <= 0.0 {
             f64::MIN_POSITIVE
         } else {
@@ -72,7 +73,7 @@ impl Ranged for Scale {
     type ValueType = f64;
 
     fn map(&self, value: &f64, (start, end): (i32, i32)) -> i32 {
-        start + (self.place(*value).clamp(0.0, 1.0) * f64::from(end - start)).round() as i32
+        start + (self.position(*value).clamp(0.0, 1.0) * f64::from(end - start)).round() as i32
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
@@ -81,7 +82,7 @@ impl Ranged for Scale {
         let ticks: Vec<f64> = if !self.categories.is_empty() {
             (0..self.categories.len())
                 .step_by(self.categories.len().div_ceil(12))
-                .map(|place| place as f64)
+                .map(|position| position as f64)
                 .collect()
         } else if self.is_log && decades > 0.9 {
             let within: &[f64] = if decades < 2.5 {

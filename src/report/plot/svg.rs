@@ -1,4 +1,5 @@
-//! Draws a figure as self-contained SVG. The legend has a margin of its own, so it covers no data.
+//! This module draws a figure as self-contained SVG. The legend is in the margin, so it covers no
+//! data.
 
 use plotters::coord::Shift;
 use plotters::prelude::*;
@@ -8,9 +9,9 @@ use super::scale::Scale;
 use super::{Colour, Figure, Layer, Mark, Panel};
 use crate::diagnostics::{printable, shortened};
 
-/// The library places things at whole units, so it is given this many to a pixel.
+/// Plotters rounds coordinates to whole units, so it is given this many units to a pixel.
 const FINE: i32 = 4;
-/// Okabe and Ito's palette, without its yellow.
+/// This is Okabe and Ito's palette, without its yellow.
 const SERIES: [(u8, u8, u8); 6] = [
     (0, 114, 178),
     (213, 94, 0),
@@ -19,7 +20,7 @@ const SERIES: [(u8, u8, u8); 6] = [
     (230, 159, 0),
     (86, 180, 233),
 ];
-/// Stops of the viridis scale.
+/// The ramp interpolates between these colours of the viridis scale.
 const RAMP: [(u8, u8, u8); 5] = [
     (68, 1, 84),
     (59, 82, 139),
@@ -117,7 +118,7 @@ fn fitted(text: &str, most: usize) -> String {
 }
 
 fn font(pixels: i32) -> TextStyle<'static> {
-    // The library divides sizes by this on the way out.
+    // Plotters divides font sizes by 1.24 when it writes SVG.
     ("sans-serif", f64::from(pixels * FINE) * 1.24)
         .into_font()
         .color(&RGBColor(30, 30, 30))
@@ -129,10 +130,10 @@ fn rgb(colour: Colour) -> RGBColor {
         Colour::Ink => (20, 20, 20),
         Colour::Grey => (130, 130, 130),
         Colour::Ramp(share) => {
-            let place = (share * 4.0).clamp(0.0, 3.999);
-            let (from, to) = (RAMP[place as usize], RAMP[place as usize + 1]);
+            let position = (share * 4.0).clamp(0.0, 3.999);
+            let (from, to) = (RAMP[position as usize], RAMP[position as usize + 1]);
             let mix = |from: u8, to: u8| {
-                (f64::from(from) + place.fract() * (f64::from(to) - f64::from(from))) as u8
+                (f64::from(from) + position.fract() * (f64::from(to) - f64::from(from))) as u8
             };
             (mix(from.0, to.0), mix(from.1, to.1), mix(from.2, to.2))
         }
@@ -140,7 +141,7 @@ fn rgb(colour: Colour) -> RGBColor {
     RGBColor(red, green, blue)
 }
 
-/// `peers` are the panels whose layers set the vertical scale.
+/// Draws one panel. `peers` are the panels whose layers set its vertical scale.
 fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
     let is_upright = |layer: &Layer| matches!(layer.mark, Mark::Upright | Mark::UprightDashed);
     let heights = peers
@@ -195,12 +196,12 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
     let canvas = chart.plotting_area().strip_coord_spec();
     let (width, height) = canvas.dim_in_pixel();
     for layer in &panel.layers {
-        let placed = |&(across, up): &(f64, f64)| (x.place(across), y.place(up));
-        let places: Vec<(f64, f64)> = match layer.mark {
+        let placed = |&(across, up): &(f64, f64)| (x.position(across), y.position(up));
+        let positions: Vec<(f64, f64)> = match layer.mark {
             _ if is_upright(layer) => layer
                 .points
                 .iter()
-                .flat_map(|point| [0.0, 1.0, f64::NAN].map(|up| (x.place(point.0), up)))
+                .flat_map(|point| [0.0, 1.0, f64::NAN].map(|up| (x.position(point.0), up)))
                 .collect(),
             _ => layer.points.iter().map(placed).collect(),
         };
@@ -210,7 +211,7 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
                 ((1.0 - up.clamp(0.0, 1.0)) * f64::from(height - 1)).round() as i32,
             )
         };
-        for run in runs_inside(&places, layer.mark) {
+        for run in runs_inside(&positions, layer.mark) {
             draw_mark(&canvas, layer, &run.iter().map(pixel).collect::<Vec<_>>())?;
         }
     }
@@ -218,18 +219,19 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
 }
 
 /// Cuts a layer at its undefined points, and a line also where it leaves the panel.
-fn runs_inside(places: &[(f64, f64)], mark: Mark) -> Vec<Vec<(f64, f64)>> {
-    let is_defined = |place: &(f64, f64)| !(place.0 + place.1).is_nan();
-    let is_inside = |place: &(f64, f64)| is_defined(place) && (0.0..=1.0).contains(&place.1);
+fn runs_inside(positions: &[(f64, f64)], mark: Mark) -> Vec<Vec<(f64, f64)>> {
+    let is_defined = |position: &(f64, f64)| !(position.0 + position.1).is_nan();
+    let is_inside =
+        |position: &(f64, f64)| is_defined(position) && (0.0..=1.0).contains(&position.1);
     match mark {
-        Mark::Band | Mark::Bars => places
+        Mark::Band | Mark::Bars => positions
             .as_chunks::<2>()
             .0
             .split(|pair| !pair.iter().all(is_defined))
             .map(|run| run.as_flattened().to_vec())
             .collect(),
         Mark::Dots | Mark::Scatter | Mark::Ring => {
-            vec![places.iter().copied().filter(is_inside).collect()]
+            vec![positions.iter().copied().filter(is_inside).collect()]
         }
         _ => {
             let at_edge = |inside: (f64, f64), outside: (f64, f64)| {
@@ -239,17 +241,17 @@ fn runs_inside(places: &[(f64, f64)], mark: Mark) -> Vec<Vec<(f64, f64)>> {
                     edge,
                 )
             };
-            let gap = (f64::NAN, f64::NAN);
-            let mut cut = Vec::from_iter(places.first().copied().filter(is_inside));
-            for &[from, to] in places.array_windows() {
+            let separator = (f64::NAN, f64::NAN);
+            let mut cut = Vec::from_iter(positions.first().copied().filter(is_inside));
+            for &[from, to] in positions.array_windows() {
                 match (is_inside(&from), is_inside(&to)) {
                     (true, true) => cut.push(to),
-                    (true, false) => cut.extend([at_edge(from, to), gap]),
+                    (true, false) => cut.extend([at_edge(from, to), separator]),
                     (false, true) => cut.extend([at_edge(to, from), to]),
                     (false, false) => {}
                 }
             }
-            cut.split(|place| !is_defined(place))
+            cut.split(|position| !is_defined(position))
                 .filter(|run| run.len() > 1)
                 .map(<[_]>::to_vec)
                 .collect()
