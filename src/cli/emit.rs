@@ -33,36 +33,8 @@ pub fn given_settings(groups: Value) -> Map<String, Value> {
 }
 
 pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()> {
-    if let Ok(Report {
-        positive: Some(class),
-        ..
-    }) = &report
-        && job.format == Format::Csv
-    {
-        job.diagnostics.note(format!(
-            "the positive class is {}",
-            crate::diagnostics::quoted(class)
-        ));
-    }
-    if let Some(work_dir) = job.work_dir.take() {
-        work_dir.report(&mut job.diagnostics);
-    }
+    let warnings = print_diagnostics(&mut job, &report);
     let output = &job.common.output;
-    let warnings: Vec<String> = job
-        .diagnostics
-        .warnings
-        .iter()
-        .map(ToString::to_string)
-        .collect();
-    let notes = job
-        .diagnostics
-        .notes
-        .iter()
-        .filter(|_| report.is_ok() && !output.quiet)
-        .map(|note| ("note", note));
-    for (kind, text) in notes.chain(warnings.iter().map(|warning| ("warning", warning))) {
-        drop(writeln!(io::stderr(), "{kind}: {}", printable(text)));
-    }
     let report = report?;
     let settings = given_settings(json!([settings]));
     let run = json!({
@@ -126,6 +98,41 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
     // The process is about to end, which frees a large result faster than dropping it would.
     std::mem::forget(report);
     Ok(())
+}
+
+/// Prints the notes and warnings to standard error, and returns the text of the warnings.
+fn print_diagnostics(job: &mut Job, report: &Result<Report>) -> Vec<String> {
+    if let Ok(Report {
+        positive: Some(class),
+        ..
+    }) = report
+        && job.format == Format::Csv
+    {
+        job.diagnostics.note(format!(
+            "the positive class is {}",
+            crate::diagnostics::quoted(class)
+        ));
+    }
+    if let Some(work_dir) = job.work_dir.take() {
+        work_dir.report(&mut job.diagnostics);
+    }
+    let output = &job.common.output;
+    let warnings: Vec<String> = job
+        .diagnostics
+        .warnings
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    let notes = job
+        .diagnostics
+        .notes
+        .iter()
+        .filter(|_| report.is_ok() && !output.quiet)
+        .map(|note| ("note", note));
+    for (kind, text) in notes.chain(warnings.iter().map(|warning| ("warning", warning))) {
+        drop(writeln!(io::stderr(), "{kind}: {}", printable(text)));
+    }
+    warnings
 }
 
 type Content<'a> = Box<dyn Fn(&mut dyn Write) -> io::Result<()> + 'a>;

@@ -23,6 +23,9 @@ use crate::present::TableKind;
 use crate::report::plot::Figure;
 use crate::rows::distinct;
 
+/// The progress bar appears only after the work has taken this long.
+const PROGRESS_DELAY: Duration = Duration::from_millis(500);
+
 pub struct Job<'a> {
     pub name: &'a str,
     pub common: &'a Common,
@@ -126,6 +129,40 @@ impl<'a> Job<'a> {
     /// Checks the output paths first, so that a long run does not fail only when it writes.
     fn check_destinations(&self) -> Result<()> {
         let output = &self.common.output;
+        self.check_extensions()?;
+        let mut files = Vec::new();
+        for path in self.destinations() {
+            // A folder that is made later needs the nearest one that exists to take new entries.
+            let is_made_later =
+                output.out_dir.as_deref() == Some(folder_of(&path)) && !folder_of(&path).exists();
+            let existing = path
+                .ancestors()
+                .find(|&ancestor| folder_of(ancestor).exists())
+                .filter(|_| is_made_later);
+            let destination = Destination::of(existing.unwrap_or(&path))
+                .and_then(|destination| destination.check().map(|()| destination));
+            let destination = match destination.map_err(|source| write_error(&path, &source))? {
+                _ if is_made_later => path.clone(),
+                Destination::File(file) => file,
+                Destination::Descriptor(_) | Destination::Stream(_) => continue,
+            };
+            if files.contains(&destination) {
+                return Err(Error::usage(
+                    format!(
+                        "{} is named for two outputs",
+                        quoted(&path.to_string_lossy())
+                    ),
+                    "give each its own file",
+                ));
+            }
+            files.push(destination);
+        }
+        Ok(())
+    }
+
+    /// Refuses an output whose extension names a format that cannot be written.
+    fn check_extensions(&self) -> Result<()> {
+        let output = &self.common.output;
         if let Some(other) = output.plot.iter().chain(&output.plot_fit).find(|path| {
             path.extension()
                 .is_some_and(|extension| !extension.eq_ignore_ascii_case("svg"))
@@ -158,33 +195,6 @@ impl<'a> Job<'a> {
                 ),
                 "end the name in .csv, .json or .txt",
             ));
-        }
-        let mut files = Vec::new();
-        for path in self.destinations() {
-            // A folder that is made later needs the nearest one that exists to take new entries.
-            let is_made_later =
-                output.out_dir.as_deref() == Some(folder_of(&path)) && !folder_of(&path).exists();
-            let existing = path
-                .ancestors()
-                .find(|&ancestor| folder_of(ancestor).exists())
-                .filter(|_| is_made_later);
-            let destination = Destination::of(existing.unwrap_or(&path))
-                .and_then(|destination| destination.check().map(|()| destination));
-            let destination = match destination.map_err(|source| write_error(&path, &source))? {
-                _ if is_made_later => path.clone(),
-                Destination::File(file) => file,
-                Destination::Descriptor(_) | Destination::Stream(_) => continue,
-            };
-            if files.contains(&destination) {
-                return Err(Error::usage(
-                    format!(
-                        "{} is named for two outputs",
-                        quoted(&path.to_string_lossy())
-                    ),
-                    "give each its own file",
-                ));
-            }
-            files.push(destination);
         }
         Ok(())
     }
@@ -307,7 +317,7 @@ pub fn with_progress_bar<T>(progress: &Progress, is_quiet: bool, work: impl FnOn
     let draw = || {
         let (start, mut bar) = (Instant::now(), None);
         while let Some((done, total)) = progress.state() {
-            if start.elapsed() > Duration::from_millis(500) {
+            if start.elapsed() > PROGRESS_DELAY {
                 let style = || {
                     ProgressStyle::with_template("{spinner} {bar:40} {percent}%  {elapsed}")
                         .expect("the template is valid")
@@ -322,7 +332,9 @@ pub fn with_progress_bar<T>(progress: &Progress, is_quiet: bool, work: impl FnOn
             }
             std::thread::park_timeout(Duration::from_millis(100));
         }
-        bar.inspect(ProgressBar::finish_and_clear);
+        if let Some(bar) = bar {
+            bar.finish_and_clear();
+        }
     };
     std::thread::scope(|scope| {
         let drawer = scope.spawn(draw);

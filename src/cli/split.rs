@@ -37,6 +37,9 @@ pub struct Split {
     common: Common,
 }
 
+/// A division holds its description, each repeat's labels of the rows, and the files to write.
+type Division = (String, Vec<Factor>, Vec<Table>);
+
 struct Input {
     frame: Frame,
     keys: Keys,
@@ -51,9 +54,9 @@ impl Run for Split {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         refuse_unused(&[("--bootstrap", self.splits.bootstrap)], "on split")?;
-        self.parts
-            .iter()
-            .try_for_each(|_| self.splits.refuse_folds("with --parts"))?;
+        if self.parts.is_some() {
+            self.splits.refuse_folds("with --parts")?;
+        }
         let scheme = self.splits.design(false)?;
         job.offer(&[TableKind::Rows], &[])?;
         let Input {
@@ -68,58 +71,10 @@ impl Run for Split {
             Table::echoing(&name, cells.clone(), Rows::List(rows).gather(&origins))
         };
         let wants_files = self.common.output.out_dir.is_some();
-        let (method, repeats, files): (_, _, Vec<Table>) = if let Some(named) = &self.parts {
-            let codes = parts(
-                &named.iter().map(|part| part.1).collect::<Vec<_>>(),
-                &keys,
-                rows,
-                seed,
-            )?;
-            let parts = Factor {
-                codes: codes.into(),
-                levels: named.iter().map(|part| part.0.clone()).collect(),
-            };
-            (
-                counted(named.len(), "part"),
-                vec![parts.clone()],
-                parts
-                    .levels
-                    .iter()
-                    .zip(parts.members())
-                    .map(|(name, rows)| file(name.clone(), &rows))
-                    .collect(),
-            )
+        let (method, repeats, files) = if let Some(named) = &self.parts {
+            split_into_parts(named, &keys, rows, seed, file)?
         } else {
-            let plan = Plan::new(
-                self.splits
-                    .fitted_to(scheme, &keys, rows, &mut job.diagnostics),
-                &keys,
-                rows,
-                seed,
-            )?;
-            let copies = plan.repeats() as f64
-                * if wants_files {
-                    plan.splits_per_repeat() as f64
-                } else {
-                    2.0
-                };
-            limits::require_memory(
-                copies * rows as f64,
-                "writing every split",
-                "use fewer folds or repeats",
-            )?;
-            let files = if wants_files {
-                fold_files(&plan, rows, file)
-            } else {
-                Vec::new()
-            };
-            (
-                self.splits.describe(plan.design),
-                (0..plan.repeats())
-                    .map(|repeat| labels(&plan, repeat, rows))
-                    .collect(),
-                files,
-            )
+            self.split_into_folds(job, scheme, &keys, rows, file)?
         };
         if !wants_files
             && matches!(scheme, CvScheme::Forward { share: None, .. })
@@ -134,11 +89,9 @@ impl Run for Split {
             job.diagnostics
                 .note("the dropped rows are written too, with no fold");
         }
-        self.common
-            .output
-            .out_dir
-            .iter()
-            .for_each(|folder| warn_of_leftovers(job, folder, &files));
+        if let Some(folder) = &self.common.output.out_dir {
+            warn_of_leftovers(job, folder, &files);
+        }
         Ok(Report {
             rows_read: frame.rows_read(),
             rows_used: rows,
@@ -161,6 +114,48 @@ impl Run for Split {
 }
 
 impl Split {
+    fn split_into_folds(
+        &self,
+        job: &mut Job,
+        scheme: CvScheme,
+        keys: &Keys,
+        rows: usize,
+        file: impl Fn(String, &[u32]) -> Table,
+    ) -> Result<Division> {
+        let seed = self.common.output.seed;
+        let wants_files = self.common.output.out_dir.is_some();
+        let plan = Plan::new(
+            self.splits
+                .fitted_to(scheme, keys, rows, &mut job.diagnostics),
+            keys,
+            rows,
+            seed,
+        )?;
+        let copies = plan.repeats() as f64
+            * if wants_files {
+                plan.splits_per_repeat() as f64
+            } else {
+                2.0
+            };
+        limits::require_memory(
+            copies * rows as f64,
+            "writing every split",
+            "use fewer folds or repeats",
+        )?;
+        let files = if wants_files {
+            fold_files(&plan, rows, file)
+        } else {
+            Vec::new()
+        };
+        Ok((
+            self.splits.describe(plan.design),
+            (0..plan.repeats())
+                .map(|repeat| labels(&plan, repeat, rows))
+                .collect(),
+            files,
+        ))
+    }
+
     /// Reads the file. If a target is named, the rows and strata are the same as in `cv`.
     fn read(&self, job: &mut Job, scheme: CvScheme) -> Result<Input> {
         let input = &self.common.input;
@@ -206,6 +201,35 @@ impl Split {
             selected,
         })
     }
+}
+
+fn split_into_parts(
+    named: &[(String, f64)],
+    keys: &Keys,
+    rows: usize,
+    seed: u64,
+    file: impl Fn(String, &[u32]) -> Table,
+) -> Result<Division> {
+    let codes = parts(
+        &named.iter().map(|part| part.1).collect::<Vec<_>>(),
+        keys,
+        rows,
+        seed,
+    )?;
+    let parts = Factor {
+        codes: codes.into(),
+        levels: named.iter().map(|part| part.0.clone()).collect(),
+    };
+    Ok((
+        counted(named.len(), "part"),
+        vec![parts.clone()],
+        parts
+            .levels
+            .iter()
+            .zip(parts.members())
+            .map(|(name, rows)| file(name.clone(), &rows))
+            .collect(),
+    ))
 }
 
 /// Warns of files left by an earlier split. They are the user's to delete, but a pattern such as

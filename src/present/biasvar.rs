@@ -10,6 +10,10 @@ use crate::named::Named;
 use crate::report::{Audience, Cells, Table, interval_glyphs};
 use crate::rows::Rows;
 
+/// The table of points lists the features only if there are at most this many. A few say where a
+/// point lies, but thousands would bury the result.
+const MAX_LISTED_FEATURES: usize = 20;
+
 /// Tabulates bias and variance at each point. `lines` holds each point's line in its file, and is
 /// `None` if the points were drawn.
 pub fn points(
@@ -63,17 +67,16 @@ pub fn points(
             ),
         );
     }
-    // A few features say where a point lies; thousands would bury the result.
-    points
-        .variables
-        .iter()
-        .filter(|_| points.variables.len() <= 20)
-        .fold(table, |table, variable| match &variable.values {
-            Values::Numbers(values) => {
-                table.with(&variable.name, Cells::Numbers(rows.gather(values).into()))
-            }
-            Values::Levels(factor) => table.with(&variable.name, Cells::Levels(factor.take(rows))),
-        })
+    if points.variables.len() <= MAX_LISTED_FEATURES {
+        for variable in points.variables.iter() {
+            let cells = match &variable.values {
+                Values::Numbers(values) => Cells::Numbers(rows.gather(values).into()),
+                Values::Levels(factor) => Cells::Levels(factor.take(rows)),
+            };
+            table = table.with(&variable.name, cells);
+        }
+    }
+    table
 }
 
 pub fn summary(candidates: &Candidates, decompositions: &[Decomposition], best: usize) -> Table {

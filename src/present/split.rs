@@ -41,10 +41,11 @@ pub fn labels(plan: &Plan, repeat: usize, rows: usize) -> Factor {
         ),
     };
     let mut codes = vec![NO_LEVEL; rows];
-    members
-        .iter()
-        .zip(0..)
-        .for_each(|(rows, code)| rows.iter().for_each(|&row| codes[row as usize] = code));
+    for (rows, code) in members.iter().zip(0..) {
+        for &row in rows {
+            codes[row as usize] = code;
+        }
+    }
     Factor {
         codes: codes.into(),
         levels,

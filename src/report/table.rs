@@ -4,6 +4,10 @@ use std::sync::Arc;
 
 use crate::rows::{Factor, Shared};
 
+/// Past this many columns, a new name is not compared with the other columns, because the checks
+/// take quadratic time.
+const MAX_CHECKED_COLUMNS: usize = 1000;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
     Null,
@@ -249,7 +253,8 @@ impl Table {
     fn with_column(mut self, name: &str, cells: Cells, audience: Audience) -> Self {
         let is_taken = |name: &String| {
             self.echoed_names().contains(name)
-                || self.columns.len() < 1000 && self.columns.iter().any(|column| column.0 == *name)
+                || self.columns.len() < MAX_CHECKED_COLUMNS
+                    && self.columns.iter().any(|column| column.0 == *name)
         };
         let mut free = name.to_owned();
         while is_taken(&free) {
@@ -258,7 +263,7 @@ impl Table {
         let name = match self
             .columns
             .iter_mut()
-            .take(1000)
+            .take(MAX_CHECKED_COLUMNS)
             .find(|column| column.0 == name && column.2 == Audience::Setting)
         {
             Some(setting) => std::mem::replace(&mut setting.0, free),
@@ -270,10 +275,11 @@ impl Table {
 
     #[must_use]
     pub fn for_audience(mut self, audience: Audience, names: &[&str]) -> Self {
-        self.columns
-            .iter_mut()
-            .filter(|column| names.contains(&column.0.as_str()))
-            .for_each(|column| column.2 = audience);
+        for column in &mut self.columns {
+            if names.contains(&column.0.as_str()) {
+                column.2 = audience;
+            }
+        }
         self
     }
 
@@ -302,22 +308,24 @@ impl Table {
 
     /// Calls `visit` with each column's name, except for the columns whose audience is `skipped`.
     pub fn each_name(&self, skipped: Audience, mut visit: impl FnMut(Cell)) {
-        self.echoed_names()
-            .iter()
-            .for_each(|name| visit(Cell::Verbatim(name)));
-        self.columns
-            .iter()
-            .filter(|column| column.2.shown_without(skipped))
-            .for_each(|column| visit(Cell::Text(&column.0)));
+        for name in self.echoed_names() {
+            visit(Cell::Verbatim(name));
+        }
+        for (name, _, audience) in &self.columns {
+            if audience.shown_without(skipped) {
+                visit(Cell::Text(name));
+            }
+        }
     }
 
     pub fn each_cell(&self, row: usize, skipped: Audience, mut visit: impl FnMut(Cell)) {
         if let Some((cells, rows)) = &self.echo {
             cells.visit_cells(rows[row] as usize, &mut |cell| visit(Cell::Verbatim(cell)));
         }
-        self.columns
-            .iter()
-            .filter(|column| column.2.shown_without(skipped))
-            .for_each(|column| visit(column.1.cell(row)));
+        for (_, cells, audience) in &self.columns {
+            if audience.shown_without(skipped) {
+                visit(cells.cell(row));
+            }
+        }
     }
 }

@@ -86,32 +86,11 @@ impl Run for Bootstrap {
     fn run(&self, job: &mut Job) -> Result<Report> {
         let settings = self.settings()?;
         job.offer(&[TableKind::Summary], &[TableKind::Replicates])?;
-        let keys = KeyColumns {
-            strata: self.strata.clone(),
-            group: self.group.clone(),
-            time: self.time.clone(),
-            fold: None,
-            by: self.by.clone(),
-        };
-        let check_dependence = self.group.is_none()
-            && settings.scheme.runs().is_none()
-            && !self.common.input.independent;
         let Prepared {
             targets,
             grouping,
             report,
-        } = match self.target.target {
-            Some(_) => self.prepare_model(
-                job,
-                Request {
-                    keys,
-                    check_dependence,
-                    ..self.target.request(&self.common)?
-                },
-                settings.scheme,
-            )?,
-            None => self.prepare_statistics(job, &keys, check_dependence)?,
-        };
+        } = self.prepare(job, settings.scheme)?;
         let outcomes = bootstrap(
             &targets,
             &grouping,
@@ -168,6 +147,68 @@ impl Bootstrap {
         } else {
             Scheme::Rows
         });
+        self.refuse_unused_options(scheme)?;
+        if self.target.target.is_none() {
+            self.refuse_model_options(scheme)?;
+        }
+        if let Some(length) = self
+            .block_length
+            .filter(|length| *length < 1.0 || length.fract() != 0.0 && scheme != Scheme::Stationary)
+        {
+            return Err(Error::usage(
+                format!("--block-length {length} is not a number of rows"),
+                "give a whole number of 1 or more",
+            ));
+        }
+        let least = (2.0 / (1.0 - self.level) - 1.0 - 1e-6).ceil();
+        if self.interval.iter().any(|method| method.reads_tails())
+            && (self.replicates as f64) < least
+        {
+            return Err(Error::usage(
+                format!(
+                    "-B {} is too small for --level {}",
+                    self.replicates, self.level
+                ),
+                format!("pass -B {least} at the very least"),
+            ));
+        }
+        Ok(Settings {
+            scheme,
+            family: self.distribution.unwrap_or_default(),
+            block_length: self.block_length,
+            replicates: self.replicates,
+            methods: self.interval.clone(),
+            sigma: self.sigma,
+        })
+    }
+
+    /// Reads the file for a model if there is a target, and otherwise for the statistics.
+    fn prepare(&self, job: &mut Job, scheme: Scheme) -> Result<Prepared> {
+        let keys = KeyColumns {
+            strata: self.strata.clone(),
+            group: self.group.clone(),
+            time: self.time.clone(),
+            fold: None,
+            by: self.by.clone(),
+        };
+        let check_dependence =
+            self.group.is_none() && scheme.runs().is_none() && !self.common.input.independent;
+        match self.target.target {
+            Some(_) => self.prepare_model(
+                job,
+                Request {
+                    keys,
+                    check_dependence,
+                    ..self.target.request(&self.common)?
+                },
+                scheme,
+            ),
+            None => self.prepare_statistics(job, &keys, check_dependence),
+        }
+    }
+
+    /// Refuses the options that have no effect with this scheme or with the other options.
+    fn refuse_unused_options(&self, scheme: Scheme) -> Result<()> {
         let (has_blocks, has_model) = (scheme.runs().is_some(), self.target.target.is_some());
         let for_others = [
             ("--strata", self.strata.is_some() && scheme != Scheme::Rows),
@@ -206,68 +247,42 @@ impl Bootstrap {
                     && (has_model || self.baseline.is_some() || self.group.is_some() || has_blocks),
             )],
             "but for the mean of independent rows",
-        )?;
-        if !has_model {
-            let target = TargetOptions {
-                exclude: if self.stat.is_empty() {
-                    Vec::new()
-                } else {
-                    self.target.exclude.clone()
-                },
-                ..self.target.clone()
-            };
-            let given = crate::cli::emit::given_settings(serde_json::json!([target, self.models]));
-            let option = given
-                .keys()
-                .map(|name| format!("--{}", name.replace('_', "-")))
-                .next();
-            let others = [
-                (
-                    format!("--scheme {scheme}"),
-                    matches!(scheme, Scheme::Residual | Scheme::Wild),
-                ),
-                ("--plot-fit".into(), self.common.output.plot_fit.is_some()),
-            ];
-            if let Some(option) = option.or_else(|| {
-                others
-                    .into_iter()
-                    .find(|other| other.1)
-                    .map(|other| other.0)
-            }) {
-                return Err(Error::usage(
-                    format!("{option} has no effect without a model"),
-                    "drop it, or name the column to predict with -y",
-                ));
-            }
-        }
-        if let Some(length) = self
-            .block_length
-            .filter(|length| *length < 1.0 || length.fract() != 0.0 && scheme != Scheme::Stationary)
-        {
+        )
+    }
+
+    /// Refuses the options that need a model, in a bootstrap of plain statistics.
+    fn refuse_model_options(&self, scheme: Scheme) -> Result<()> {
+        let target = TargetOptions {
+            exclude: if self.stat.is_empty() {
+                Vec::new()
+            } else {
+                self.target.exclude.clone()
+            },
+            ..self.target.clone()
+        };
+        let given = crate::cli::emit::given_settings(serde_json::json!([target, self.models]));
+        let option = given
+            .keys()
+            .map(|name| format!("--{}", name.replace('_', "-")))
+            .next();
+        let others = [
+            (
+                format!("--scheme {scheme}"),
+                matches!(scheme, Scheme::Residual | Scheme::Wild),
+            ),
+            ("--plot-fit".into(), self.common.output.plot_fit.is_some()),
+        ];
+        if let Some(option) = option.or_else(|| {
+            others
+                .into_iter()
+                .find(|other| other.1)
+                .map(|other| other.0)
+        }) {
             return Err(Error::usage(
-                format!("--block-length {length} is not a number of rows"),
-                "give a whole number of 1 or more",
+                format!("{option} has no effect without a model"),
+                "drop it, or name the column to predict with -y",
             ));
         }
-        let least = (2.0 / (1.0 - self.level) - 1.0 - 1e-6).ceil();
-        if self.interval.iter().any(|method| method.reads_tails())
-            && (self.replicates as f64) < least
-        {
-            return Err(Error::usage(
-                format!(
-                    "-B {} is too small for --level {}",
-                    self.replicates, self.level
-                ),
-                format!("pass -B {least} at the very least"),
-            ));
-        }
-        Ok(Settings {
-            scheme,
-            family: self.distribution.unwrap_or_default(),
-            block_length: self.block_length,
-            replicates: self.replicates,
-            methods: self.interval.clone(),
-            sigma: self.sigma,
-        })
+        Ok(())
     }
 }

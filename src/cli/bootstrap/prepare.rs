@@ -30,16 +30,14 @@ impl Bootstrap {
         Ok(Grouping { keys, by, baseline })
     }
 
-    pub fn prepare_statistics(
+    /// Reads the file and parses `--stat`. The default is the mean of each numeric column.
+    fn read_statistics(
         &self,
         job: &mut Job,
         keys: &KeyColumns,
         check_dependence: bool,
-    ) -> Result<Prepared> {
+    ) -> Result<(Frame, Vec<Statistic>)> {
         let input = &self.common.input;
-        if input.missing == Missing::Impute {
-            job.diagnostics.warn(Warning::StatisticsAreNotImputed);
-        }
         let source = job.open()?;
         let mut statistics: Vec<Statistic> = self
             .stat
@@ -80,6 +78,20 @@ impl Bootstrap {
                 "name a statistic, such as --stat \"mean(name == 'text')\"",
             ));
         }
+        Ok((frame, statistics))
+    }
+
+    pub fn prepare_statistics(
+        &self,
+        job: &mut Job,
+        keys: &KeyColumns,
+        check_dependence: bool,
+    ) -> Result<Prepared> {
+        let input = &self.common.input;
+        if input.missing == Missing::Impute {
+            job.diagnostics.warn(Warning::StatisticsAreNotImputed);
+        }
+        let (mut frame, statistics) = self.read_statistics(job, keys, check_dependence)?;
         refuse_unused(
             &[(
                 "--sigma",

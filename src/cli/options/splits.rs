@@ -120,29 +120,7 @@ impl SplitOptions {
             ("--strata", self.strata.is_some()),
         );
         if self.time.is_some() {
-            if modes[..3].iter().any(|(_, is_given)| *is_given) {
-                return Err(Error::usage(
-                    format!("--time conflicts with {mode}, which would train on the future"),
-                    "use cv --time with -k or --holdout",
-                ));
-            }
-            if self.group.is_some() {
-                return Err(Error::usage(
-                    "--time and --group cannot both be kept apart",
-                    "choose the one that new data will differ in",
-                ));
-            }
-            refuse_unused(&[repeats, strata], "with --time, which shuffles nothing")?;
-            return Ok(CvScheme::Forward {
-                folds: if self.holdout.is_some() {
-                    1
-                } else {
-                    self.folds.unwrap_or(DEFAULT_FOLDS)
-                },
-                share: self.holdout,
-                gap: self.gap.unwrap_or(0),
-                window: self.window,
-            });
+            return self.forward_scheme(mode, &[repeats, strata]);
         }
         refuse_unused(
             &[
@@ -178,6 +156,34 @@ impl SplitOptions {
             &format!("with {mode}"),
         )
         .map(|()| design)
+    }
+
+    /// Resolves a split by `--time`. `mode` names the option that chose the folds, and `shuffling`
+    /// lists the options that only a random split can use.
+    fn forward_scheme(&self, mode: &str, shuffling: &[(&str, bool)]) -> Result<CvScheme> {
+        if self.modes()[..3].iter().any(|(_, is_given)| *is_given) {
+            return Err(Error::usage(
+                format!("--time conflicts with {mode}, which would train on the future"),
+                "use cv --time with -k or --holdout",
+            ));
+        }
+        if self.group.is_some() {
+            return Err(Error::usage(
+                "--time and --group cannot both be kept apart",
+                "choose the one that new data will differ in",
+            ));
+        }
+        refuse_unused(shuffling, "with --time, which shuffles nothing")?;
+        Ok(CvScheme::Forward {
+            folds: if self.holdout.is_some() {
+                1
+            } else {
+                self.folds.unwrap_or(DEFAULT_FOLDS)
+            },
+            share: self.holdout,
+            gap: self.gap.unwrap_or(0),
+            window: self.window,
+        })
     }
 
     /// Lowers the default number of folds to the number of groups or rows, if that is smaller.

@@ -10,6 +10,15 @@ use crate::named::Named;
 use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel, needs_log_scale};
 use crate::rows::Factor;
 
+/// A panel draws at most this many repeats.
+const MAX_REPEATS: usize = 30;
+/// The lines of the repeats have at most this many points in all.
+const MAX_REPEAT_POINTS: usize = 2000;
+/// More folds than this are drawn as a histogram.
+const MAX_FOLD_DOTS: usize = 200;
+/// The map of folds draws at most this many rows.
+const MAX_MAPPED_ROWS: usize = 2000;
+
 /// Puts the sweeps on one vertical scale, which is logarithmic if the `leading` values need it. The
 /// scale reaches no further than is needed to read those values.
 fn figure(title: String, label: &str, sweeps: Vec<Sweep>, leading: &[f64]) -> Figure {
@@ -70,66 +79,11 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
         if sweep.lines.len() > 1 {
             sweep.trace_each(|candidate| estimates[candidate].estimate);
         } else {
-            sweep.band(0, "interval", |candidate| {
-                [estimates[candidate].lower, estimates[candidate].upper]
-            });
-            let repeats: foldhash::HashMap<usize, Vec<f64>> = sweep.lines[0]
-                .stops
-                .iter()
-                .map(|stop| (stop.1, assessment.repeats(stop.1, 0)))
-                .collect();
-            let count = repeats
-                .values()
-                .map(Vec::len)
-                .min()
-                .unwrap_or(0)
-                .min(2000 / repeats.len())
-                .min(30);
-            (0..count).for_each(|repeat| {
-                sweep.trace(
-                    0,
-                    "each repeat",
-                    Mark::Thin,
-                    Colour::Series(0),
-                    |candidate| repeats[&candidate][repeat],
-                )
-            });
-            sweep.trace(0, "training", Mark::Dashed, Colour::Grey, |candidate| {
-                estimates[candidate].train
-            });
-            if estimates[0].estimator.is_some() {
-                sweep.trace(
-                    0,
-                    "naive bootstrap",
-                    Mark::Dashed,
-                    Colour::Series(4),
-                    |candidate| assessment.estimates(candidate, 0)[0].estimate,
-                );
-                sweep.trace(
-                    0,
-                    "out of bag",
-                    Mark::Dashed,
-                    Colour::Series(2),
-                    |candidate| assessment.estimates(candidate, 0)[1].estimate,
-                );
-            }
-            sweep.trace(0, "leaky", Mark::Line, Colour::Series(3), |candidate| {
-                estimates[candidate].leaky
-            });
-            sweep.trace(0, "test set", Mark::Line, Colour::Series(1), |candidate| {
-                estimates[candidate].test.estimate
-            });
-            sweep.trace(
-                0,
-                estimates[0]
-                    .estimator
-                    .map_or("cross-validated", Named::name),
-                Mark::Line,
-                Colour::Series(0),
-                |candidate| estimates[candidate].estimate,
-            );
+            trace_errors(sweep, assessment, &estimates);
         }
-        winner.inspect(|&winner| sweep.ring("chosen", winner, estimates[winner].estimate));
+        if let Some(winner) = winner {
+            sweep.ring("chosen", winner, estimates[winner].estimate);
+        }
     }
     let leading: Vec<f64> = estimates
         .iter()
@@ -143,88 +97,164 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
     )
 }
 
+/// Draws the estimated error along a panel's only line, with its interval and the other errors.
+fn trace_errors(sweep: &mut Sweep, assessment: &Assessment, estimates: &[Estimate]) {
+    sweep.band(0, "interval", |candidate| {
+        [estimates[candidate].lower, estimates[candidate].upper]
+    });
+    trace_repeats(sweep, assessment);
+    sweep.trace(0, "training", Mark::Dashed, Colour::Grey, |candidate| {
+        estimates[candidate].train
+    });
+    if estimates[0].estimator.is_some() {
+        sweep.trace(
+            0,
+            "naive bootstrap",
+            Mark::Dashed,
+            Colour::Series(4),
+            |candidate| assessment.estimates(candidate, 0)[0].estimate,
+        );
+        sweep.trace(
+            0,
+            "out of bag",
+            Mark::Dashed,
+            Colour::Series(2),
+            |candidate| assessment.estimates(candidate, 0)[1].estimate,
+        );
+    }
+    sweep.trace(0, "leaky", Mark::Line, Colour::Series(3), |candidate| {
+        estimates[candidate].leaky
+    });
+    sweep.trace(0, "test set", Mark::Line, Colour::Series(1), |candidate| {
+        estimates[candidate].test.estimate
+    });
+    sweep.trace(
+        0,
+        estimates[0]
+            .estimator
+            .map_or("cross-validated", Named::name),
+        Mark::Line,
+        Colour::Series(0),
+        |candidate| estimates[candidate].estimate,
+    );
+}
+
+/// Draws a thin line for each repeat of the cross-validation.
+fn trace_repeats(sweep: &mut Sweep, assessment: &Assessment) {
+    let repeats: foldhash::HashMap<usize, Vec<f64>> = sweep.lines[0]
+        .stops
+        .iter()
+        .map(|stop| (stop.1, assessment.repeats(stop.1, 0)))
+        .collect();
+    let count = repeats
+        .values()
+        .map(Vec::len)
+        .min()
+        .unwrap_or(0)
+        .min(MAX_REPEAT_POINTS / repeats.len())
+        .min(MAX_REPEATS);
+    let score = |candidate: usize, repeat: usize| repeats[&candidate][repeat];
+    for repeat in 0..count {
+        sweep.trace(
+            0,
+            "each repeat",
+            Mark::Thin,
+            Colour::Series(0),
+            |candidate| score(candidate, repeat),
+        );
+    }
+}
+
 /// Draws a single candidate's fold scores as dots, or as a histogram if they are many.
 fn folds(assessment: &Assessment, estimate: &Estimate, title: String) -> Figure {
     let (values, metric) = (
         assessment.fold_values(0, 0, &assessment.fold_variances()),
         estimate.metric.to_string(),
     );
-    let panel = if values.len() > 200 {
-        let upright = |label: &str, mark: Mark, positions: &[f64]| {
-            Layer::new(
-                label,
-                mark,
-                Colour::Series(1),
-                positions.iter().map(|&position| (position, 0.0)),
-            )
-        };
-        let layers = vec![
-            Histogram::of(&values, 50).layer("folds"),
-            upright("estimate", Mark::Upright, &[estimate.estimate]),
-            upright(
-                "interval",
-                Mark::UprightDashed,
-                &[estimate.lower, estimate.upper],
-            ),
-        ];
-        Panel {
-            x: Axis::named(metric),
-            y: Axis::named("folds"),
-            layers,
-            ..Panel::default()
-        }
+    let panel = if values.len() > MAX_FOLD_DOTS {
+        fold_histogram(&values, estimate, metric)
     } else {
-        let ends = [1.0, values.len().max(2) as f64];
-        let level = |label: &str, mark: Mark, colour: Colour, value: f64| {
-            Some(Layer::new(
-                label,
-                mark,
-                colour,
-                ends.map(|end| (end, value)),
-            ))
-            .filter(|_| value.is_finite())
-        };
-        let layers = [
-            Some(Layer::new(
-                "interval",
-                Mark::Band,
-                Colour::Series(0),
-                ends.into_iter()
-                    .flat_map(|end| [(end, estimate.lower), (end, estimate.upper)]),
-            )),
-            level("estimate", Mark::Line, Colour::Series(0), estimate.estimate),
-            level("training", Mark::Dashed, Colour::Grey, estimate.train),
-            level(
-                "test set",
-                Mark::Line,
-                Colour::Series(1),
-                estimate.test.estimate,
-            ),
-            level("leaky", Mark::Line, Colour::Series(3), estimate.leaky),
-            Some(Layer::new(
-                "each fold",
-                Mark::Dots,
-                Colour::Ink,
-                values
-                    .iter()
-                    .zip(1..)
-                    .map(|(&value, fold)| (f64::from(fold), value)),
-            )),
-        ];
-        Panel {
-            x: Axis::named("fold"),
-            y: Axis {
-                is_log: needs_log_scale(&values),
-                ..Axis::named(metric)
-            },
-            layers: layers.into_iter().flatten().collect(),
-            ..Panel::default()
-        }
+        fold_dots(&values, estimate, metric)
     };
     Figure {
         title,
         panels: vec![panel],
         shares_y: false,
+    }
+}
+
+fn fold_histogram(values: &[f64], estimate: &Estimate, metric: String) -> Panel {
+    let upright = |label: &str, mark: Mark, positions: &[f64]| {
+        Layer::new(
+            label,
+            mark,
+            Colour::Series(1),
+            positions.iter().map(|&position| (position, 0.0)),
+        )
+    };
+    let layers = vec![
+        Histogram::of(values, 50).layer("folds"),
+        upright("estimate", Mark::Upright, &[estimate.estimate]),
+        upright(
+            "interval",
+            Mark::UprightDashed,
+            &[estimate.lower, estimate.upper],
+        ),
+    ];
+    Panel {
+        x: Axis::named(metric),
+        y: Axis::named("folds"),
+        layers,
+        ..Panel::default()
+    }
+}
+
+fn fold_dots(values: &[f64], estimate: &Estimate, metric: String) -> Panel {
+    let ends = [1.0, values.len().max(2) as f64];
+    let level = |label: &str, mark: Mark, colour: Colour, value: f64| {
+        Some(Layer::new(
+            label,
+            mark,
+            colour,
+            ends.map(|end| (end, value)),
+        ))
+        .filter(|_| value.is_finite())
+    };
+    let layers = [
+        Some(Layer::new(
+            "interval",
+            Mark::Band,
+            Colour::Series(0),
+            ends.into_iter()
+                .flat_map(|end| [(end, estimate.lower), (end, estimate.upper)]),
+        )),
+        level("estimate", Mark::Line, Colour::Series(0), estimate.estimate),
+        level("training", Mark::Dashed, Colour::Grey, estimate.train),
+        level(
+            "test set",
+            Mark::Line,
+            Colour::Series(1),
+            estimate.test.estimate,
+        ),
+        level("leaky", Mark::Line, Colour::Series(3), estimate.leaky),
+        Some(Layer::new(
+            "each fold",
+            Mark::Dots,
+            Colour::Ink,
+            values
+                .iter()
+                .zip(1..)
+                .map(|(&value, fold)| (f64::from(fold), value)),
+        )),
+    ];
+    Panel {
+        x: Axis::named("fold"),
+        y: Axis {
+            is_log: needs_log_scale(values),
+            ..Axis::named(metric)
+        },
+        layers: layers.into_iter().flatten().collect(),
+        ..Panel::default()
     }
 }
 
@@ -253,11 +283,11 @@ pub fn trade_off(candidates: &[Candidate], results: &[Decomposition], best: usiz
                     Colour::Ink,
                 ),
             ];
-            parts.into_iter().for_each(|((name, label), mark, colour)| {
+            for ((name, label), mark, colour) in parts {
                 sweep.trace(0, label, mark, colour, |candidate| {
                     results[candidate].mean(name)
-                })
-            });
+                });
+            }
         }
         sweep.ring("least error", best, errors[best]);
     }
@@ -304,7 +334,7 @@ pub fn degrees_of_freedom(candidates: &[Candidate], results: &[Complexity]) -> F
 }
 
 pub fn fold_map(folds: &Factor) -> Figure {
-    let points = thinned(folds.codes.len(), 2000).map(|row| {
+    let points = thinned(folds.codes.len(), MAX_MAPPED_ROWS).map(|row| {
         (
             row as f64 + 1.0,
             folds

@@ -68,7 +68,9 @@ pub fn bootstrap_histograms(
             ..
         } in intervals
         {
-            methods.extend((!methods.contains(method)).then_some(*method));
+            if !methods.contains(method) {
+                methods.push(*method);
+            }
             let colour = Colour::Series(
                 1 + methods
                     .iter()

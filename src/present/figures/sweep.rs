@@ -5,8 +5,14 @@ use super::thinned;
 use crate::model::{Candidate, Hyperparameter};
 use crate::report::plot::{Axis, Colour, Layer, Mark, Panel, needs_log_scale};
 
+/// A line is thinned to this many points.
 const MAX_POINTS: usize = 300;
+/// A panel is thinned to this many lines.
 const MAX_LINES: usize = 10;
+/// A categorical axis has room for this many characters of labels.
+const AXIS_CHARACTERS: usize = 50;
+/// A line with at most this many points also gets a dot at each.
+const MAX_DOTTED_POINTS: usize = 30;
 
 /// A line joins candidates that differ in one hyperparameter. Each stop is a position on the axis
 /// and a candidate's index.
@@ -88,7 +94,7 @@ fn categorical(candidates: &[Candidate], members: &[usize]) -> Sweep {
         .collect();
     let labels_fit = labels
         .iter()
-        .all(|label| label.chars().count() * labels.len() <= 50);
+        .all(|label| label.chars().count() * labels.len() <= AXIS_CHARACTERS);
     let number = |position: usize| (members[position] + 1).to_string();
     let categories = if labels_fit {
         labels.clone()
@@ -219,7 +225,7 @@ impl Sweep {
                 .layers
                 .push(Layer::new(label, mark, colour, points.clone()));
         }
-        if !is_joined || mark == Mark::Line && points.len() <= 30 {
+        if !is_joined || mark == Mark::Line && points.len() <= MAX_DOTTED_POINTS {
             self.panel.layers.push(Layer::new(
                 if is_joined { "" } else { label },
                 if mark == Mark::Thin {
@@ -262,9 +268,9 @@ impl Sweep {
             .filter(|stop| stop.1 == candidate)
             .map(|stop| (stop.0, value));
         let ring = Layer::new(label, Mark::Ring, Colour::Ink, positions);
-        self.panel
-            .layers
-            .extend(Some(ring).filter(|ring| !ring.points.is_empty()));
+        if !ring.points.is_empty() {
+            self.panel.layers.push(ring);
+        }
     }
 
     /// Draws one quantity along every line of the panel, each in a different colour.

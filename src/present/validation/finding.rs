@@ -25,12 +25,7 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
         estimator.map_or(String::new(), |name| format!(" by {name}")),
         interval_in_words(level, lower, upper)
     );
-    let guess = if assessment.data.target.classes().is_some() {
-        "the class shares"
-    } else {
-        "the mean"
-    };
-    let against = format!("against {} for predicting {guess}", figure(baseline));
+    let against = against_baseline(assessment, baseline);
     let on_test = format!(
         "{}{}",
         figure(test.estimate),
@@ -38,33 +33,15 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
     );
     let has_test = test.estimate.is_finite();
     let Some(selection) = selection else {
-        let tested = if has_test {
-            format!("; the test set gives {on_test}")
-        } else {
-            String::new()
-        };
-        let leak = if leaky.is_finite() {
-            format!(
-                "; choosing features on all rows first would wrongly report {}",
-                figure(leaky)
-            )
-        } else {
-            String::new()
-        };
+        let checks = further_estimates(has_test.then_some(&on_test), leaky);
         return match candidates.len() {
-            1 => format!("On new data, expect {metric} {with_interval}, {against}{tested}{leak}."),
+            1 => format!("On new data, expect {metric} {with_interval}, {against}{checks}."),
             count => format!(
-                "The best {metric} of the {count} is {with_interval}, for {label}, {against}{tested}{leak}."
+                "The best {metric} of the {count} is {with_interval}, for {label}, {against}{checks}."
             ),
         };
     };
-    let reason = match (selection.choice.criterion, selection.choice.rule) {
-        (Criterion::Cv, SelectionRule::Min) => String::new(),
-        (Criterion::Cv, SelectionRule::OneSe) => {
-            ", the simplest within one standard error of the best".into()
-        }
-        (criterion, _) => format!(", by {criterion}"),
-    };
+    let reason = reason_for(selection);
     match selection.nested.as_ref().map(|nested| nested[0]) {
         nested if has_test => {
             let nested = nested.map_or(String::new(), |nested| {
@@ -94,4 +71,43 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
             candidates.len()
         ),
     }
+}
+
+/// Returns a clause that says how the winner was chosen, unless it simply had the best score.
+fn reason_for(selection: &Selection) -> String {
+    match (selection.choice.criterion, selection.choice.rule) {
+        (Criterion::Cv, SelectionRule::Min) => String::new(),
+        (Criterion::Cv, SelectionRule::OneSe) => {
+            ", the simplest within one standard error of the best".into()
+        }
+        (criterion, _) => format!(", by {criterion}"),
+    }
+}
+
+/// Returns a clause that gives the score of a model with no features.
+fn against_baseline(assessment: &Assessment, baseline: f64) -> String {
+    let guess = if assessment.data.target.classes().is_some() {
+        "the class shares"
+    } else {
+        "the mean"
+    };
+    format!("against {} for predicting {guess}", figure(baseline))
+}
+
+/// Returns clauses for the test set's score and the leaky estimate, where they exist.
+fn further_estimates(on_test: Option<&str>, leaky: f64) -> String {
+    let tested = if let Some(on_test) = on_test {
+        format!("; the test set gives {on_test}")
+    } else {
+        String::new()
+    };
+    let leak = if leaky.is_finite() {
+        format!(
+            "; choosing features on all rows first would wrongly report {}",
+            figure(leaky)
+        )
+    } else {
+        String::new()
+    };
+    tested + &leak
 }

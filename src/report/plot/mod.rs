@@ -147,7 +147,9 @@ impl Histogram {
         let start = least - step.min(width) / 2.0;
         let bin = |value: f64| (((value - start) / width) as usize).min(bins);
         let mut counts = vec![0.0; bin(greatest) + 1];
-        values.iter().for_each(|&value| counts[bin(value)] += 1.0);
+        for &value in values {
+            counts[bin(value)] += 1.0;
+        }
         Self {
             start,
             width,

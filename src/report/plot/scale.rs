@@ -8,11 +8,14 @@ use super::Axis;
 use crate::diagnostics::{printable, rounded, shortened};
 use crate::linalg::vector::extremes;
 
+/// A scale is logarithmic if its greatest value is more than this many times its least.
+const LOG_SCALE_RATIO: f64 = 20.0;
+
 /// Says whether the values are positive and so spread out that a linear scale would flatten the
 /// small ones.
 pub fn needs_log_scale(values: &[f64]) -> bool {
     let (least, greatest) = extremes(values);
-    least > 0.0 && greatest > 20.0 * least
+    least > 0.0 && greatest > LOG_SCALE_RATIO * least
 }
 
 #[derive(Clone)]

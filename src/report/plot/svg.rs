@@ -46,21 +46,7 @@ pub fn render(figure: &Figure) -> String {
     } else {
         (580, 400)
     };
-    let mut legend: Vec<&Layer> = Vec::new();
-    let mut layers: Vec<&Layer> = figure
-        .panels
-        .iter()
-        .flat_map(|panel| &panel.layers)
-        .collect();
-    layers.sort_by_key(|layer| layer.points.is_empty());
-    for layer in layers {
-        if !layer.label.is_empty()
-            && legend.len() < LEGEND_ENTRIES
-            && legend.iter().all(|known| known.label != layer.label)
-        {
-            legend.push(layer);
-        }
-    }
+    let legend = legend_layers(figure);
     let margin = legend
         .iter()
         .map(|layer| {
@@ -113,6 +99,26 @@ pub fn render(figure: &Figure) -> String {
     )
 }
 
+/// Picks one layer for each distinct label, with the layers that have no points last.
+fn legend_layers(figure: &Figure) -> Vec<&Layer> {
+    let mut legend: Vec<&Layer> = Vec::new();
+    let mut layers: Vec<&Layer> = figure
+        .panels
+        .iter()
+        .flat_map(|panel| &panel.layers)
+        .collect();
+    layers.sort_by_key(|layer| layer.points.is_empty());
+    for layer in layers {
+        if !layer.label.is_empty()
+            && legend.len() < LEGEND_ENTRIES
+            && legend.iter().all(|known| known.label != layer.label)
+        {
+            legend.push(layer);
+        }
+    }
+    legend
+}
+
 fn fitted(text: &str, most: usize) -> String {
     printable(&shortened(text, most)).into_owned()
 }
@@ -143,7 +149,6 @@ fn rgb(colour: Colour) -> RGBColor {
 
 /// Draws one panel. `peers` are the panels whose layers set its vertical scale.
 fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
-    let is_upright = |layer: &Layer| matches!(layer.mark, Mark::Upright | Mark::UprightDashed);
     let heights = peers
         .iter()
         .flat_map(|peer| &peer.layers)
@@ -194,6 +199,14 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
         .y_desc(fitted(&panel.y.label, 34))
         .draw()?;
     let canvas = chart.plotting_area().strip_coord_spec();
+    draw_layers(&canvas, panel, &x, &y)
+}
+
+fn is_upright(layer: &Layer) -> bool {
+    matches!(layer.mark, Mark::Upright | Mark::UprightDashed)
+}
+
+fn draw_layers(canvas: &Area, panel: &Panel, x: &Scale, y: &Scale) -> Drawn {
     let (width, height) = canvas.dim_in_pixel();
     for layer in &panel.layers {
         let placed = |&(across, up): &(f64, f64)| (x.position(across), y.position(up));
@@ -212,7 +225,7 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
             )
         };
         for run in runs_inside(&positions, layer.mark) {
-            draw_mark(&canvas, layer, &run.iter().map(pixel).collect::<Vec<_>>())?;
+            draw_mark(canvas, layer, &run.iter().map(pixel).collect::<Vec<_>>())?;
         }
     }
     Ok(())

@@ -1,11 +1,13 @@
 //! This module defines and runs `cv`, `loocv`, `select` and `select-degree`.
 
+mod checks;
+
 use clap::Args;
 use serde::Serialize;
 
 use super::Run;
 use super::job::Job;
-use super::options::{Common, ModelOptions, SplitOptions, TargetOptions, refuse_unused, values};
+use super::options::{Common, ModelOptions, SplitOptions, TargetOptions, values};
 use crate::analysis::validate::{
     Assessment, Choice, Criterion, IntervalMethod, Selection, SelectionRule, TrainTest, Validation,
     nested,
@@ -16,7 +18,6 @@ use crate::error::{Error, Result};
 use crate::input::Frame;
 use crate::limits;
 use crate::metric::Metric;
-use crate::model::{Model, models_that};
 use crate::present::validation::{Tables, finding};
 use crate::present::{Report, TableKind, figures};
 use crate::resample::CvScheme;
@@ -172,27 +173,7 @@ impl Validate {
         let mut splits = self.splits.clone();
         splits.loo |= matches!(question, Question::LeaveOneOutError);
         let scheme = splits.design(self.test_share.is_some())?;
-        refuse_unused(
-            &[(
-                "--show-leak",
-                self.show_leak && models.screen.is_none() && models.forward.is_none(),
-            )],
-            "without --screen or --forward",
-        )?;
-        refuse_unused(
-            &[(
-                "--rule 1se",
-                select.is_some_and(|select| {
-                    select.rule == SelectionRule::OneSe && select.criterion != Criterion::Cv
-                }),
-            )],
-            "with a --criterion that has no standard error",
-        )?;
-        let needs_folds = self.interval == IntervalMethod::CorrectedT && splits.bootstrap;
-        refuse_unused(
-            &[("--interval corrected-t", needs_folds)],
-            "with --bootstrap, which has no folds",
-        )?;
+        self.refuse_unused_options(models, select)?;
         let check_dependence =
             splits.shuffles_rows(self.test_share.is_some()) && !self.common.input.independent;
         let request = models.settle(Request {
@@ -209,7 +190,7 @@ impl Validate {
         let (learning, new) = self.read_others(job, &mut problem)?;
         let validation = Validation {
             space: models.space(&problem, problem.data.target.task(), select.is_some(), job)?,
-            scheme: splits.fitted_to(
+            design: splits.fitted_to(
                 scheme,
                 &learning.data.keys,
                 learning.data.height(),
@@ -329,9 +310,9 @@ impl Validate {
         let new = read(job, &self.predict, |source, diagnostics| {
             problem.new_rows(source, diagnostics)
         })?;
-        test.iter()
-            .chain(new.as_ref().map(|(_, rows)| rows))
-            .for_each(|other| problem.expect_missing(other));
+        for other in test.iter().chain(new.as_ref().map(|(_, rows)| rows)) {
+            problem.expect_missing(other);
+        }
         let learning = match (test, self.test_share) {
             (Some(test), _) => TrainTest::with_test_set(problem.data.clone(), test)?,
             (None, Some(share)) => {
@@ -371,55 +352,6 @@ impl Validate {
         } else {
             distinct(self.metric.iter().copied())
         })
-    }
-
-    /// Refuses, before any fitting, a request that could not be met afterwards.
-    fn refuse_early(
-        &self,
-        job: &Job,
-        validation: &Validation,
-        data: &Dataset,
-        select: Option<&Select>,
-    ) -> Result<()> {
-        let models = &validation.space.models;
-        if let Some((select, model)) = select.and_then(|select| {
-            Some((
-                select,
-                models
-                    .iter()
-                    .find(|&&model| !select.choice().suits(model, data))?,
-            ))
-        }) {
-            return Err(Error::usage(
-                format!(
-                    "--criterion {} is not defined for {model} here",
-                    select.criterion
-                ),
-                "use --criterion cv",
-            ));
-        }
-        if job.wants(TableKind::Coefficients)
-            && !models.iter().any(|model| model.has_coefficients())
-        {
-            return Err(Error::usage(
-                format!("{} has no coefficients", models[0]),
-                format!("use -m {}", models_that(Model::has_coefficients)),
-            ));
-        }
-        if self.predict.is_some()
-            && select.is_none()
-            && validation.space.lineup(data)?.candidates.len() > 1
-        {
-            return Err(Error::usage(
-                "--predict needs one fit, and there are several candidates",
-                "give one model with one value of each setting, such as --lambda, or use select",
-            ));
-        }
-        if job.common.output.plot_fit.is_some() {
-            figures::require_drawable(data)
-        } else {
-            Ok(())
-        }
     }
 }
 

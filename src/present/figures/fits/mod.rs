@@ -1,10 +1,12 @@
 //! This module draws fitted curves and decision boundaries over the data.
 
+mod maps;
+
 use super::thinned;
 use crate::analysis::biasvar::DataGenerator;
 use crate::analysis::validate::Assessment;
-use crate::data::{Dataset, Definition, Problem, Target, Values, Variable};
-use crate::diagnostics::{rounded, shortened};
+use crate::data::{Dataset, Definition, Problem, Values, Variable};
+use crate::diagnostics::shortened;
 use crate::engine::predict;
 use crate::error::{Error, Result};
 use crate::expr::{NamedColumns, evaluate};
@@ -12,11 +14,12 @@ use crate::input::Names;
 use crate::linalg::vector::extremes;
 use crate::linalg::{Matrix, column};
 use crate::model::{Candidates, Fit};
-use crate::report::plot::{Axis, Colour, Figure, Layer, Mark, Panel, contour};
+use crate::report::plot::{Axis, Colour, Figure, Layer, Mark, Panel};
 use crate::rows::{Factor, Rows, ascending};
 
 /// A figure draws at most this many candidates.
 const MAX_CANDIDATES: usize = 9;
+/// A figure draws at most this many rows of data, over all its panels.
 const MAX_DOTS: usize = 3000;
 
 pub struct Fits<'a> {
@@ -245,8 +248,50 @@ impl<'a> Fits<'a> {
             .iter()
             .map(|(_, fit, _)| predict(fit, &grid, grid.all_rows()))
             .collect::<Result<_>>()?;
-        let truth = self
-            .truth(std::slice::from_ref(&along))
+        let truth = self.true_curve(&along);
+        let outputs = self.data.target.outputs();
+        let shown = usize::from(outputs == 2)..outputs.min(MAX_CANDIDATES);
+        let panel = |output: usize| {
+            let actual = self.data.target.output(output, self.data.all_rows());
+            let mut layers = vec![Layer::new(
+                "data",
+                Mark::Scatter,
+                Colour::Grey,
+                thinned(positions.len(), MAX_DOTS / shown.len())
+                    .map(|row| (positions[row], actual[row])),
+            )];
+            for (index, ((label, _, is_chosen), predicted)) in
+                self.fits.iter().zip(&predicted).enumerate()
+            {
+                let (mark, colour) = self.curve_style(index, *is_chosen, &x);
+                layers.push(Layer::new(
+                    label,
+                    mark,
+                    colour,
+                    along
+                        .iter()
+                        .copied()
+                        .zip(column(predicted, output).iter().copied()),
+                ));
+            }
+            layers.extend(
+                truth
+                    .clone()
+                    .map(|truth| Layer::new("truth", Mark::Dashed, Colour::Ink, truth)),
+            );
+            Panel {
+                x: x.clone(),
+                y: self.target_axis(output, &actual),
+                layers,
+                ..Panel::default()
+            }
+        };
+        Ok(shown.clone().map(panel).collect())
+    }
+
+    /// Returns points on the true curve, from its formula or else from the evaluation points.
+    fn true_curve(&self, along: &[f64]) -> Option<Vec<(f64, f64)>> {
+        self.truth(&[along.to_vec()])
             .map(|truth| along.iter().copied().zip(truth).collect::<Vec<_>>())
             .or_else(|| {
                 let (generator, positions) = self
@@ -264,187 +309,52 @@ impl<'a> Fits<'a> {
                         })
                         .collect(),
                 )
-            });
-        let outputs = self.data.target.outputs();
-        let shown = usize::from(outputs == 2)..outputs.min(MAX_CANDIDATES);
-        let panel = |output: usize| {
-            let actual = self.data.target.output(output, self.data.all_rows());
-            let mut layers = vec![Layer::new(
-                "data",
-                Mark::Scatter,
-                Colour::Grey,
-                thinned(positions.len(), MAX_DOTS / shown.len())
-                    .map(|row| (positions[row], actual[row])),
-            )];
-            let has_winner = self.fits.iter().any(|fit| fit.2);
-            for (index, ((label, _, is_chosen), predicted)) in
-                self.fits.iter().zip(&predicted).enumerate()
-            {
-                let mark = [
-                    (!x.categories.is_empty(), Mark::Dots),
-                    (has_winner && !is_chosen, Mark::Thin),
-                ]
-                .into_iter()
-                .find(|case| case.0)
-                .map_or(Mark::Line, |case| case.1);
-                let colour = if *is_chosen {
-                    Colour::Series(1)
-                } else {
-                    Colour::among(
-                        index,
-                        if has_winner {
-                            self.fits.len().max(7)
-                        } else {
-                            self.fits.len()
-                        },
-                    )
-                };
-                layers.push(Layer::new(
-                    label,
-                    mark,
-                    colour,
-                    along
-                        .iter()
-                        .copied()
-                        .zip(column(predicted, output).iter().copied()),
-                ));
-            }
-            layers.extend(
-                truth
-                    .clone()
-                    .map(|truth| Layer::new("truth", Mark::Dashed, Colour::Ink, truth)),
-            );
-            let (label, range) = match self.data.target.classes() {
-                Some(classes) => (
-                    format!("probability of {}", classes.levels[output]),
-                    (0.0, 1.0),
-                ),
-                None => (
-                    if self.generator.is_some() {
-                        "y".into()
-                    } else {
-                        self.problem.target.name()
-                    },
-                    extremes(&actual),
-                ),
-            };
-            Panel {
-                x: x.clone(),
-                y: Axis {
-                    range: Some(range),
-                    ..Axis::named(label)
-                },
-                layers,
-                ..Panel::default()
-            }
-        };
-        Ok(shown.clone().map(panel).collect())
+            })
     }
 
-    /// Draws a panel for each candidate over two features, with its decision boundaries or level
-    /// curves.
-    fn maps(&self) -> Result<Vec<Panel>> {
-        let steps = if self.fits.len() > 4 { 60 } else { 100 };
-        let [(x, across, xs), (y, up, ys)] =
-            [0, 1].map(|feature| axis_of(&self.data.variables[feature], steps));
-        let positions = [
-            xs.iter().flat_map(|&x| ys.iter().map(move |_| x)).collect(),
-            ys.repeat(xs.len()),
-        ];
-        let (grid, truth) = (self.grid(&positions), self.truth(&positions));
-        let lines =
-            |value: &dyn Fn(usize) -> f64| contour(&xs, &ys, |i, j| value(i * ys.len() + j));
-        // For numbers, five bands of equal width stand in for classes.
-        let (codes, labels, levels): (Vec<u32>, Vec<String>, Vec<f64>) = match &self.data.target {
-            Target::Classes(classes) => {
-                (classes.codes.to_vec(), classes.levels.to_vec(), Vec::new())
-            }
-            Target::Numbers(values) => {
-                let (least, greatest) = extremes(values);
-                let edges: Vec<f64> = (0..=5)
-                    .map(|edge| least + (greatest - least) * f64::from(edge) / 5.0)
-                    .collect();
-                let labels = edges
-                    .windows(2)
-                    .map(|band| format!("{} to {}", rounded(band[0], 3), rounded(band[1], 3)))
-                    .collect();
-                (
-                    values
-                        .iter()
-                        .map(|&value| edges[1..5].partition_point(|&edge| edge <= value) as u32)
-                        .collect(),
-                    labels,
-                    edges[1..5].to_vec(),
-                )
-            }
+    /// Styles the curve of one fit, so that a chosen one stands out.
+    fn curve_style(&self, index: usize, is_chosen: bool, x: &Axis) -> (Mark, Colour) {
+        let has_winner = self.fits.iter().any(|fit| fit.2);
+        let mark = if !x.categories.is_empty() {
+            Mark::Dots
+        } else if has_winner && !is_chosen {
+            Mark::Thin
+        } else {
+            Mark::Line
         };
-        let panel = |(label, fit, _): &(String, Fit, bool)| {
-            let predicted = predict(fit, &grid, grid.all_rows())?;
-            let dots = |(code, label): (u32, &String)| {
-                let colour = if levels.is_empty() {
-                    Colour::among(code as usize, labels.len())
+        let colour = if is_chosen {
+            Colour::Series(1)
+        } else {
+            Colour::among(
+                index,
+                if has_winner {
+                    self.fits.len().max(7)
                 } else {
-                    Colour::Ramp(f64::from(code) / 4.0)
-                };
-                Layer::new(
-                    label,
-                    Mark::Scatter,
-                    colour,
-                    thinned(codes.len(), MAX_DOTS / self.fits.len())
-                        .filter(|&row| codes[row] == code)
-                        .map(|row| (across[row], up[row])),
-                )
-            };
-            let mut layers: Vec<Layer> = (0..)
-                .zip(&labels)
-                .map(dots)
-                .filter(|layer| !layer.points.is_empty())
-                .collect();
-            let margin = |class: usize, at: usize| {
-                predicted[(at, class)]
-                    - (0..predicted.ncols())
-                        .filter(|&other| other != class)
-                        .map(|other| predicted[(at, other)])
-                        .fold(0.0, f64::max)
-            };
-            let (member, name): (Vec<_>, _) = match levels.is_empty() {
-                true => (
-                    (1..labels.len())
-                        .flat_map(|class| lines(&|at| margin(class, at)))
-                        .collect(),
-                    "decision boundary",
-                ),
-                false => (
-                    levels
-                        .iter()
-                        .flat_map(|level| lines(&|at| predicted[at] - level))
-                        .collect(),
-                    "fitted level curves",
-                ),
-            };
-            layers.push(Layer::new(name, Mark::Line, Colour::Ink, member));
-            if let Some(truth) = &truth {
-                let (levels, name) = if levels.is_empty() {
-                    (&[0.5][..], "Bayes boundary")
-                } else {
-                    (&levels[..], "true level curves")
-                };
-                layers.push(Layer::new(
-                    name,
-                    Mark::Dashed,
-                    Colour::Series(3),
-                    levels
-                        .iter()
-                        .flat_map(|level| lines(&|at| truth[at] - level)),
-                ));
-            }
-            Ok(Panel {
-                title: label.clone(),
-                x: x.clone(),
-                y: y.clone(),
-                layers,
-            })
+                    self.fits.len()
+                },
+            )
         };
-        self.fits.iter().map(panel).collect()
+        (mark, colour)
+    }
+
+    fn target_axis(&self, output: usize, actual: &[f64]) -> Axis {
+        let (label, range) = match self.data.target.classes() {
+            Some(classes) => (
+                format!("probability of {}", classes.levels[output]),
+                (0.0, 1.0),
+            ),
+            None => (
+                if self.generator.is_some() {
+                    "y".into()
+                } else {
+                    self.problem.target.name()
+                },
+                extremes(actual),
+            ),
+        };
+        Axis {
+            range: Some(range),
+            ..Axis::named(label)
+        }
     }
 }

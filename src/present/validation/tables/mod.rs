@@ -1,19 +1,21 @@
 //! This module builds the tables of a validation.
 
+mod estimates;
+
 use std::sync::OnceLock;
 
-use crate::analysis::uncertainty::IntervalEstimate;
-use crate::analysis::validate::{Assessment, Criteria, Criterion, Estimate, Selection};
+use crate::analysis::validate::{Assessment, Criteria, Selection};
 use crate::data::{Dataset, Target};
 use crate::error::Result;
 use crate::input::Frame;
 use crate::metric::likeliest;
-use crate::named::Named;
-use crate::parallel;
 use crate::present::TableKind;
 use crate::present::identities::Identities;
-use crate::report::{Audience, Cells, Row, Table, Value, interval_glyphs};
+use crate::report::{Audience, Cells, Row, Table};
 use crate::rows::{Factor, NO_LEVEL, Rows};
+
+/// The overview leaves out a table of folds or a confusion table with more rows than this.
+const MAX_OVERVIEW_ROWS: usize = 40;
 
 pub struct Tables<'a> {
     assessment: &'a Assessment,
@@ -87,164 +89,12 @@ impl<'a> Tables<'a> {
             kind,
             TableKind::Folds | TableKind::Confusion | TableKind::Selected
         ) {
-            table.in_overview =
-                self.candidates().len() == 1 && kind != TableKind::Selected && table.height() <= 40;
+            table.in_overview = self.candidates().len() == 1
+                && kind != TableKind::Selected
+                && table.height() <= MAX_OVERVIEW_ROWS;
             table = table.for_audience(Audience::Detail, &["candidate"]);
         }
         Ok(self.identities.abridged(table))
-    }
-
-    fn estimates(&self, kind: TableKind, is_overview: bool) -> Result<Table> {
-        let assessment = self.assessment;
-        let winner = self.selection.map(|selection| selection.winner);
-        let mut series = self.series();
-        series.retain(|&(candidate, _)| kind != TableKind::Selected || Some(candidate) == winner);
-        let criteria = if winner.is_some() {
-            parallel::once(&self.criteria, || assessment.criteria()).clone()?
-        } else {
-            Vec::new()
-        };
-        let best = winner.map(|_| assessment.best());
-        let rows_of = |index: usize| {
-            let (candidate, metric) = series[index];
-            let mut estimates = assessment.estimates(candidate, metric);
-            let last = estimates.len() - 1;
-            estimates.drain(..if kind == TableKind::Selected { last } else { 0 });
-            let row = |(estimator, estimate): (usize, &Estimate)| {
-                let is_deciding = estimator + 1 == estimates.len();
-                let mut row = self.estimate_row(candidate, estimate);
-                if let Some((selection, best)) = self.selection.zip(best) {
-                    let IntervalEstimate {
-                        estimate: diff,
-                        lower,
-                        upper,
-                    } = if is_deciding {
-                        assessment.difference(candidate, best, metric)
-                    } else {
-                        IntervalEstimate::UNDEFINED
-                    };
-                    let member = criteria[candidate];
-                    row = row
-                        .with("selected", candidate == selection.winner && is_deciding)
-                        .with("df", assessment.degrees_of_freedom(candidate));
-                    row = row
-                        .with("aic", member.aic)
-                        .with("bic", member.bic)
-                        .with("cp", member.cp)
-                        .with("adj_r2", member.adjusted_r2)
-                        .with("diff", diff)
-                        .with("diff_lower", lower)
-                        .with("diff_upper", upper);
-                    if kind == TableKind::Selected {
-                        let IntervalEstimate {
-                            estimate: nested,
-                            lower,
-                            upper,
-                        } = selection
-                            .nested
-                            .as_ref()
-                            .map_or(IntervalEstimate::UNDEFINED, |nested| nested[metric]);
-                        row = row
-                            .with("rule", selection.choice.rule.to_string())
-                            .with("criterion", selection.choice.criterion.to_string());
-                        row = row
-                            .with("nested", nested)
-                            .with("nested_lower", lower)
-                            .with("nested_upper", upper);
-                    }
-                }
-                (
-                    row.with("test_lower", estimate.test.lower)
-                        .with("test_upper", estimate.test.upper),
-                    (candidate, metric == 0 && is_deciding),
-                    if metric == 0 {
-                        (estimate.estimate, estimate.se)
-                    } else {
-                        (f64::NAN, 0.0)
-                    },
-                )
-            };
-            estimates.iter().enumerate().map(row).collect::<Vec<_>>()
-        };
-        let rows: Vec<_> = parallel::map_if_costly(
-            series.len() * assessment.plan.splits_per_repeat() * 10,
-            series.len(),
-            rows_of,
-        )
-        .into_iter()
-        .flatten()
-        .collect();
-        let marked = rows
-            .iter()
-            .position(|row| Some(row.1) == winner.map(|winner| (winner, true)));
-        let glyphs = interval_glyphs(&rows.iter().map(|row| row.2).collect::<Vec<_>>());
-        let mut table = Table::of_rows(kind.name(), rows.into_iter().map(|row| row.0));
-        table.marked = marked;
-        if is_overview && self.candidates().len() > 1 {
-            table = table
-                .with(
-                    "",
-                    Cells::Values(glyphs.into_iter().map(Value::from).collect()),
-                )
-                .for_audience(Audience::Overview, &[""]);
-        }
-        let criterion = self
-            .selection
-            .map_or(Criterion::Cv, |selection| selection.choice.criterion)
-            .to_string()
-            .replace('-', "_");
-        let mut details = vec![
-            "pooled",
-            "baseline",
-            "selected",
-            "df",
-            "aic",
-            "bic",
-            "cp",
-            "adj_r2",
-            "diff",
-            "diff_lower",
-            "diff_upper",
-            "test_lower",
-            "test_upper",
-        ];
-        details.retain(|&name| name != criterion);
-        Ok(table.for_audience(Audience::Detail, &details))
-    }
-
-    fn estimate_row(&self, candidate: usize, estimate: &Estimate) -> Row {
-        let Estimate {
-            metric,
-            estimator,
-            estimate,
-            se,
-            lower,
-            upper,
-            pooled,
-            train,
-            test,
-            baseline,
-            leaky,
-        } = *estimate;
-        let row = self
-            .identities
-            .row(candidate)
-            .with("metric", metric.to_string())
-            .with_if(estimator.is_some(), "estimator", estimator.map(Named::name));
-        let numbers = [
-            ("estimate", estimate),
-            ("se", se),
-            ("lower", lower),
-            ("upper", upper),
-            ("pooled", pooled),
-            ("train", train),
-            ("test", test.estimate),
-            ("baseline", baseline),
-        ];
-        numbers
-            .into_iter()
-            .fold(row, |row, (name, value)| row.with(name, value))
-            .with_if(self.show_leak, "leaky", leaky)
     }
 
     fn folds(&self) -> Table {
@@ -318,10 +168,9 @@ impl<'a> Tables<'a> {
                     .iter()
                     .map(|&row| held_out.fold.map_or(row, |fold| fold as u32) + 1),
             );
-            outputs
-                .iter_mut()
-                .zip(values.chunks(held_out.rows.len()))
-                .for_each(|(output, values)| output.extend(values));
+            for (output, values) in outputs.iter_mut().zip(values.chunks(held_out.rows.len())) {
+                output.extend(values);
+            }
         }
         let lines =
             Rows::List(&Rows::List(&rows).gather(&data.origins)).gather(self.frame.file_lines());
@@ -350,10 +199,9 @@ impl<'a> Tables<'a> {
             .map_err(|error| error.within("--predict"))?;
         let mut outputs = vec![vec![f64::NAN; frame.rows_read()]; predicted.ncols()];
         for (output, values) in outputs.iter_mut().zip(predicted.column_iter()) {
-            rows.origins
-                .iter()
-                .zip(&values)
-                .for_each(|(&row, &value)| output[row as usize] = value);
+            for (&row, &value) in rows.origins.iter().zip(&values) {
+                output[row as usize] = value;
+            }
         }
         Ok(with_predicted(
             Table::echoing(

@@ -1,0 +1,89 @@
+//! This module refuses a validation whose options conflict or cannot be honoured.
+
+use super::{Select, Validate};
+use crate::analysis::validate::{Criterion, IntervalMethod, SelectionRule, Validation};
+use crate::cli::job::Job;
+use crate::cli::options::{ModelOptions, refuse_unused};
+use crate::data::Dataset;
+use crate::error::{Error, Result};
+use crate::model::{Model, models_that};
+use crate::present::{TableKind, figures};
+
+impl Validate {
+    pub(super) fn refuse_unused_options(
+        &self,
+        models: &ModelOptions,
+        select: Option<&Select>,
+    ) -> Result<()> {
+        refuse_unused(
+            &[(
+                "--show-leak",
+                self.show_leak && models.screen.is_none() && models.forward.is_none(),
+            )],
+            "without --screen or --forward",
+        )?;
+        refuse_unused(
+            &[(
+                "--rule 1se",
+                select.is_some_and(|select| {
+                    select.rule == SelectionRule::OneSe && select.criterion != Criterion::Cv
+                }),
+            )],
+            "with a --criterion that has no standard error",
+        )?;
+        let needs_folds = self.interval == IntervalMethod::CorrectedT && self.splits.bootstrap;
+        refuse_unused(
+            &[("--interval corrected-t", needs_folds)],
+            "with --bootstrap, which has no folds",
+        )
+    }
+
+    /// Refuses, before any fitting, a request that could not be met afterwards.
+    pub(super) fn refuse_early(
+        &self,
+        job: &Job,
+        validation: &Validation,
+        data: &Dataset,
+        select: Option<&Select>,
+    ) -> Result<()> {
+        let models = &validation.space.models;
+        if let Some((select, model)) = select.and_then(|select| {
+            Some((
+                select,
+                models
+                    .iter()
+                    .find(|&&model| !select.choice().suits(model, data))?,
+            ))
+        }) {
+            return Err(Error::usage(
+                format!(
+                    "--criterion {} is not defined for {model} here",
+                    select.criterion
+                ),
+                "use --criterion cv",
+            ));
+        }
+        if job.wants(TableKind::Coefficients)
+            && !models.iter().any(|model| model.has_coefficients())
+        {
+            return Err(Error::usage(
+                format!("{} has no coefficients", models[0]),
+                format!("use -m {}", models_that(Model::has_coefficients)),
+            ));
+        }
+        if self.predict.is_some()
+            && select.is_none()
+            && validation.space.lineup(data)?.candidates.len() > 1
+        {
+            return Err(Error::usage(
+                "--predict needs one fit, and there are several candidates",
+                "give one model with one value of each setting, such as --lambda, or use select",
+            ));
+        }
+        if job.common.output.plot_fit.is_some() {
+            figures::require_drawable(data)
+        } else {
+            Ok(())
+        }
+    }
+}
