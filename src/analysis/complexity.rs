@@ -1,4 +1,4 @@
-//! How flexible a model is: its degrees of freedom and its VC dimension.
+//! Measures how flexible a model is, by its degrees of freedom and its VC dimension.
 
 use super::noise::Noise;
 use super::{Context, report_failures};
@@ -13,6 +13,8 @@ use crate::model::{Baseline, Candidates, Fit, Learner};
 use crate::parallel::{self, Progress};
 use crate::random::{Purpose, stream};
 
+/// A noise variance below this share of the mean squared fit is only rounding error.
+const NEGLIGIBLE_NOISE: f64 = 1e-24;
 #[derive(Debug, Clone, Copy)]
 pub struct Complexity {
     pub df: f64,
@@ -25,7 +27,7 @@ pub struct Complexity {
 }
 
 pub fn complexity(
-    lineup: &Candidates,
+    candidates: &Candidates,
     data: &Dataset,
     sigma: Option<f64>,
     replicates: usize,
@@ -33,45 +35,20 @@ pub fn complexity(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Complexity>> {
     let rows = data.height() as f64;
-    let refitters = parallel::try_map(lineup.learners.len(), |index| {
-        Refitter::new(&lineup.learners[index], data)
+    let refitters = parallel::try_map(candidates.learners.len(), |index| {
+        Refitter::new(&candidates.learners[index], data)
     })?;
-    let fit_of = |candidate: usize| {
-        Some(lineup.locate(candidate))
-            .map(|(learner, own)| (refitters[learner].whole(), own))
-            .filter(|(fit, own)| fit.failures[*own].is_none())
-    };
-    let traces = parallel::map(lineup.candidates.len(), |candidate| {
-        fit_of(candidate)
-            .and_then(|(fit, own)| fit.predictor.degrees_of_freedom(own))
+    let traces = parallel::map(candidates.candidates.len(), |candidate| {
+        successful_fit(candidates, &refitters, candidate)
+            .and_then(|(fit, index)| fit.predictor.degrees_of_freedom(index))
             .unwrap_or(f64::NAN)
     });
-    let (squared, reported) = if data.target.numbers().is_some() {
-        (Measure::Squared, Measure::Squared)
+    let reported = if data.target.numbers().is_some() {
+        Measure::Squared
     } else {
-        (Measure::Brier, Measure::Error)
+        Measure::Error
     };
-
-    // The most flexible candidate that leaves half the rows to measure the noise stands for the truth.
-    let reference = (0..traces.len())
-        .filter(|&candidate| traces[candidate] <= rows / 2.0)
-        .max_by(|&a, &b| traces[a].total_cmp(&traces[b]));
-    let (truth, spent) =
-        match reference.and_then(|candidate| Some((fit_of(candidate)?, traces[candidate]))) {
-            Some(((fit, own), trace)) => (fit.only(own), trace),
-            None => (Baseline::new(&data.target).fit(data)?, 1.0),
-        };
-    let sigma2 = sigma.map_or_else(
-        || scores_on(&truth, data, &[squared]).map(|loss| loss[0] * rows / (rows - spent)),
-        |sigma| Ok(sigma * sigma),
-    )?;
-    let means = predict(&truth, data, data.all_rows())?;
-    if sigma2 <= 1e-24 * means.norm_squared() / rows || !sigma2.is_finite() {
-        return Err(Error::data(
-            "the fit leaves no noise to simulate",
-            "pass --sigma",
-        ));
-    }
+    let (means, sigma2) = simulated_truth(candidates, &refitters, &traces, data, sigma)?;
     let noise = data.target.classes().map_or(
         Noise::Normal {
             sigma: sigma2.sqrt(),
@@ -80,38 +57,36 @@ pub fn complexity(
     );
 
     context.progress.expect(replicates * refitters.len());
-    let mut found = Vec::new();
+    let mut complexities = Vec::new();
     for refitter in &refitters {
         let train = scores_on(refitter.whole(), data, &[reported])?;
         for (products, train) in covariances(refitter, &means, &noise, replicates, context)?
             .into_iter()
             .zip(train)
         {
-            let candidate = found.len();
-            let is_linear_rule = lineup.candidates[candidate].model.has_linear_boundary;
+            let candidate = complexities.len();
+            let is_linear_rule = candidates.candidates[candidate].model.has_linear_boundary;
             let rank = if is_linear_rule && data.target.outputs() == 2 {
-                lineup.rank(candidate, data)?.unwrap_or(f64::NAN)
+                candidates.rank(candidate, data)?.unwrap_or(f64::NAN)
             } else {
                 f64::NAN
             };
-            let capacity =
-                rank * ((2.0 * rows / rank).ln() + 1.0) - ((1.0 - context.level) / 4.0).ln();
             let (mean, sd) = mean_and_sd(&products);
             let df_se = sd / sigma2 / (replicates as f64).sqrt();
-            found.push(Complexity {
+            complexities.push(Complexity {
                 df: traces[candidate],
                 df_simulated: mean / sigma2,
                 df_se,
                 sigma2,
                 train,
                 vc_dimension: rank,
-                vc_bound: train + (capacity / rows).sqrt(),
+                vc_bound: train + vc_penalty(rank, rows, context.level),
             });
         }
         refitter.warn(diagnostics);
     }
     report_failures(
-        &lineup.candidates,
+        &candidates.candidates,
         &refitters
             .iter()
             .flat_map(Refitter::failures)
@@ -119,16 +94,74 @@ pub fn complexity(
         diagnostics,
     )?;
     if data.target.outputs() == 2
-        && found
+        && complexities
             .iter()
             .any(|candidate| candidate.vc_dimension.is_nan())
     {
         diagnostics.warn(Warning::NoVcDimension);
     }
-    Ok(found)
+    Ok(complexities)
 }
 
-/// For each candidate and draw, Σ (ŷᵢ − a fixed fit)(yᵢ − its mean). The fixed fit changes no expectation, and
+/// Returns the fit that holds a candidate and the candidate's index in it, unless the candidate failed.
+fn successful_fit<'a>(
+    candidates: &Candidates,
+    refitters: &'a [Refitter],
+    candidate: usize,
+) -> Option<(&'a Fit, usize)> {
+    let (learner, index) = candidates.locate(candidate);
+    let fit = refitters[learner].whole();
+    fit.failures[index].is_none().then_some((fit, index))
+}
+
+/// Returns the means and the noise variance to simulate from. `traces` holds each candidate's degrees of freedom.
+fn simulated_truth(
+    candidates: &Candidates,
+    refitters: &[Refitter],
+    traces: &[f64],
+    data: &Dataset,
+    sigma: Option<f64>,
+) -> Result<(Matrix, f64)> {
+    let rows = data.height() as f64;
+    let squared = if data.target.numbers().is_some() {
+        Measure::Squared
+    } else {
+        Measure::Brier
+    };
+    // The most flexible candidate that leaves half the rows to measure the noise stands for the truth.
+    let reference = (0..traces.len())
+        .filter(|&candidate| traces[candidate] <= rows / 2.0)
+        .max_by(|&a, &b| traces[a].total_cmp(&traces[b]));
+    let (truth, model_df) = match reference.and_then(|candidate| {
+        Some((
+            successful_fit(candidates, refitters, candidate)?,
+            traces[candidate],
+        ))
+    }) {
+        Some(((fit, index), trace)) => (fit.only(index), trace),
+        None => (Baseline::new(&data.target).fit(data)?, 1.0),
+    };
+    let sigma2 = sigma.map_or_else(
+        || scores_on(&truth, data, &[squared]).map(|loss| loss[0] * rows / (rows - model_df)),
+        |sigma| Ok(sigma * sigma),
+    )?;
+    let means = predict(&truth, data, data.all_rows())?;
+    if sigma2 <= NEGLIGIBLE_NOISE * means.norm_squared() / rows || !sigma2.is_finite() {
+        return Err(Error::data(
+            "the fit leaves no noise to simulate",
+            "pass --sigma",
+        ));
+    }
+    Ok((means, sigma2))
+}
+
+/// Returns the amount by which Vapnik's bound exceeds the training error.
+fn vc_penalty(dimension: f64, rows: f64, level: f64) -> f64 {
+    let capacity = dimension * ((2.0 * rows / dimension).ln() + 1.0) - ((1.0 - level) / 4.0).ln();
+    (capacity / rows).sqrt()
+}
+
+/// For each candidate and draw, computes Σ (ŷᵢ − a fixed fit)(yᵢ − its mean). The fixed fit changes no expectation, and
 /// takes most of the variance away.
 fn covariances(
     refitter: &Refitter,
@@ -165,8 +198,9 @@ fn covariances(
 
 struct Covariances<'a> {
     data: &'a Dataset,
-    /// The means that the targets are drawn around, and each candidate's fit to those means.
+    /// The means that the targets are drawn around.
     means: &'a Matrix,
+    /// Each candidate's fit to the noiseless means. For classes, it is the means themselves.
     fixed: Matrix,
     products: Vec<Vec<f64>>,
     progress: &'a Progress,

@@ -2,8 +2,10 @@
 
 use statrs::distribution::{Continuous, ContinuousCDF, Normal, StudentsT};
 
-pub fn normal_quantile(share: f64) -> f64 {
-    Normal::standard().inverse_cdf(share)
+/// Above this many degrees of freedom, t quantiles come from a series expansion.
+const LARGE_DF: f64 = 2000.0;
+pub fn normal_quantile(probability: f64) -> f64 {
+    Normal::standard().inverse_cdf(probability)
 }
 
 pub fn normal_cdf(value: f64) -> f64 {
@@ -18,11 +20,11 @@ pub fn normal_density(value: f64) -> f64 {
     Normal::standard().pdf(value)
 }
 
-/// NaN without a degree of freedom.
-pub fn t_quantile(share: f64, df: f64) -> f64 {
+/// Returns a quantile of Student's t distribution, or NaN unless `df` is positive.
+pub fn t_quantile(probability: f64, df: f64) -> f64 {
     // With many degrees of freedom, Fisher's expansion keeps more digits than the inverse of the beta function.
-    if df > 2000.0 {
-        let z = normal_quantile(share);
+    if df > LARGE_DF {
+        let z = normal_quantile(probability);
         let terms = [
             z * z + 1.0,
             (5.0 * z.powi(4) + 16.0 * z * z + 3.0) / 24.0,
@@ -30,14 +32,14 @@ pub fn t_quantile(share: f64, df: f64) -> f64 {
         ];
         return z + z / 4.0 * terms.iter().rev().fold(0.0, |sum, term| (sum + term) / df);
     }
-    StudentsT::new(0.0, 1.0, df).map_or(f64::NAN, |t| t.inverse_cdf(share))
+    StudentsT::new(0.0, 1.0, df).map_or(f64::NAN, |t| t.inverse_cdf(probability))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn t_quantiles_agree_with_scipy() {
-        for (share, df, expected) in [
+        for (probability, df, expected) in [
             (0.975, 1.0, 12.706204736174694),
             (0.975, 9.0, 2.262157162798205),
             (0.995, 2.5, 7.163728138948783),
@@ -47,8 +49,8 @@ mod tests {
             (0.975, 1000000.0, 1.959966356814107),
         ] {
             assert!(
-                (super::t_quantile(share, df) / expected - 1.0).abs() < 1e-9,
-                "{share} at {df}"
+                (super::t_quantile(probability, df) / expected - 1.0).abs() < 1e-9,
+                "{probability} at {df}"
             );
         }
     }

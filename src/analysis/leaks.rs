@@ -7,6 +7,8 @@ use crate::linalg::{Basis, Moments, column, column_mut};
 use crate::preprocess::{Encoder, Expansion, Monomial, Powers, expand};
 use crate::rows::{NO_LEVEL, Rows};
 
+/// A factor is suspect only with more rows per level than this, since an identifier determines any target.
+const ROWS_PER_LEVEL: usize = 4;
 /// A leak that is near perfect shows in any few thousand rows.
 const MOST_ROWS: usize = 2000;
 /// With fewer rows, a feature may well order the target by chance.
@@ -34,14 +36,14 @@ pub fn warn_of_leaks(problem: &Problem, diagnostics: &mut Diagnostics) {
     }
 }
 
-/// The variables that give the target away, each alone or else in a weighted sum. The first `named` of them were
-/// chosen by the user, and are suspect only if they give it exactly.
+/// Finds the variables that give the target away, each alone or else in a weighted sum. The first `named` variables
+/// were chosen by the user, and are suspect only if they give it exactly.
 fn giveaways(data: &Dataset, terms: &[Term], named: usize) -> Vec<usize> {
-    let some = spread_rows(data.height(), MOST_ROWS);
+    let sampled_rows = evenly_spaced_rows(data.height(), MOST_ROWS);
     let as_numbers = |values: &Values| match values {
-        Values::Numbers(values) => Rows::List(&some).gather(values),
+        Values::Numbers(values) => Rows::List(&sampled_rows).gather(values),
         Values::Levels(factor) => {
-            let codes = Rows::List(&some).gather(&factor.codes).into_iter();
+            let codes = Rows::List(&sampled_rows).gather(&factor.codes).into_iter();
             codes
                 .map(|code| {
                     if code == NO_LEVEL {
@@ -76,23 +78,25 @@ fn giveaways(data: &Dataset, terms: &[Term], named: usize) -> Vec<usize> {
     }
 }
 
-fn spread_rows(height: usize, most: usize) -> Vec<u32> {
+/// Picks at most `most` evenly spaced rows.
+fn evenly_spaced_rows(height: usize, most: usize) -> Vec<u32> {
     (0..height as u32)
         .step_by(height.div_ceil(most).max(1))
         .collect()
 }
 
-/// `pairs` holds the feature and the target on each row, with levels and classes as their codes.
+/// Tests whether a feature determines the target. `pairs` holds both on each row, with levels and classes as their
+/// codes.
 fn gives_away(
     mut pairs: Vec<(f64, f64)>,
     is_numeric: bool,
     target: &Target,
-    nearly_counts: bool,
+    flags_near_matches: bool,
 ) -> bool {
     if pairs.len() < FEWEST_ROWS || pairs.iter().all(|pair| pair.1 == pairs[0].1) {
         return false;
     }
-    if is_numeric && nearly_counts {
+    if is_numeric && flags_near_matches {
         let (x, y): (Vec<f64>, Vec<f64>) = pairs.iter().copied().unzip();
         let ((x_mean, xx), (y_mean, yy)) = (mean_and_squares(&x), mean_and_squares(&y));
         let xy: f64 = pairs.iter().map(|(x, y)| (x - x_mean) * (y - y_mean)).sum();
@@ -117,10 +121,10 @@ fn gives_away(
     // Nearly every feature fails on the first few rows, which saves sorting the rest.
     is_function(&mut pairs[..FEWEST_ROWS])
         && is_function(&mut pairs)
-        && (is_numeric || 4 * pairs.chunk_by(|a, b| a.0 == b.0).count() < pairs.len())
+        && (is_numeric || ROWS_PER_LEVEL * pairs.chunk_by(|a, b| a.0 == b.0).count() < pairs.len())
 }
 
-/// The variables of a weighted sum that reproduces a numeric target.
+/// Returns the variables of a weighted sum that reproduces a numeric target, if there is such a sum.
 fn summands(data: &Dataset, terms: &[Term]) -> Option<Vec<usize>> {
     let target = data.target.numbers()?;
     let expansion = Expansion {
@@ -130,7 +134,7 @@ fn summands(data: &Dataset, terms: &[Term]) -> Option<Vec<usize>> {
     };
     let columns = expand(terms, &data.variables, expansion).ok()?.0;
     let width = columns.len();
-    let rows = spread_rows(data.height(), 4 * width + 200);
+    let rows = evenly_spaced_rows(data.height(), 4 * width + 200);
     if width > MOST_COLUMNS || rows.len() < (width + 10).max(FEWEST_ROWS) {
         return None;
     }

@@ -1,4 +1,4 @@
-//! The questions that the commands answer. An undefined number is NaN.
+//! These modules hold the analyses behind the commands. An undefined number is NaN in all of them.
 
 pub mod biasvar;
 pub mod bootstrap;
@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::model::{Candidate, FitFailure};
 use crate::parallel::Progress;
 
-/// What every analysis is told.
+/// Every analysis receives these settings, and reports its progress here.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub seed: u64,

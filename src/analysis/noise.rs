@@ -1,4 +1,4 @@
-//! New targets around known means.
+//! Draws new targets around known means.
 
 use std::sync::Arc;
 
@@ -15,12 +15,12 @@ pub enum Noise {
     Normal {
         sigma: f64,
     },
-    /// The means are these classes' probabilities.
+    /// The targets are drawn from these classes, and the means are their probabilities.
     Classes(Arc<[String]>),
 }
 
 impl Noise {
-    /// `means` has a row for each row, and a column for each output.
+    /// Draws a target for each row of `means`, which has a column for each output.
     pub fn around(&self, means: &Matrix, stream: &mut Stream) -> Target {
         match self {
             Self::Normal { sigma } => Target::Numbers(
@@ -31,10 +31,10 @@ impl Noise {
             ),
             Self::Classes(levels) => {
                 let class = |row: usize| {
-                    let mut left: f64 = stream.random();
+                    let mut remaining: f64 = stream.random();
                     let is_past = |&class: &usize| {
-                        left -= means[(row, class)];
-                        left >= 0.0
+                        remaining -= means[(row, class)];
+                        remaining >= 0.0
                     };
                     (0..levels.len() - 1).take_while(is_past).count() as u32
                 };

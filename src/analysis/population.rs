@@ -1,4 +1,4 @@
-//! A known population: columns drawn one after another, each perhaps from earlier ones.
+//! Draws data from a known population, column by column. A column may depend on earlier ones.
 
 use rand::RngExt;
 use rand_distr::{Exp1, Poisson, StandardNormal};
@@ -14,6 +14,8 @@ use crate::rows::{Rows, Shared, finite};
 use crate::statistic::{Statistic, StatisticColumns};
 use crate::{limits, parallel};
 
+/// Rows are drawn in blocks of this size, each from a separate random stream.
+const BLOCK_ROWS: usize = 1 << 15;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Distribution {
     Uniform,
@@ -24,7 +26,7 @@ pub enum Distribution {
     Bernoulli,
 }
 
-/// Each one's name, how it is written, and what its parameters must be.
+/// Lists each distribution with its name, its written form, and the condition on its parameters.
 const DISTRIBUTIONS: [(&str, Distribution, &str, &str); 6] = [
     (
         "uniform",
@@ -65,7 +67,7 @@ const DISTRIBUTIONS: [(&str, Distribution, &str, &str); 6] = [
 ];
 
 impl Distribution {
-    /// NaN if the parameters are out of range. One with a single parameter ignores `b`.
+    /// Draws one value, or NaN if the parameters are out of range. A distribution with one parameter ignores `b`.
     #[inline]
     pub fn draw(self, a: f64, b: f64, stream: &mut Stream) -> f64 {
         match self {
@@ -83,7 +85,7 @@ impl Distribution {
 
 #[derive(Clone)]
 struct Draw {
-    /// Its place in [`DISTRIBUTIONS`]; None for a plain expression.
+    /// The distribution's index in [`DISTRIBUTIONS`], or None for a plain expression.
     distribution: Option<usize>,
     parameters: Vec<Expr>,
 }
@@ -100,7 +102,7 @@ pub struct SamplingDistribution {
 pub struct Population {
     pub names: Names,
     draws: Vec<Draw>,
-    /// Drawn rows that fail it are dropped.
+    /// Drawn rows that fail this condition are dropped.
     condition: Option<Expr>,
 }
 
@@ -145,11 +147,14 @@ impl Population {
         )
     }
 
-    /// The data set that belongs to a seed.
+    /// Draws a data set. The same seed always gives the same data.
     pub fn draw(&self, rows: usize, seed: u64) -> Result<NamedColumns<'_>> {
-        let runs: Vec<_> = parallel::blocks(rows, 1 << 15).collect();
-        let mut parts = parallel::try_map(runs.len(), |run| {
-            self.draw_run(runs[run].len(), &mut stream(seed, Purpose::Population, run))
+        let blocks: Vec<_> = parallel::blocks(rows, BLOCK_ROWS).collect();
+        let mut parts = parallel::try_map(blocks.len(), |block| {
+            self.draw_block(
+                blocks[block].len(),
+                &mut stream(seed, Purpose::Population, block),
+            )
         })?;
         let height = parts.iter().map(|part| part.height).sum();
         if height == 0 {
@@ -176,7 +181,7 @@ impl Population {
         })
     }
 
-    fn draw_run(&self, rows: usize, stream: &mut Stream) -> Result<NamedColumns<'_>> {
+    fn draw_block(&self, rows: usize, stream: &mut Stream) -> Result<NamedColumns<'_>> {
         let mut columns = NamedColumns {
             names: &self.names,
             values: Vec::new(),
@@ -189,7 +194,7 @@ impl Population {
                 .map(|parameter| evaluate(parameter, &mut columns))
                 .collect::<Result<_>>()?;
             let (first, last) = (&parameters[0], &parameters[parameters.len() - 1]);
-            let known = draw.distribution.map(|place| DISTRIBUTIONS[place]);
+            let known = draw.distribution.map(|index| DISTRIBUTIONS[index]);
             let values: Shared<f64> = known.map_or_else(
                 || first.clone(),
                 |(_, distribution, ..)| {
@@ -225,16 +230,15 @@ impl Population {
                 .filter(|(_, value)| value.abs() > 0.0)
                 .map(|(row, _)| row)
                 .collect();
-            columns
-                .values
-                .iter_mut()
-                .for_each(|values| *values = Rows::List(&kept).gather(values).into());
+            for values in &mut columns.values {
+                *values = Rows::List(&kept).gather(values).into();
+            }
             columns.height = kept.len();
         }
         Ok(columns)
     }
 
-    /// Each statistic's value on each of `replicates` data sets.
+    /// Computes each statistic on each of `replicates` drawn data sets.
     pub fn sampling_distributions(
         &self,
         statistics: &[Statistic],
@@ -245,7 +249,7 @@ impl Population {
     ) -> Result<Vec<SamplingDistribution>> {
         context.progress.expect(replicates);
         let of_replicate = |replicate: usize| {
-            let sheet = StatisticColumns::read(
+            let columns = StatisticColumns::read(
                 statistics,
                 &mut self.draw(
                     rows,
@@ -255,17 +259,16 @@ impl Population {
             context.progress.advance(1);
             statistics
                 .iter()
-                .map(|statistic| statistic.of(&sheet))
+                .map(|statistic| statistic.of(&columns))
                 .collect::<Result<Vec<f64>>>()
         };
         let mut values = vec![Vec::with_capacity(replicates); statistics.len()];
         let keep = |batch: Vec<Vec<f64>>| {
-            batch.iter().for_each(|replicate| {
-                values
-                    .iter_mut()
-                    .zip(replicate)
-                    .for_each(|(values, &value)| values.push(value))
-            })
+            for replicate in batch {
+                for (values, value) in values.iter_mut().zip(replicate) {
+                    values.push(value);
+                }
+            }
         };
         parallel::stream(
             replicates,
@@ -308,7 +311,7 @@ impl Draw {
                         |near| format!("did you mean {near}()?"),
                     )
                 };
-                let place = names
+                let index = names
                     .iter()
                     .position(|known| known == name)
                     .ok_or_else(|| {
@@ -317,7 +320,7 @@ impl Draw {
                             remedy(),
                         )
                     })?;
-                let form = DISTRIBUTIONS[place].2;
+                let form = DISTRIBUTIONS[index].2;
                 if parameters.len() != form.split(',').count() {
                     return Err(Error::usage(
                         format!(
@@ -329,7 +332,7 @@ impl Draw {
                     ));
                 }
                 return Ok(Self {
-                    distribution: Some(place),
+                    distribution: Some(index),
                     parameters: parameters.clone(),
                 });
             }
@@ -352,7 +355,7 @@ impl Draw {
     }
 }
 
-/// The names that `x1..x5` stands for, or a lone name.
+/// Expands a range such as `x1..x5` into its names. Any other name is returned as it is.
 fn numbered(name: &str, most: usize) -> Result<Vec<String>> {
     let Some((first, last)) = name.split_once("..") else {
         return Ok(vec![name.into()]);

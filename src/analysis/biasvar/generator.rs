@@ -1,4 +1,4 @@
-//! Where training sets come from, and what is known about the points at which their fits are compared.
+//! Generates training sets, and holds what is known about the points at which their fits are compared.
 
 use rand::seq::index;
 
@@ -15,10 +15,11 @@ use crate::resample::{Resampler, Units};
 use crate::rows::{Factor, Rows, Shared};
 
 enum Source {
-    /// The points' own features, with new noise.
+    /// Each training set has the features of the evaluation points, with new noise.
     Fixed(Noise),
-    /// That many of the points, with new noise.
+    /// Each training set is a random subset of this many evaluation points, with new noise.
     Subsets(Noise, usize),
+    /// Each training set is drawn afresh from a known population.
     Drawn {
         noise: Noise,
         rows: usize,
@@ -26,19 +27,19 @@ enum Source {
         features: Vec<Definition>,
         truth: Definition,
     },
-    /// Bootstrap resamples of real data.
+    /// Each training set is a bootstrap resample of real data.
     Resamples(Resampler),
 }
 
 pub struct DataGenerator {
     pub points: Dataset,
-    /// A column for each output: the truth at each point, or for real data the target.
+    /// The true mean at each point, with a column for each output. For real data it is the observed target.
     pub means: Matrix,
     source: Source,
     seed: u64,
 }
 
-/// The truth as outputs: itself, or the probabilities of class 0 and class 1.
+/// Turns the truth into a matrix of means: one column for a number, or the probabilities of classes 0 and 1.
 fn means_of(truth: &[f64], noise: &Noise) -> Result<Matrix> {
     if let Noise::Normal { .. } = noise {
         return Ok(Matrix::from_column_slice(truth.len(), 1, truth));
@@ -75,7 +76,7 @@ impl DataGenerator {
         }
     }
 
-    /// The problem's target is the truth. Without `sigma` it is the probability of class 1.
+    /// Simulates data whose true mean is the problem's target. Without `sigma`, that is the probability of class 1.
     pub fn known(
         problem: &Problem,
         sigma: Option<f64>,
@@ -120,7 +121,7 @@ impl DataGenerator {
         })
     }
 
-    /// None for real data.
+    /// Returns the distribution of the noise, or None for real data.
     pub fn noise(&self) -> Option<&Noise> {
         match &self.source {
             Source::Fixed(noise) | Source::Subsets(noise, _) | Source::Drawn { noise, .. } => {
@@ -130,7 +131,7 @@ impl DataGenerator {
         }
     }
 
-    /// The noise's SD, if only the noise changes from one training set to the next.
+    /// Returns the SD of the noise, if only the noise changes from one training set to the next.
     pub fn fixed_design_sigma(&self) -> Option<f64> {
         if let Source::Fixed(Noise::Normal { sigma }) = self.source {
             Some(sigma)
@@ -143,7 +144,7 @@ impl DataGenerator {
         matches!(self.source, Source::Subsets(..) | Source::Drawn { .. })
     }
 
-    /// A data set like the training sets.
+    /// Returns a data set with the size and the variables of a training set.
     pub fn example(&self) -> Result<Dataset> {
         Ok(match self.training(0)? {
             TrainingSet::Fresh(data) => data,
@@ -183,10 +184,10 @@ impl DataGenerator {
                     &means_of(&numbers(truth, &mut columns)?, noise)?,
                     &mut random,
                 );
-                let variable = |(definition, like): (&Definition, &Variable)| {
+                let variable = |(definition, template): (&Definition, &Variable)| {
                     Ok(Variable {
-                        values: shaped_like(numbers(definition, &mut columns)?, &like.values)?,
-                        ..like.clone()
+                        values: shaped_like(numbers(definition, &mut columns)?, &template.values)?,
+                        ..template.clone()
                     })
                 };
                 let variables = features
@@ -223,8 +224,8 @@ fn numbers(definition: &Definition, columns: &mut NamedColumns) -> Result<Shared
     }
 }
 
-fn shaped_like(values: Shared<f64>, like: &Values) -> Result<Values> {
-    let Values::Levels(Factor { levels, .. }) = like else {
+fn shaped_like(values: Shared<f64>, template: &Values) -> Result<Values> {
+    let Values::Levels(Factor { levels, .. }) = template else {
         return Ok(Values::Numbers(values));
     };
     let known: Vec<f64> = levels

@@ -1,4 +1,4 @@
-//! The split of prediction error into bias, variance and noise.
+//! Decomposes prediction error into bias, variance and noise.
 
 mod generator;
 mod sums;
@@ -43,10 +43,10 @@ named_enum! {
     }
 }
 
-/// One candidate's quantities at each point. One that does not apply is left out.
+/// Holds one candidate's parts of the error at each point. A part that does not apply is left out.
 pub struct Decomposition {
     pub parts: Vec<(Part, Vec<f64>)>,
-    /// The mean prediction; for classes, the mean probability of the last one.
+    /// The mean prediction at each point. For classes, it is the mean probability of the last class.
     pub prediction: Vec<f64>,
     pub train: f64,
     means: Vec<f64>,
@@ -59,7 +59,7 @@ impl Decomposition {
             .map_or(f64::NAN, |(_, mean)| mean)
     }
 
-    /// Each part's mean over the points at which it is defined.
+    /// Returns each part's mean over the points at which it is defined.
     pub fn means(&self) -> impl Iterator<Item = (Part, f64)> {
         self.parts
             .iter()
@@ -67,7 +67,37 @@ impl Decomposition {
             .zip(self.means.iter().copied())
     }
 
-    /// The candidate with the least error.
+    /// Adds the closed-form bias and variance of a linear smoother, from its fit to the noiseless truth.
+    fn add_exact_parts(
+        &mut self,
+        fit: &Fit,
+        fitted: &Matrix,
+        candidate: usize,
+        generator: &DataGenerator,
+        sigma: f64,
+    ) {
+        let rows = generator.points.height();
+        let gains = fit.predictor.noise_gain(candidate, &generator.points);
+        let defined = if gains.is_some() { 1.0 } else { f64::NAN };
+        self.parts.push((
+            Part::Bias2Exact,
+            column(fitted, candidate)
+                .iter()
+                .zip(&generator.means)
+                .map(|(fitted, truth)| defined * (fitted - truth).powi(2))
+                .collect(),
+        ));
+        self.parts.push((
+            Part::VarianceExact,
+            gains
+                .unwrap_or(vec![f64::NAN; rows])
+                .iter()
+                .map(|gain| gain * sigma * sigma)
+                .collect(),
+        ));
+    }
+
+    /// Returns the index of the candidate with the least error.
     pub fn best(all: &[Self]) -> usize {
         let error = |candidate: &usize| all[*candidate].mean(Part::Error);
         let defined = (0..all.len()).filter(|candidate| error(candidate).is_finite());
@@ -77,9 +107,9 @@ impl Decomposition {
     }
 }
 
-/// `sigma` is the SD of real data's noise, if the user knows it.
+/// Decomposes each candidate's error. `sigma` is the SD of the noise in real data, if the user knows it.
 pub fn decompose(
-    lineup: &Candidates,
+    candidates: &Candidates,
     generator: &DataGenerator,
     sigma: Option<f64>,
     replicates: usize,
@@ -87,19 +117,21 @@ pub fn decompose(
     diagnostics: &mut Diagnostics,
 ) -> Result<Vec<Decomposition>> {
     limits::require_memory(
-        20.0 * generator.means.len() as f64 * lineup.candidates.len() as f64,
+        20.0 * generator.means.len() as f64 * candidates.candidates.len() as f64,
         "following every candidate at every point",
         "use fewer candidates or rows",
     )?;
-    context.progress.expect(replicates * lineup.learners.len());
-    let (mut found, mut failures) = (Vec::new(), Vec::new());
-    for learner in &lineup.learners {
+    context
+        .progress
+        .expect(replicates * candidates.learners.len());
+    let (mut decompositions, mut failures) = (Vec::new(), Vec::new());
+    for learner in &candidates.learners {
         let refitter = if generator.draws_fresh_rows() {
             Refitter::plain(learner, &generator.points)
         } else {
             Refitter::new(learner, &generator.points)?
         };
-        let rows = generator.points.height();
+
         let mut collector = PointCollector::new(generator, &**learner, context.progress);
         refitter.drive(
             replicates,
@@ -120,24 +152,7 @@ pub fn decompose(
         for (candidate, sums) in sums.iter().enumerate() {
             let mut decomposition = summarise(sums, generator, sigma, replicates);
             if let Some((sigma, (fit, fitted))) = &noiseless {
-                let gains = fit.predictor.noise_gain(candidate, &generator.points);
-                let defined = if gains.is_some() { 1.0 } else { f64::NAN };
-                decomposition.parts.push((
-                    Part::Bias2Exact,
-                    column(fitted, candidate)
-                        .iter()
-                        .zip(&generator.means)
-                        .map(|(fitted, truth)| defined * (fitted - truth).powi(2))
-                        .collect(),
-                ));
-                decomposition.parts.push((
-                    Part::VarianceExact,
-                    gains
-                        .unwrap_or(vec![f64::NAN; rows])
-                        .iter()
-                        .map(|gain| gain * sigma * sigma)
-                        .collect(),
-                ));
+                decomposition.add_exact_parts(fit, fitted, candidate, generator, *sigma);
             }
 
             decomposition.means = decomposition
@@ -145,22 +160,22 @@ pub fn decompose(
                 .iter()
                 .map(|(_, values)| mean(&without_nan(values)))
                 .collect();
-            found.push(decomposition);
+            decompositions.push(decomposition);
         }
         refitter.warn(diagnostics);
         failures.extend(refitter.failures());
     }
-    report_failures(&lineup.candidates, &failures, diagnostics)?;
+    report_failures(&candidates.candidates, &failures, diagnostics)?;
     if generator.noise().is_none() && sigma.is_none() {
         diagnostics.warn(Warning::UnknownNoise);
-    } else if found
+    } else if decompositions
         .iter()
         .flat_map(Decomposition::means)
         .any(|(name, value)| name == Part::Bias2 && value < 0.0)
     {
         diagnostics.warn(Warning::NegativeBias);
     }
-    Ok(found)
+    Ok(decompositions)
 }
 
 fn noiseless_fit(refitter: &Refitter, generator: &DataGenerator) -> Result<(Fit, Matrix)> {
@@ -175,6 +190,7 @@ fn noiseless_fit(refitter: &Refitter, generator: &DataGenerator) -> Result<(Fit,
     predict(&fit, &generator.points, generator.points.all_rows()).map(|fitted| (fit, fitted))
 }
 
+/// Turns one candidate's running sums into the parts of its error at each point.
 fn summarise(
     sums: &Sums,
     generator: &DataGenerator,
@@ -201,16 +217,24 @@ fn summarise(
                 .sum()
         })
     };
-    let offset = summed(&|at| (sums.means[at] - generator.means[at]).powi(2));
-    let variance = summed(&|at| sums.squares[at] / sums.fits[at % rows]);
+    let squared_distance = summed(&|index| (sums.means[index] - generator.means[index]).powi(2));
+    let variance = summed(&|index| sums.squares[index] / sums.fits[index % rows]);
     let noise = match generator.noise() {
-        Some(Noise::Classes(_)) => summed(&|at| generator.means[at] * (1.0 - generator.means[at])),
+        Some(Noise::Classes(_)) => {
+            summed(&|index| generator.means[index] * (1.0 - generator.means[index]))
+        }
         Some(Noise::Normal { sigma }) => by_point(&|_| sigma * sigma),
         None => by_point(&|_| sigma.map_or(f64::NAN, |sigma| sigma * sigma)),
     };
     let (bias2, bias2_noise) = match generator.noise() {
-        Some(_) => (offset.clone(), by_point(&|row| offset[row] + noise[row])),
-        None => (by_point(&|row| offset[row] - noise[row]), offset),
+        Some(_) => (
+            squared_distance.clone(),
+            by_point(&|row| squared_distance[row] + noise[row]),
+        ),
+        None => (
+            by_point(&|row| squared_distance[row] - noise[row]),
+            squared_distance,
+        ),
     };
     let error = by_point(&|row| bias2_noise[row] + variance[row]);
     let mut parts = vec![

@@ -14,20 +14,20 @@ use crate::model::{Fit, Learner};
 use crate::parallel::Progress;
 use crate::rows::total;
 
-/// What one fit did.
+/// Holds the predictions and the training losses of one fit.
 pub struct Trial {
     predicted: Matrix,
     /// Each candidate's loss on its training set.
     train: Vec<f64>,
-    /// For each point, 1 if the fit counts there; for real data, 0 if it was trained on.
+    /// Each point's weight is 1, except that it is 0 for a row of real data that the fit was trained on.
     weights: Vec<f64>,
 }
 
-/// One candidate's running sums at each point, over the fits that predict it.
+/// Holds one candidate's running sums at each point, over the fits that predict that point.
 #[derive(Clone)]
 pub struct Sums {
     pub fits: Vec<f64>,
-    /// Welford's mean and sum of squares, for each output in turn.
+    /// `means` and `squares` are Welford's running mean and sum of squares at each point, for each output in turn.
     pub means: Vec<f64>,
     pub squares: Vec<f64>,
     pub wrong: Vec<f64>,

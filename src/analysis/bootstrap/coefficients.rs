@@ -1,22 +1,19 @@
-//! A model's coefficients, as a subject of the bootstrap.
+//! Makes a model's coefficients a target of the bootstrap.
 
 use std::sync::Arc;
 
-use rand::RngExt;
-
+use super::Settings;
 use super::estimator::{Estimator, Simulator};
+use super::new_targets::NewTargets;
 use super::outcome::{StatisticKind, UNBOUNDED};
 use super::target::{BootstrapTarget, Output};
-use super::{Scheme, Settings};
-use crate::analysis::noise::Noise;
-use crate::data::{Dataset, Sample, Target, Values};
+use crate::data::{Dataset, Sample, Values};
 use crate::diagnostics::{Diagnostics, FitWarning, counted, listed, quoted};
 use crate::engine::{Collector, Refitter, TrainingSet, predict};
 use crate::error::{Error, Result};
 use crate::linalg::Matrix;
-use crate::linalg::vector::{dot, mean};
+use crate::linalg::vector::mean;
 use crate::model::{Candidates, Fit, Learner};
-use crate::random::Stream;
 use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared, expand, members, total};
 
@@ -27,18 +24,26 @@ pub struct Coefficients {
 }
 
 impl Coefficients {
-    /// The lineup has one candidate, of a model with coefficients.
-    pub fn new(lineup: &Candidates, data: &Dataset, diagnostics: &mut Diagnostics) -> Result<Self> {
-        let refitter = Refitter::new(&lineup.learners[0], data)?;
-        crate::analysis::report_failures(&lineup.candidates, &refitter.failures(), diagnostics)?;
+    /// Fits the model to all rows. There must be exactly one candidate, and its model must have coefficients.
+    pub fn new(
+        candidates: &Candidates,
+        data: &Dataset,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self> {
+        let refitter = Refitter::new(&candidates.learners[0], data)?;
+        crate::analysis::report_failures(
+            &candidates.candidates,
+            &refitter.failures(),
+            diagnostics,
+        )?;
         require_determined(refitter.whole(), data)?;
         refitter.warn(diagnostics);
-        let kind = if lineup.candidates[0].model.coefficients == crate::model::Coefficients::Sparse
-        {
-            StatisticKind::Sparse
-        } else {
-            StatisticKind::Other
-        };
+        let kind =
+            if candidates.candidates[0].model.coefficients == crate::model::Coefficients::Sparse {
+                StatisticKind::Sparse
+            } else {
+                StatisticKind::Other
+            };
         let names = refitter
             .whole()
             .coefficients(0, data)
@@ -49,9 +54,9 @@ impl Coefficients {
             data: data.clone(),
             outputs: names
                 .enumerate()
-                .map(|(place, name)| Output {
+                .map(|(position, name)| Output {
                     name,
-                    place,
+                    position,
                     kind,
                     range: UNBOUNDED,
                     quantile: None,
@@ -75,7 +80,7 @@ impl Coefficients {
 /// A resample lacks this many given rows about one time in 150.
 const FEW_ROWS: usize = 5;
 
-/// The levels of categorical features in which there are at most `most` rows, or so few of some class.
+/// Describes the levels of categorical features that have at most `most` rows, in all or of some class.
 fn rare_levels(data: &Dataset, most: usize) -> Vec<String> {
     let (classes, outputs) = (data.target.classes(), data.target.outputs());
     let mut rare = Vec::new();
@@ -182,7 +187,7 @@ impl BootstrapTarget for Coefficients {
         )?))
     }
 
-    /// The residuals, alone and times each feature.
+    /// Returns the residuals times each centred numeric feature, and then the residuals alone.
     fn series(&self, rows: Rows) -> Result<Vec<Vec<f64>>> {
         let model = self.model(rows)?;
         let (data, residuals) = (&model.refitter.data, model.residuals()?.1);
@@ -190,27 +195,31 @@ impl BootstrapTarget for Coefficients {
             .variables
             .iter()
             .filter_map(|variable| match &variable.values {
-                Values::Numbers(values) => Some(mean(values)).map(|centre| {
-                    values
-                        .iter()
-                        .zip(&residuals)
-                        .map(|(value, residual)| (value - centre) * residual)
-                        .collect()
-                }),
+                Values::Numbers(values) => {
+                    let centre = mean(values);
+                    Some(
+                        values
+                            .iter()
+                            .zip(&residuals)
+                            .map(|(value, residual)| (value - centre) * residual)
+                            .collect(),
+                    )
+                }
                 Values::Levels(_) => None,
             });
         Ok(weighted.chain([residuals.clone()]).collect())
     }
 }
 
-struct Model {
-    refitter: Refitter,
-    width: usize,
-    unit_of_row: Option<Shared<u32>>,
+/// Refits a model to resamples, and gives its `width` coefficients on each.
+pub(super) struct Model {
+    pub refitter: Refitter,
+    pub width: usize,
+    pub unit_of_row: Option<Shared<u32>>,
 }
 
 impl Model {
-    fn coefficients_of(&self, samples: &[Sample]) -> Result<Vec<Vec<f64>>> {
+    pub fn coefficients_of(&self, samples: &[Sample]) -> Result<Vec<Vec<f64>>> {
         let mut collector = CoefficientCollector {
             model: self,
             coefficients: Vec::new(),
@@ -220,8 +229,8 @@ impl Model {
         Ok(collector.coefficients)
     }
 
-    /// The fitted outputs, and the last one's residuals.
-    fn residuals(&self) -> Result<(Matrix, Vec<f64>)> {
+    /// Returns the fitted outputs, and the residuals of the last output.
+    pub fn residuals(&self) -> Result<(Matrix, Vec<f64>)> {
         let data = &self.refitter.data;
         let (fitted, last) = (
             predict(self.refitter.whole(), data, data.all_rows())?,
@@ -257,7 +266,7 @@ impl Collector for CoefficientCollector<'_> {
         self.model.width
     }
 
-    /// A fit that lost rank or met separated classes, where the whole one did not, estimates something else.
+    /// A fit that lost rank or met separated classes, where the fit to all rows did not, estimates something else.
     fn measure(&self, _: usize, _: &TrainingSet, fit: &Fit) -> Result<Vec<f64>> {
         let expected = &self.model.refitter.whole().warnings;
         let is_comparable = fit
@@ -291,12 +300,12 @@ impl Estimator for Model {
                     .filter(|counts| is_drawn(counts))
                     .map(|counts| Sample::Counts(self.by_row(counts)))
                     .collect();
-                let mut found = self.coefficients_of(&samples)?.into_iter();
+                let mut coefficients = self.coefficients_of(&samples)?.into_iter();
                 Ok(resamples
                     .iter()
                     .map(|counts| {
                         is_drawn(counts)
-                            .then(|| found.next())
+                            .then(|| coefficients.next())
                             .flatten()
                             .unwrap_or_else(|| vec![f64::NAN; self.width])
                     })
@@ -370,123 +379,5 @@ impl Estimator for Model {
             resample.coefficients_of(&batches[index].iter().map(sample).collect::<Vec<_>>())
         })?
         .concat())
-    }
-}
-
-/// Keeps the features, and draws new targets around the fit.
-struct NewTargets {
-    model: Model,
-    fitted: Matrix,
-    errors: Errors,
-}
-
-enum Errors {
-    Modelled(Noise),
-    Redrawn(Vec<f64>),
-    Signed(Vec<f64>),
-}
-
-impl NewTargets {
-    fn new(model: Model, scheme: Scheme) -> Result<Self> {
-        let (data, rule) = (&model.refitter.data, &model.refitter.whole().predictor);
-        let (fitted, mut residuals) = model.residuals()?;
-        if let Some(classes) = data.target.classes() {
-            return Ok(Self {
-                errors: Errors::Modelled(Noise::Classes(classes.levels.clone())),
-                model,
-                fitted,
-            });
-        }
-        // The lasso spends about one degree of freedom on each coefficient that is not zero (Zou et al. 2007).
-        let spent = rule
-            .degrees_of_freedom(0)
-            .or_else(|| {
-                Some(
-                    rule.coefficients(0)?
-                        .iter()
-                        .filter(|&&value| value != 0.0)
-                        .count() as f64,
-                )
-            })
-            .unwrap_or(1.0);
-        let rows = data.height() as f64;
-        if spent >= rows {
-            return Err(Error::data(
-                "the fit leaves no residuals to learn the noise from",
-                "use fewer features",
-            ));
-        }
-        let sigma = (dot(&residuals, &residuals) / (rows - spent)).sqrt();
-        let leverages = rule
-            .leverages(0, data)
-            .unwrap_or_else(|| vec![spent / rows; data.height()]);
-        residuals
-            .iter_mut()
-            .zip(leverages)
-            .for_each(|(residual, leverage)| {
-                *residual = if leverage < 1.0 - 1e-9 {
-                    *residual / (1.0 - leverage).sqrt()
-                } else {
-                    0.0
-                }
-            });
-        let errors = match scheme {
-            Scheme::Residual => Errors::Redrawn(
-                Some(mean(&residuals))
-                    .iter()
-                    .flat_map(|centre| residuals.iter().map(move |residual| residual - centre))
-                    .collect(),
-            ),
-            Scheme::Wild => Errors::Signed(residuals),
-            _ => Errors::Modelled(Noise::Normal { sigma }),
-        };
-        Ok(Self {
-            model,
-            fitted,
-            errors,
-        })
-    }
-
-    fn draw(&self, stream: &mut Stream) -> Sample {
-        let fitted = self.fitted.as_slice().iter();
-        Sample::Target(match &self.errors {
-            Errors::Modelled(noise) => noise.around(&self.fitted, stream),
-            Errors::Redrawn(errors) => Target::Numbers(
-                fitted
-                    .map(|fitted| {
-                        fitted + errors[stream.random_range(0..errors.len() as u32) as usize]
-                    })
-                    .collect(),
-            ),
-            Errors::Signed(errors) => Target::Numbers(
-                fitted
-                    .zip(errors)
-                    .map(|(fitted, error)| {
-                        fitted
-                            + f64::from_bits(error.to_bits() ^ (stream.random::<u64>() & 1 << 63))
-                    })
-                    .collect(),
-            ),
-        })
-    }
-}
-
-impl Simulator for NewTargets {
-    fn values(&self, streams: &mut [Stream]) -> Result<Vec<Vec<f64>>> {
-        self.model.coefficients_of(
-            &streams
-                .iter_mut()
-                .map(|stream| self.draw(stream))
-                .collect::<Vec<_>>(),
-        )
-    }
-
-    fn estimator(&self, stream: &mut Stream) -> Result<Box<dyn Estimator>> {
-        let Refitter { learner, data, .. } = &self.model.refitter;
-        Ok(Box::new(Model {
-            refitter: Refitter::new(learner, &data.sample(&self.draw(stream)))?,
-            width: self.model.width,
-            unit_of_row: None,
-        }))
     }
 }

@@ -1,27 +1,29 @@
-//! What the bootstrap needs from the thing that it studies.
+//! These traits say what the bootstrap needs from a statistic or a model.
 
 use crate::error::Result;
 use crate::random::Stream;
 use crate::rows::{Count, Rows, Shared};
 
-/// Computes some numbers, its outputs, from data that are given as counts of units.
+/// Computes one or more numbers, its outputs, from data that are given as counts of units.
 pub trait Estimator: Send + Sync {
-    /// Each resample's outputs.
+    /// Returns the outputs on each resample.
     fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>>;
 
-    /// How many resamples it serves best at once.
+    /// Returns the number of resamples that are best evaluated at once.
     fn batch(&self) -> usize;
 
-    /// For each output, its value without one copy of each unit in turn, if that takes linear time.
+    /// Returns each output's value without one copy of each unit in turn, or None if that takes more than linear time.
     fn without_each(&self, _counts: &[Count]) -> Option<Vec<Vec<f64>>> {
         None
     }
 
-    /// The outputs without one copy of each unit of a deletion, for each deletion.
+    /// Returns the outputs after each deletion, which removes one copy of each unit that it lists.
     fn without(&self, counts: &[Count], deletions: &[Vec<u32>]) -> Result<Vec<Vec<f64>>> {
         let reduced = |deletion: &Vec<u32>| {
             let mut counts = counts.to_vec();
-            deletion.iter().for_each(|&unit| counts[unit as usize] -= 1);
+            for &unit in deletion {
+                counts[unit as usize] -= 1;
+            }
             counts.into()
         };
         let batches: Vec<&[Vec<u32>]> = deletions.chunks(self.batch()).collect();
@@ -33,14 +35,14 @@ pub trait Estimator: Send + Sync {
 
 /// Makes new data sets from a fitted model.
 pub trait Simulator: Send + Sync {
-    /// The outputs on the data set from each stream.
+    /// Simulates a data set from each stream, and returns the outputs on each.
     fn values(&self, streams: &mut [Stream]) -> Result<Vec<Vec<f64>>>;
 
-    /// The estimator on the same data set as [`Self::values`] makes from this stream.
+    /// Returns the estimator on the data set that [`Self::values`] makes from this stream.
     fn estimator(&self, stream: &mut Stream) -> Result<Box<dyn Estimator>>;
 }
 
-/// How a group's value is set against the baseline's.
+/// Says how a group's value is compared with the baseline's.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Contrast {
     Difference,
@@ -58,28 +60,28 @@ impl Contrast {
         }
     }
 
-    pub fn of(self, own: f64, baseline: f64) -> f64 {
+    pub fn of(self, group: f64, baseline: f64) -> f64 {
         if self == Self::Difference {
-            own - baseline
+            group - baseline
         } else {
-            own / baseline
+            group / baseline
         }
     }
 
-    /// Its derivatives by the group's value and by the baseline's.
-    pub fn slopes(self, own: f64, baseline: f64) -> [f64; 2] {
+    /// Returns the contrast's derivatives by the group's value and by the baseline's.
+    pub fn slopes(self, group: f64, baseline: f64) -> [f64; 2] {
         if self == Self::Difference {
             [1.0, -1.0]
         } else {
-            [1.0 / baseline, -own / baseline / baseline]
+            [1.0 / baseline, -group / baseline / baseline]
         }
     }
 }
 
-/// Groups that share clusters, and so share each draw. Its outputs are each group's, then for each contrasted pair of
-/// those outputs, both contrasts.
+/// Estimates groups that share clusters, and so share each draw. The outputs of the groups come first, followed by
+/// the difference and the ratio of each contrasted pair of outputs.
 pub struct Paired {
-    /// Each group's estimator, and the shared number of each of its units.
+    /// Each group's estimator, and the index of each of its units among the shared clusters.
     pub parts: Vec<(Box<dyn Estimator>, Vec<u32>)>,
     pub contrasted: Vec<(usize, usize)>,
 }
@@ -88,20 +90,20 @@ impl Estimator for Paired {
     fn values(&self, resamples: &[Shared<Count>]) -> Result<Vec<Vec<f64>>> {
         let mut all = vec![Vec::new(); resamples.len()];
         for (estimator, units) in &self.parts {
-            let own: Vec<Shared<Count>> = resamples
+            let group_counts: Vec<Shared<Count>> = resamples
                 .iter()
                 .map(|counts| Rows::List(units).gather(counts).into())
                 .collect();
-            all.iter_mut()
-                .zip(estimator.values(&own)?)
-                .for_each(|(all, own)| all.extend(own));
+            for (outputs, of_group) in all.iter_mut().zip(estimator.values(&group_counts)?) {
+                outputs.extend(of_group);
+            }
         }
         for values in &mut all {
             let contrasts: Vec<f64> = self
                 .contrasted
                 .iter()
-                .flat_map(|&(own, baseline)| {
-                    Contrast::BOTH.map(|contrast| contrast.of(values[own], values[baseline]))
+                .flat_map(|&(group, baseline)| {
+                    Contrast::BOTH.map(|contrast| contrast.of(values[group], values[baseline]))
                 })
                 .collect();
             values.extend(contrasts);
@@ -116,30 +118,29 @@ impl Estimator for Paired {
     fn without_each(&self, counts: &[Count]) -> Option<Vec<Vec<f64>>> {
         let mut all: Vec<Vec<f64>> = Vec::new();
         for (estimator, units) in &self.parts {
-            let own: Shared<Count> = Rows::List(units).gather(counts).into();
+            let group_counts: Shared<Count> = Rows::List(units).gather(counts).into();
             for (values, whole) in estimator
-                .without_each(&own)?
+                .without_each(&group_counts)?
                 .into_iter()
-                .zip(estimator.values(&[own]).ok()?.remove(0))
+                .zip(estimator.values(&[group_counts]).ok()?.remove(0))
             {
-                let mut spread = vec![whole; counts.len()];
-                units
-                    .iter()
-                    .zip(values)
-                    .for_each(|(&unit, value)| spread[unit as usize] = value);
-                all.push(spread);
+                let mut by_cluster = vec![whole; counts.len()];
+                for (&unit, value) in units.iter().zip(values) {
+                    by_cluster[unit as usize] = value;
+                }
+                all.push(by_cluster);
             }
         }
-        for (&(own, baseline), contrast) in self
+        for (&(group, baseline), contrast) in self
             .contrasted
             .iter()
             .flat_map(|pair| Contrast::BOTH.map(|contrast| (pair, contrast)))
         {
             all.push(
-                all[own]
+                all[group]
                     .iter()
                     .zip(&all[baseline])
-                    .map(|(&own, &baseline)| contrast.of(own, baseline))
+                    .map(|(&group, &baseline)| contrast.of(group, baseline))
                     .collect(),
             );
         }

@@ -20,13 +20,13 @@ const INNER_DELETIONS: usize = 100;
 pub struct Experiment {
     pub estimator: Box<dyn Estimator>,
     pub resampler: Resampler,
-    /// What makes the replicates' data, unless the resampler does.
+    /// The source of the replicates' data in a scheme that simulates. Without one, the resampler draws them.
     pub simulator: Option<Box<dyn Simulator>>,
 }
 
 struct Replicate {
     values: Vec<f64>,
-    /// Their standard errors, if those are wanted.
+    /// The standard errors of the values. They are computed only for a studentized interval.
     errors: Vec<f64>,
     is_approximate: bool,
 }
@@ -83,14 +83,12 @@ impl Experiment {
                 is_approximate: approximate,
             } in batch
             {
-                outcomes
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(outcome, value)| outcome.replicates.push(value));
-                outcomes
-                    .iter_mut()
-                    .zip(errors)
-                    .for_each(|(outcome, error)| outcome.errors.push(error));
+                for (outcome, value) in outcomes.iter_mut().zip(values) {
+                    outcome.replicates.push(value);
+                }
+                for (outcome, error) in outcomes.iter_mut().zip(errors) {
+                    outcome.errors.push(error);
+                }
                 is_approximate |= approximate;
             }
         };
@@ -165,7 +163,7 @@ impl Experiment {
                     is_approximate: false,
                 });
             }
-            let (found, is_approximate) = match &self.simulator {
+            let (jackknives, is_approximate) = match &self.simulator {
                 _ if values.iter().all(|value| !value.is_finite()) => {
                     return Ok(Replicate {
                         errors: values.clone(),
@@ -190,7 +188,7 @@ impl Experiment {
             };
             Ok(Replicate {
                 values,
-                errors: found.iter().map(|found| found.se).collect(),
+                errors: jackknives.iter().map(|jackknife| jackknife.se).collect(),
                 is_approximate,
             })
         };
@@ -203,7 +201,7 @@ impl Experiment {
     }
 }
 
-/// The methods that these outcomes, and their contrasts with other groups, may come to use.
+/// Lists the methods that these outcomes, and their contrasts with other groups, may come to use.
 fn methods<'a>(
     outcomes: &'a [Outcome],
     settings: &'a Settings,

@@ -1,4 +1,4 @@
-//! Confidence intervals from replicates.
+//! Computes confidence intervals from bootstrap replicates.
 
 use crate::diagnostics::{Diagnostics, IntervalWarning, Warning};
 use crate::named::Named;
@@ -7,12 +7,21 @@ use std::collections::BTreeMap;
 use super::estimator::Contrast;
 use super::jackknife::Jackknife;
 use super::outcome::{Outcome, StatisticKind, UNBOUNDED};
+use super::replicates::{End, SortedReplicates};
 use super::{Method, Scheme, Settings};
 use crate::analysis::distributions::{normal_cdf, normal_density, normal_quantile, t_quantile};
 use crate::error::{Error, Result};
 use crate::linalg::vector::mean_and_sd;
 use crate::rows::{finite, sorted};
 
+/// The cosine interval gets a warning with fewer times than this.
+const FEWEST_UNITS_FOR_COSINE: usize = 30;
+/// An interval of means or variances gets a warning with fewer units than this.
+const FEWEST_UNITS_FOR_MOMENTS: usize = 5;
+/// Other intervals get a warning with fewer units than this.
+const FEWEST_UNITS: usize = 10;
+/// Block resampling covers too little in a series with fewer times than this.
+const SHORT_SERIES: usize = 200;
 /// One row of the summary.
 #[derive(Debug, Clone)]
 pub struct Interval {
@@ -23,66 +32,26 @@ pub struct Interval {
     pub upper: f64,
     pub mc_error: f64,
     pub failed: usize,
-    /// What its reader must be told.
+    /// The warnings that must be shown with this interval.
     pub warnings: Vec<IntervalWarning>,
 }
 
-/// An end of an interval, and its Monte-Carlo error.
-type End = (f64, f64);
 const UNDEFINED: [End; 2] = [(f64::NAN, f64::NAN); 2];
 
-/// The replicates that are defined, in order.
-struct SortedReplicates(Vec<f64>);
-
-impl SortedReplicates {
-    /// The (B + 1)p-th, interpolated; beyond the first or the last, that one.
-    fn at(&self, share: f64) -> f64 {
-        let position = ((self.0.len() + 1) as f64 * share).clamp(1.0, self.0.len() as f64);
-        let (low, beyond) = (self.0[position as usize - 1], position.fract());
-        if beyond < 1e-9 || self.0[position as usize] == low {
-            low
-        } else {
-            (1.0 - beyond) * low + beyond * self.0[position as usize]
-        }
-    }
-
-    /// `doubt` is the SD of the share itself.
-    fn end(&self, share: f64, doubt: f64) -> End {
-        let step = (share * (1.0 - share) / self.0.len() as f64 + doubt * doubt).sqrt();
-        (
-            self.at(share),
-            (self.at(share + step) - self.at(share - step)) / 2.0,
-        )
-    }
-
-    /// Differences below this are rounding errors. It goes by the bulk of the replicates, which wild ones cannot move.
-    fn resolution(&self) -> f64 {
-        let widths = [0.25, 0.05, 0.0].map(|tail| self.at(1.0 - tail) - self.at(tail));
-        1e-9 * widths
-            .into_iter()
-            .find(|&width| width > 1e-12 * self.at(0.5).abs())
-            .unwrap_or(0.0)
-    }
-
-    fn reaches(&self, share: f64) -> bool {
-        (self.0.len() + 1) as f64 * share.min(1.0 - share) >= 1.0 - 1e-9
-    }
-}
-
 impl Outcome {
-    /// One interval for each of the settings' methods.
+    /// Computes one interval for each of the settings' methods.
     pub fn intervals(&self, settings: &Settings, level: f64) -> Result<Vec<Interval>> {
-        let tails = SortedReplicates(sorted(&finite(&self.replicates)));
+        let sorted_replicates = SortedReplicates(sorted(&finite(&self.replicates)));
         let (mean, se) = if self.units > 1 {
-            mean_and_sd(&tails.0)
+            mean_and_sd(&sorted_replicates.0)
         } else {
             (f64::NAN, f64::NAN)
         };
-        let failed = self.replicates.len() - tails.0.len();
+        let failed = self.replicates.len() - sorted_replicates.0.len();
         let interval = |&asked: &Method| {
             let mut builder = IntervalBuilder {
                 outcome: self,
-                tails: &tails,
+                sorted_replicates: &sorted_replicates,
                 bias: mean - self.estimate,
                 se,
                 tail: (1.0 - level) / 2.0,
@@ -118,10 +87,10 @@ impl Outcome {
 
 struct IntervalBuilder<'a> {
     outcome: &'a Outcome,
-    tails: &'a SortedReplicates,
+    sorted_replicates: &'a SortedReplicates,
     bias: f64,
     se: f64,
-    /// The share outside each end.
+    /// The probability that lies beyond each end of the interval.
     tail: f64,
     sigma: Option<f64>,
     warnings: Vec<IntervalWarning>,
@@ -154,8 +123,8 @@ impl IntervalBuilder<'_> {
         let refusal = match () {
             _ if !outcome.estimate.is_finite() => Some(IntervalWarning::UndefinedEstimate),
             _ if outcome.units < 2 => Some(IntervalWarning::OneUnit),
-            _ if self.tails.0.len() < 2
-                || method.reads_tails() && !self.tails.reaches(self.tail) =>
+            _ if self.sorted_replicates.0.len() < 2
+                || method.reads_tails() && !self.sorted_replicates.reaches(self.tail) =>
             {
                 Some(IntervalWarning::TooFewReplicates)
             }
@@ -165,21 +134,7 @@ impl IntervalBuilder<'_> {
             self.warnings.push(refusal);
             return Ok((method, UNDEFINED));
         }
-        let enough_units = match method {
-            Method::Order => 0,
-            Method::Cosine => 30,
-            _ if outcome.kind == StatisticKind::Moments => 5,
-            _ => 10,
-        };
-        if outcome.units < enough_units {
-            self.warnings.push(IntervalWarning::TooFewUnits);
-        }
-        if scheme.runs().is_some()
-            && outcome.units < 200
-            && !matches!(method, Method::Cosine | Method::Order)
-        {
-            self.warnings.push(IntervalWarning::ShortSeries);
-        }
+        self.warn_of_small_sample(method, scheme);
         let (method, mut ends) = self.first_defined(method, asked == Method::Auto);
         if asked == Method::Auto {
             let unbounded = [f64::NEG_INFINITY, f64::INFINITY];
@@ -198,7 +153,27 @@ impl IntervalBuilder<'_> {
         Ok((method, ends))
     }
 
-    /// The method's ends. With `may_change`, it moves on from a method that these data defeat.
+    /// Warns if there are too few units for the method to cover as it claims.
+    fn warn_of_small_sample(&mut self, method: Method, scheme: Scheme) {
+        let outcome = self.outcome;
+        let enough_units = match method {
+            Method::Order => 0,
+            Method::Cosine => FEWEST_UNITS_FOR_COSINE,
+            _ if outcome.kind == StatisticKind::Moments => FEWEST_UNITS_FOR_MOMENTS,
+            _ => FEWEST_UNITS,
+        };
+        if outcome.units < enough_units {
+            self.warnings.push(IntervalWarning::TooFewUnits);
+        }
+        if scheme.runs().is_some()
+            && outcome.units < SHORT_SERIES
+            && !matches!(method, Method::Cosine | Method::Order)
+        {
+            self.warnings.push(IntervalWarning::ShortSeries);
+        }
+    }
+
+    /// Returns a method and its ends. With `may_change`, it falls back on simpler methods while the ends are undefined.
     fn first_defined(&mut self, method: Method, may_change: bool) -> (Method, [End; 2]) {
         if self.se == 0.0 && self.sigma.is_none() && method != Method::Order {
             return (method, [(self.outcome.estimate, 0.0); 2]);
@@ -224,7 +199,7 @@ impl IntervalBuilder<'_> {
         (method, UNDEFINED)
     }
 
-    /// Student's interval, on the scale on which the estimate is most nearly normal.
+    /// Returns Student's interval, on the scale on which the estimate is most nearly normal.
     fn student(&self, error: Jackknife, transforms_range: bool) -> [End; 2] {
         let Outcome {
             estimate,
@@ -234,7 +209,7 @@ impl IntervalBuilder<'_> {
         } = *self.outcome;
         let half_width = t_quantile(1.0 - self.tail, error.df) * error.se;
         let range = if transforms_range { range } else { UNBOUNDED };
-        let is_positive = contrast == Some(Contrast::Ratio) && self.tails.0[0] > 0.0
+        let is_positive = contrast == Some(Contrast::Ratio) && self.sorted_replicates.0[0] > 0.0
             || range == (0.0, f64::INFINITY);
         let end = |step: f64| match range {
             _ if is_positive && estimate > 0.0 => estimate * (step / estimate).exp(),
@@ -246,8 +221,8 @@ impl IntervalBuilder<'_> {
         [(end(-half_width), 0.0), (end(half_width), 0.0)]
     }
 
-    /// The smallest interval that holds both Student's and the method's. Student's misses on the long side of skewed
-    /// data, and the others on the short side when a few rows dominate.
+    /// Returns the smallest interval that holds both Student's and the method's. Student's misses on the long side of
+    /// skewed data, and the others on the short side when a few rows dominate.
     fn with_student(&mut self, method: Method) -> [End; 2] {
         let Outcome {
             jackknife,
@@ -297,21 +272,14 @@ impl IntervalBuilder<'_> {
             Method::Normal => around(
                 estimate - self.bias,
                 z * self.se,
-                self.se * ((1.0 + z * z / 2.0) / self.tails.0.len() as f64).sqrt(),
+                self.se * ((1.0 + z * z / 2.0) / self.sorted_replicates.0.len() as f64).sqrt(),
             ),
-            Method::Percentile => shares.map(|share| self.tails.end(share, 0.0)),
+            Method::Percentile => shares.map(|share| self.sorted_replicates.end(share, 0.0)),
             Method::Basic => shares
-                .map(|share| self.tails.end(1.0 - share, 0.0))
+                .map(|share| self.sorted_replicates.end(1.0 - share, 0.0))
                 .map(|(end, error)| (estimate - (end - estimate), error)),
             Method::Bca => self.accelerated(z),
-            Method::Expanded => {
-                let widening = if jackknife.plain_se > 0.0 {
-                    jackknife.se / jackknife.plain_se
-                } else {
-                    (1.0 + 1.0 / jackknife.df).sqrt()
-                };
-                self.accelerated(t_quantile(shares[1], jackknife.df) * widening)
-            }
+            Method::Expanded => self.expanded(),
             Method::Z => around(
                 estimate,
                 z * self.sigma.map_or(jackknife.se, |sigma| {
@@ -340,7 +308,18 @@ impl IntervalBuilder<'_> {
         }
     }
 
-    /// Efron's BCa (1987), for the normal quantiles ±`z`.
+    /// Returns the BCa interval, widened for a small sample.
+    fn expanded(&mut self) -> [End; 2] {
+        let jackknife = self.outcome.jackknife;
+        let widening = if jackknife.plain_se > 0.0 {
+            jackknife.se / jackknife.plain_se
+        } else {
+            (1.0 + 1.0 / jackknife.df).sqrt()
+        };
+        self.accelerated(t_quantile(1.0 - self.tail, jackknife.df) * widening)
+    }
+
+    /// Returns Efron's (1987) BCa interval, for the normal quantiles ±`z`.
     fn accelerated(&mut self, z: f64) -> [End; 2] {
         let (
             values,
@@ -349,9 +328,9 @@ impl IntervalBuilder<'_> {
                 jackknife,
                 ..
             },
-        ) = (&self.tails.0, self.outcome);
+        ) = (&self.sorted_replicates.0, self.outcome);
         // Sums in another order differ in their last digits, and must still tie.
-        let tie = self.tails.resolution() + 4.0 * f64::EPSILON * estimate.abs();
+        let tie = self.sorted_replicates.resolution() + 4.0 * f64::EPSILON * estimate.abs();
         let below = (values.partition_point(|&value| value < estimate - tie)
             + values.partition_point(|&value| value <= estimate + tie)) as f64
             / 2.0
@@ -364,11 +343,14 @@ impl IntervalBuilder<'_> {
             (below * (1.0 - below) / values.len() as f64).sqrt() / normal_density(bias);
         let moved = [-z, z]
             .map(|z| bias + (bias + z) / (1.0 - jackknife.acceleration * (bias + z)).max(1e-9));
-        if !moved.iter().all(|&z| self.tails.reaches(normal_cdf(z))) {
+        if !moved
+            .iter()
+            .all(|&z| self.sorted_replicates.reaches(normal_cdf(z)))
+        {
             self.warnings.push(IntervalWarning::CutOffEnd);
         }
         moved.map(|z| {
-            self.tails
+            self.sorted_replicates
                 .end(normal_cdf(z), 2.0 * normal_density(z) * bias_error)
         })
     }
@@ -381,7 +363,7 @@ impl IntervalBuilder<'_> {
             errors,
             ..
         } = self.outcome;
-        let resolution = self.tails.resolution();
+        let resolution = self.sorted_replicates.resolution();
         // A standard error that is zero but for rounding makes the pivot infinite.
         let pivot = |(value, error): (&f64, &f64)| {
             if (value - estimate).abs() <= resolution {

@@ -1,4 +1,4 @@
-//! Standard errors and skewness from leaving units out.
+//! Estimates standard errors and skewness by leaving units out.
 
 use super::estimator::Estimator;
 use crate::analysis::uncertainty::{StandardError, UnitOrder};
@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::linalg::vector::{extremes, mean, normaliser, vectorised};
 use crate::linalg::wide::counted_sum;
 use crate::random::Stream;
-use crate::resample::Resampler;
+use crate::resample::{Resampler, Units};
 use crate::rows::{Count, Rows};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,16 +14,16 @@ pub struct Jackknife {
     pub se: f64,
     /// The root of the sum of the units' squared influences: the SE without the correction for small samples.
     pub plain_se: f64,
-    /// BCa's; 0 when all values agree.
+    /// The acceleration of the BCa interval. It is 0 when all values agree.
     pub acceleration: f64,
-    /// Of the variance: the units, less one for each stratum.
+    /// The degrees of freedom of the variance, which are the number of units less one for each stratum.
     pub df: f64,
     /// The kurtosis of the influences over their number. It is near 1 if one unit makes up the whole variance.
     pub concentration: f64,
 }
 
 impl Jackknife {
-    /// From each stratum's values, and how many units each value stands for.
+    /// Combines the strata, each given as its leave-one-out values and the number of units that each value stands for.
     fn of<'a>(strata: impl Iterator<Item = (&'a [f64], &'a [Count])>) -> Self {
         strata
             .map(|(values, counts)| Self::of_stratum(values, counts))
@@ -92,7 +92,8 @@ impl Jackknife {
         }
     }
 
-    /// That of a function of two independent estimates, with these derivatives. Its freedom is Welch's.
+    /// Returns the jackknife of a function of two independent estimates, given its derivatives. The degrees of freedom
+    /// are Welch's.
     pub fn combined(parts: [Self; 2], slopes: [f64; 2]) -> Self {
         let [errors, plain] = [|part: &Self| part.se, |part: &Self| part.plain_se]
             .map(|size| [0, 1].map(|side| slopes[side] * size(&parts[side])));
@@ -122,8 +123,8 @@ impl Jackknife {
     }
 }
 
-/// Each output's jackknife on a resample, and whether that is approximate. Where leaving out each unit would take more
-/// than `most` evaluations, units are left out in that many groups. Of a series, whole blocks are left out.
+/// Returns each output's jackknife on a resample, and whether it is approximate. Where leaving out each unit would take
+/// more than `most` evaluations, units are left out in that many groups. In a series, whole blocks are left out.
 pub fn jackknife(
     estimator: &dyn Estimator,
     resampler: &Resampler,
@@ -149,33 +150,22 @@ pub fn jackknife(
     let values = match estimator.without_each(counts) {
         Some(values) => values,
         None if drawn().count() <= most => {
-            let spread = |values: Vec<f64>| {
+            let by_unit = |values: Vec<f64>| {
                 let mut all = vec![0.0; units.count];
-                drawn()
-                    .zip(values)
-                    .for_each(|(unit, value)| all[unit as usize] = value);
+                for (unit, value) in drawn().zip(values) {
+                    all[unit as usize] = value;
+                }
                 all
             };
             by_output(
                 estimator.without(counts, &drawn().map(|unit| vec![unit]).collect::<Vec<_>>())?,
             )
             .into_iter()
-            .map(spread)
+            .map(by_unit)
             .collect()
         }
         None => {
-            let mut deletions = vec![Vec::new(); most];
-            let mut dealt = 0;
-            for stratum in &units.strata {
-                let mut copies =
-                    Rows::List(&crate::rows::expand(&Rows::List(stratum).gather(counts)))
-                        .gather(stratum);
-                rand::seq::SliceRandom::shuffle(&mut copies[..], stream);
-                for unit in copies {
-                    deletions[dealt % most].push(unit);
-                    dealt += 1;
-                }
-            }
+            let deletions = random_deletions(units, counts, most, stream);
             return Ok((of_groups(deletions)?, true));
         }
     };
@@ -201,6 +191,27 @@ pub fn jackknife(
     Ok((values.iter().map(of_output).collect(), false))
 }
 
+/// Deals the drawn units into `groups` groups at random, spreading each stratum evenly over them.
+fn random_deletions(
+    units: &Units,
+    counts: &[Count],
+    groups: usize,
+    stream: &mut Stream,
+) -> Vec<Vec<u32>> {
+    let mut deletions = vec![Vec::new(); groups];
+    let mut dealt = 0;
+    for stratum in &units.strata {
+        let mut copies =
+            Rows::List(&crate::rows::expand(&Rows::List(stratum).gather(counts))).gather(stratum);
+        rand::seq::SliceRandom::shuffle(&mut copies[..], stream);
+        for unit in copies {
+            deletions[dealt % groups].push(unit);
+            dealt += 1;
+        }
+    }
+    deletions
+}
+
 /// Turns the outputs of each deletion into the values of each output.
 fn by_output(values: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
     (0..values[0].len())
@@ -216,8 +227,8 @@ fn stretches(units: usize, count: usize) -> Vec<Vec<u32>> {
         .collect()
 }
 
-/// Each output's standard error on a series, from the slow waves in the influences of its times. Where leaving out
-/// each time is no quick matter, at most `most` stretches are left out instead.
+/// Returns each output's standard error on a series, from the slow waves in the influences of its times. Where leaving
+/// out each time has no shortcut, at most `most` stretches are left out instead.
 pub fn long_run(
     estimator: &dyn Estimator,
     counts: &[Count],

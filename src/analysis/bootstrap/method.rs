@@ -1,9 +1,13 @@
-//! The kinds of interval, and which of them `auto` means. `benches/coverage.py` is the evidence.
+//! Lists the kinds of interval, and decides which of them `auto` means. `benches/coverage.py` is the evidence.
 
 use super::Scheme;
 use super::outcome::{Outcome, StatisticKind};
 use crate::named::named_enum;
 
+/// A statistic of means and variances is studentized only with at least this many units.
+const FEWEST_STUDENTIZED: usize = 5;
+/// A covariance or a correlation is studentized only with at least this many units.
+const FEWEST_STUDENTIZED_BIVARIATE: usize = 30;
 /// Influences that are more concentrated than this are too few, or too heavy in their tails, for BCa.
 const TAME_CONCENTRATION: f64 = 0.01;
 /// Beyond this many units, a jackknife inside each replicate costs much and changes little.
@@ -62,7 +66,7 @@ impl Method {
         Self::T,
     ];
 
-    /// How many evaluations its jackknife may take. A standard error alone needs more care than a skewness.
+    /// Returns how many evaluations the method's jackknife may take. A standard error needs more than a skewness.
     pub(super) fn deletions(self) -> usize {
         match self {
             Self::Bca | Self::Expanded | Self::Cosine => 1000,
@@ -78,7 +82,7 @@ impl Method {
         }
     }
 
-    /// Whether its ends are particular replicates, of which there must be enough.
+    /// Returns whether the method's ends are particular replicates, of which there must be enough.
     pub fn reads_tails(self) -> bool {
         !matches!(
             self,
@@ -92,14 +96,14 @@ impl Method {
         )
     }
 
-    /// Whether each replicate needs a standard error of its own.
+    /// Returns whether the method needs a standard error for each replicate.
     pub(super) fn is_studentized(self) -> bool {
         matches!(self, Self::Studentized | Self::TWithStudentized)
     }
 }
 
 impl Outcome {
-    /// What `auto` means for it. Before its jackknife is known, this is never a studentized method.
+    /// Returns the method that `auto` means for this outcome. Before the jackknife is known, it is never studentized.
     pub(super) fn automatic(&self, scheme: Scheme) -> Method {
         match (self.events, self.kind) {
             (Some(events), _) if events.exact.is_some() => Method::Binomial,
@@ -108,8 +112,12 @@ impl Outcome {
             (_, StatisticKind::Rough) => Method::Expanded,
             _ if scheme.runs().is_some() => Method::Cosine,
             (_, StatisticKind::Sparse) => Method::TWithPercentile,
-            (_, StatisticKind::Moments) if self.suits_studentizing(5) => Method::TWithStudentized,
-            (_, StatisticKind::BivariateMoments) if self.suits_studentizing(30) => {
+            (_, StatisticKind::Moments) if self.suits_studentizing(FEWEST_STUDENTIZED) => {
+                Method::TWithStudentized
+            }
+            (_, StatisticKind::BivariateMoments)
+                if self.suits_studentizing(FEWEST_STUDENTIZED_BIVARIATE) =>
+            {
                 Method::TWithStudentized
             }
             _ => Method::TWithExpanded,
@@ -118,7 +126,7 @@ impl Outcome {
 
     /// With fewer than `least` units, the standard errors of the replicates are too erratic to divide by.
     fn suits_studentizing(&self, least: usize) -> bool {
-        // A group that is tame on its own has no such standard errors to lend to a contrast.
+        // A light-tailed group has no standard errors of its replicates, so a contrast with it has none either.
         let has_errors = self.replicates.is_empty() || !self.errors.is_empty();
         has_errors
             && (least..=MOST_STUDENTIZED).contains(&self.units)

@@ -1,14 +1,17 @@
-//! How uncertain a statistic or a coefficient is.
+//! Bootstraps statistics and coefficients, to measure how uncertain they are.
 
 mod coefficients;
 mod estimator;
 mod experiment;
 mod interval;
 mod jackknife;
+mod job;
 mod method;
+mod new_targets;
 mod outcome;
 mod parametric;
 mod quantile;
+mod replicates;
 mod shares;
 mod statistics;
 mod target;
@@ -16,11 +19,12 @@ mod unbounded;
 
 pub use coefficients::Coefficients;
 pub use interval::{Interval, warn_of_intervals};
+pub use job::{Grouping, bootstrap};
 pub use method::Method;
 pub use outcome::Outcome;
 pub use parametric::Family;
 pub use statistics::Statistics;
-pub use target::{BootstrapTarget, Grouping, bootstrap};
+pub use target::BootstrapTarget;
 
 use crate::analysis::uncertainty::UnitOrder;
 use crate::named::named_enum;
@@ -64,7 +68,7 @@ impl Scheme {
         }
     }
 
-    /// Whether it makes new data, rather than drawing the old.
+    /// Returns whether the scheme simulates new data, rather than resampling the observed rows.
     pub fn simulates(self) -> bool {
         matches!(self, Self::Parametric | Self::Residual | Self::Wild)
     }

@@ -1,4 +1,4 @@
-//! One number's estimate and replicates: all that an interval is made from.
+//! An outcome holds one number's estimate and replicates, which are all that an interval is made from.
 
 use std::sync::Arc;
 
@@ -9,21 +9,21 @@ use super::shares::EventIntervals;
 use super::unbounded;
 use crate::statistic::correlation;
 
-/// What kind of number it is, which decides the intervals that suit it.
+/// The kind of a statistic decides which intervals suit it.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum StatisticKind {
-    /// Arithmetic on means, sums and variances.
+    /// The statistic is arithmetic on means, sums and variances.
     Moments,
-    /// The same with covariances or correlations.
+    /// The statistic is arithmetic on moments that include covariances or correlations.
     BivariateMoments,
-    /// A coefficient of the lasso, which is exactly 0 in some resamples.
+    /// The statistic is a coefficient of the lasso, which is exactly 0 in some resamples.
     Sparse,
-    /// It involves a quantile.
+    /// The statistic involves a quantile.
     Rough,
     Other,
 }
 
-/// Exponential data have a kurtosis of 9, and revenue has hundreds.
+/// A kurtosis above this counts as heavy-tailed. Exponential data have 9, and revenue has hundreds.
 const HEAVY_KURTOSIS: f64 = 25.0;
 /// Groups are of unequal size if one has this many times the units of the other.
 const UNEQUAL_GROUPS: f64 = 1.25;
@@ -37,36 +37,37 @@ pub struct Outcome {
     pub contrast: Option<Contrast>,
     pub rows: usize,
     pub estimate: f64,
-    /// One for each resample; those that failed are not finite.
+    /// The statistic's value on each resample. A replicate that failed is not finite.
     pub replicates: Vec<f64>,
     pub(super) kind: StatisticKind,
-    /// Why a replicate of it may fail.
+    /// The likely reason for a failed replicate, as a warning gives it.
     pub(super) failure: Arc<str>,
-    /// The least and the greatest value that it can have.
+    /// The least and the greatest value that the statistic can have.
     pub(super) range: (f64, f64),
-    /// How many independent units it rests on; for a contrast, its smaller group does.
+    /// The number of independent units behind the estimate. A contrast counts those of its smaller group.
     pub(super) units: usize,
     pub(super) jackknife: Jackknife,
-    /// Each replicate's own jackknife SE, if they were asked for.
+    /// Each replicate's jackknife standard error. They are computed only for a studentized interval.
     pub(super) errors: Vec<f64>,
     /// For a series, the standard error that allows for the correlation of neighbouring times.
     pub(super) long_run: Jackknife,
-    /// For a contrast of heavy-tailed groups, the standard error if the smaller were as variable as the larger; else 0.
+    /// For a contrast of heavy-tailed groups, this is the standard error if the smaller group were as variable as the
+    /// larger. Otherwise it is 0.
     pub(super) borrowed_se: f64,
-    /// Set if it is a lone quantile.
+    /// The order statistics, if the statistic is a lone quantile.
     pub(super) quantile: Option<Quantile>,
-    /// Set if it is a share, or a contrast of shares.
+    /// The binomial intervals, if the statistic is a share or a contrast of shares.
     pub(super) events: Option<EventIntervals>,
-    /// Whether the data leave its lower and its upper end without a bound.
+    /// Whether the data leave the lower and the upper end of the interval without a bound.
     pub(super) open_ends: [bool; 2],
-    /// Whether it is followed only because the statistic before it divides by it.
+    /// Whether this outcome is computed only because the statistic before it divides by it.
     pub(super) is_denominator: bool,
-    /// Its place among all outcomes: by statistic, then groups before contrasts, then by group.
-    pub(super) place: (usize, bool, usize),
+    /// Outcomes are sorted by this key: by statistic, then groups before contrasts, then by group.
+    pub(super) sort_key: (usize, bool, usize),
 }
 
 impl Outcome {
-    /// A contrast's labels, without its numbers.
+    /// Returns a labelled outcome for a contrast, whose numbers are still to be computed.
     pub(super) fn labelled(&self, baseline: &Self, contrast: Contrast) -> Self {
         Self {
             statistic: self.statistic.clone(),
@@ -76,7 +77,7 @@ impl Outcome {
             events: None,
             rows: self.rows + baseline.rows,
             units: self.units.min(baseline.units),
-            place: (self.place.0, true, self.place.2),
+            sort_key: (self.sort_key.0, true, self.sort_key.2),
             replicates: Vec::new(),
             errors: Vec::new(),
             quantile: None,
@@ -85,7 +86,7 @@ impl Outcome {
         }
     }
 
-    /// The contrast with a group that was resampled apart.
+    /// Returns the contrast with a baseline group that was resampled independently.
     pub(super) fn against(&self, baseline: &Self, contrast: Contrast) -> Self {
         let pairs = || {
             self.replicates
@@ -93,16 +94,16 @@ impl Outcome {
                 .copied()
                 .zip(baseline.replicates.iter().copied())
         };
-        let error = |((own, other), (own_error, other_error)): ((f64, f64), (&f64, &f64))| {
-            let slopes = contrast.slopes(own, other);
-            (slopes[0] * own_error).hypot(slopes[1] * other_error)
+        let error = |((value, other), (value_error, other_error)): ((f64, f64), (&f64, &f64))| {
+            let slopes = contrast.slopes(value, other);
+            (slopes[0] * value_error).hypot(slopes[1] * other_error)
         };
         Self {
             estimate: contrast.of(self.estimate, baseline.estimate),
             replicates: pairs()
-                .map(|(own, other)| {
+                .map(|(value, other)| {
                     if other.is_finite() {
-                        contrast.of(own, other)
+                        contrast.of(value, other)
                     } else {
                         f64::NAN
                     }
@@ -178,7 +179,7 @@ impl Outcome {
         });
     }
 
-    /// For a coefficient of the lasso, the share of resamples in which it is not 0.
+    /// For a coefficient of the lasso, returns the share of resamples in which it is not 0.
     pub fn kept(&self) -> Option<f64> {
         (self.kind == StatisticKind::Sparse && self.contrast.is_none()).then(|| {
             let defined = || self.replicates.iter().filter(|value| value.is_finite());
@@ -186,7 +187,7 @@ impl Outcome {
         })
     }
 
-    /// "mean(x)", "mean(x) in a" or "mean(x) in a, difference".
+    /// Returns a label such as "mean(x)", "mean(x) in a" or "mean(x) in a, difference".
     pub fn label(&self) -> String {
         let group = self
             .group

@@ -1,4 +1,4 @@
-//! New rows from a distribution that was fitted to the old.
+//! Draws new rows from a distribution that was fitted to the observed ones.
 
 use super::estimator::{Estimator, Simulator};
 use crate::analysis::population::Distribution;
@@ -31,70 +31,80 @@ named_enum! {
 pub struct FittedFamily {
     family: Family,
     statistics: Vec<Statistic>,
-    sheet: StatisticColumns,
-    /// Each column's mean and SD; for the lognormal, its logarithm's.
+    data: StatisticColumns,
+    /// The mean and SD of each column, or of its logarithm for the lognormal.
     moments: Vec<(f64, f64)>,
-    /// Independent standard normal rows times this have the columns' correlations.
+    /// Multiplying independent standard normal rows by this matrix gives them the columns' correlations.
     mixing: Matrix,
 }
 
-impl FittedFamily {
-    pub fn new(family: Family, statistics: &[Statistic], sheet: StatisticColumns) -> Result<Self> {
-        let (is_possible, need): (fn(f64) -> bool, _) = match family {
-            Family::Normal => (|_| true, ""),
-            Family::Lognormal => (|value| value > 0.0, "above 0"),
-            Family::Exponential => (|value| value >= 0.0, "of 0 or more"),
-            Family::Poisson => (
-                |value| value >= 0.0 && value.fract() == 0.0,
-                "that are counts",
+/// Fails if the family cannot produce these data, or cannot draw the columns of a statistic jointly.
+fn require_suitable(
+    family: Family,
+    statistics: &[Statistic],
+    data: &StatisticColumns,
+) -> Result<()> {
+    let (is_possible, need): (fn(f64) -> bool, _) = match family {
+        Family::Normal => (|_| true, ""),
+        Family::Lognormal => (|value| value > 0.0, "above 0"),
+        Family::Exponential => (|value| value >= 0.0, "of 0 or more"),
+        Family::Poisson => (
+            |value| value >= 0.0 && value.fract() == 0.0,
+            "that are counts",
+        ),
+        Family::Bernoulli => (|value| value == 0.0 || value == 1.0, "of 0 or 1"),
+    };
+    if let Some(&value) = data
+        .columns
+        .iter()
+        .flat_map(|column| column.iter())
+        .find(|&&value| !is_possible(value))
+    {
+        return Err(Error::data(
+            format!(
+                "--distribution {family} needs values {need}, and the data have {}",
+                rounded(value, 6)
             ),
-            Family::Bernoulli => (|value| value == 0.0 || value == 1.0, "of 0 or 1"),
-        };
-        if let Some(&value) = sheet
-            .columns
-            .iter()
-            .flat_map(|column| column.iter())
-            .find(|&&value| !is_possible(value))
-        {
-            return Err(Error::data(
-                format!(
-                    "--distribution {family} needs values {need}, and the data have {}",
-                    rounded(value, 6)
-                ),
-                "choose another, or --scheme rows",
-            ));
-        }
-        let is_joint = matches!(family, Family::Normal | Family::Lognormal);
-        if let Some(statistic) = statistics
-            .iter()
-            .find(|statistic| !is_joint && statistic.expr.names().len() > 1)
-        {
-            return Err(Error::usage(
-                format!(
-                    "--distribution {family} cannot draw the columns of {} jointly",
-                    quoted(&statistic.name)
-                ),
-                "use normal or lognormal, or --scheme rows",
-            ));
-        }
-        let mut values = Matrix::from_fn(sheet.height, sheet.columns.len(), |row, index| {
+            "choose another, or --scheme rows",
+        ));
+    }
+    let is_joint = matches!(family, Family::Normal | Family::Lognormal);
+    if let Some(statistic) = statistics
+        .iter()
+        .find(|statistic| !is_joint && statistic.expr.names().len() > 1)
+    {
+        return Err(Error::usage(
+            format!(
+                "--distribution {family} cannot draw the columns of {} jointly",
+                quoted(&statistic.name)
+            ),
+            "use normal or lognormal, or --scheme rows",
+        ));
+    }
+    Ok(())
+}
+
+impl FittedFamily {
+    pub fn new(family: Family, statistics: &[Statistic], data: StatisticColumns) -> Result<Self> {
+        require_suitable(family, statistics, &data)?;
+        let mut values = Matrix::from_fn(data.height, data.columns.len(), |row, index| {
             if family == Family::Lognormal {
-                sheet.columns[index][row].ln()
+                data.columns[index][row].ln()
             } else {
-                sheet.columns[index][row]
+                data.columns[index][row]
             }
         });
         let moments: Vec<(f64, f64)> = (0..values.ncols())
             .map(|index| mean_and_sd(column(&values, index)))
             .collect();
         for (column, &(mean, sd)) in linalg::columns_mut(&mut values).zip(&moments) {
-            column.iter_mut().for_each(|value| {
+            for value in column {
                 *value = if sd > 0.0 {
-                    (*value - mean) / sd / ((sheet.height - 1) as f64).sqrt()
+                    (*value - mean) / sd / ((data.height - 1) as f64).sqrt()
                 } else {
                     0.0
-                }
-            });
+                };
+            }
         }
         let Spectrum { vectors, values } = Spectrum::of_gram(&linalg::gram(view(&values)))
             .ok_or_else(|| {
@@ -106,15 +116,15 @@ impl FittedFamily {
         Ok(Self {
             family,
             statistics: statistics.to_vec(),
-            sheet,
+            data,
             moments,
             mixing,
         })
     }
 
     fn draw(&self, stream: &mut Stream) -> StatisticColumns {
-        let mut sheet = self.sheet.clone();
-        let rows = sheet.height;
+        let mut data = self.data.clone();
+        let rows = data.height;
         let mut each = |distribution: Distribution, parameter: fn(f64) -> f64| {
             let column = |&(mean, _): &(f64, f64)| {
                 (0..rows)
@@ -129,7 +139,7 @@ impl FittedFamily {
             };
             self.moments.iter().map(column).collect()
         };
-        sheet.columns = match self.family {
+        data.columns = match self.family {
             Family::Exponential => each(Distribution::Exponential, f64::recip),
             Family::Poisson => each(Distribution::Poisson, |mean| mean),
             Family::Bernoulli => each(Distribution::Bernoulli, |mean| mean),
@@ -142,7 +152,7 @@ impl FittedFamily {
                         .collect(),
                 );
                 let mixed = linalg::product(view(&independent), view(&self.mixing));
-                let placed = |(index, &(mean, sd)): (usize, &(f64, f64))| {
+                let rescaled = |(index, &(mean, sd)): (usize, &(f64, f64))| {
                     let values = column(&mixed, index)
                         .iter()
                         .map(|value| mean + sd.max(0.0) * value);
@@ -152,10 +162,10 @@ impl FittedFamily {
                         values.collect()
                     }
                 };
-                self.moments.iter().enumerate().map(placed).collect()
+                self.moments.iter().enumerate().map(rescaled).collect()
             }
         };
-        sheet
+        data
     }
 }
 
@@ -164,10 +174,10 @@ impl Simulator for FittedFamily {
         streams
             .iter_mut()
             .map(|stream| self.draw(stream))
-            .map(|sheet| {
+            .map(|data| {
                 self.statistics
                     .iter()
-                    .map(|statistic| statistic.of(&sheet))
+                    .map(|statistic| statistic.of(&data))
                     .collect()
             })
             .collect()

@@ -13,9 +13,9 @@ use crate::rows::sorted;
 pub struct Quantile {
     pub sorted: Arc<[f64]>,
     pub share: f64,
-    /// Whether its resamples are of single rows, all alike, so that their quantiles can be drawn directly.
+    /// Whether resamples draw independent rows from one stratum, so that their quantiles can be drawn directly.
     pub has_plain_resamples: bool,
-    /// The number of independent rows that would locate it as well (Woodruff 1952).
+    /// The number of independent rows that would locate the quantile as precisely (Woodruff 1952).
     trials: usize,
 }
 
@@ -41,8 +41,8 @@ impl Quantile {
         }
     }
 
-    /// The ends that each miss with a chance of at most `tail`. The number of rows below the true quantile is binomial,
-    /// whatever the distribution. An end is infinite if even the most extreme row would miss too often.
+    /// Returns ends that each miss with a chance of at most `tail`. The number of rows below the true quantile is
+    /// binomial, whatever the distribution. An end is infinite if even the most extreme row would miss too often.
     pub fn ends(&self, tail: f64) -> [f64; 2] {
         let size = self.sorted.len();
         let [from_below, from_above] = [self.share, 1.0 - self.share].map(|share| {

@@ -1,4 +1,4 @@
-//! Statistics of events, whose intervals are binomial. Resamples cannot show an event that the data lack.
+//! Gives statistics of events binomial intervals, since resamples cannot show an event that the data lack.
 
 use crate::analysis::uncertainty::{IntervalEstimate, Share, StandardError, UnitOrder, influences};
 use crate::error::Result;
@@ -7,7 +7,9 @@ use crate::resample::Units;
 use crate::rows::{Rows, Shared};
 use crate::statistic::{Statistic, StatisticColumns, correlation};
 
-/// The form of a statistic of two shares is recognised from its values at these.
+/// Two values agree if their relative difference is at most this.
+const AGREEMENT: f64 = 1e-9;
+/// The form of a statistic of two shares is recognised from its values at these pairs of shares.
 const PROBES: [[f64; 2]; 3] = [[0.31, 0.47], [0.83, 0.29], [0.07, 0.61]];
 
 /// A statistic of the shares of one or two columns that hold only 0 and 1.
@@ -26,7 +28,7 @@ pub struct EventIntervals {
     pub share: Share,
 }
 
-/// The share of events among the rows that count, and each unit's influence on it.
+/// Returns the share of events among the `counted` rows, and each unit's influence on that share.
 pub fn share_of(
     events: &[f64],
     counted: Option<&[f64]>,
@@ -55,7 +57,7 @@ pub fn share_of(
 }
 
 impl EventStatistic {
-    pub fn recognise(statistic: &Statistic, sheet: &StatisticColumns) -> Result<Option<Self>> {
+    pub fn recognise(statistic: &Statistic, data: &StatisticColumns) -> Result<Option<Self>> {
         let Some(arguments) = statistic
             .summed_arguments()
             .filter(|arguments| (1..=2).contains(&arguments.len()))
@@ -64,7 +66,7 @@ impl EventStatistic {
         };
         let events: Vec<Shared<f64>> = arguments
             .iter()
-            .map(|argument| sheet.values(argument))
+            .map(|argument| data.values(argument))
             .collect::<Result<_>>()?;
         let are_events = events
             .iter()
@@ -75,8 +77,8 @@ impl EventStatistic {
         }))
     }
 
-    /// None unless the statistic only rises or only falls with one share, or is a multiple of the difference or the
-    /// ratio of two.
+    /// Returns the binomial intervals. There are none unless the statistic is monotone in one share, or is a multiple
+    /// of the difference or the ratio of two shares.
     pub fn intervals(
         &self,
         rows: Rows,
@@ -148,5 +150,5 @@ impl EventStatistic {
 }
 
 fn agree(a: f64, b: f64) -> bool {
-    (a - b).abs() <= 1e-9 * a.abs()
+    (a - b).abs() <= AGREEMENT * a.abs()
 }

@@ -1,4 +1,4 @@
-//! The statistics of `--stat`, as subjects of the bootstrap.
+//! Makes the statistics of `--stat` a target of the bootstrap.
 
 use super::Settings;
 use super::estimator::{Estimator, Simulator};
@@ -14,23 +14,23 @@ use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared};
 use crate::statistic::{Statistic, StatisticColumns, Weighted};
 
-/// Statistics that have the same rows.
+/// Holds statistics that are computed on the same rows.
 pub struct Statistics {
     statistics: Vec<Statistic>,
     outputs: Vec<Output>,
-    sheet: StatisticColumns,
+    data: StatisticColumns,
     rows: Option<Vec<u32>>,
 }
 
 impl Statistics {
-    /// Each statistic loses only the rows that its own columns lack.
+    /// Groups the statistics by their complete rows, so that each loses only the rows that its columns lack.
     pub fn read(
         frame: &mut Frame,
         statistics: &[Statistic],
         missing: Missing,
     ) -> Result<Vec<Self>> {
         let mut alike: Vec<(Option<Vec<bool>>, Vec<usize>)> = Vec::new();
-        for (place, statistic) in statistics.iter().enumerate() {
+        for (position, statistic) in statistics.iter().enumerate() {
             let purpose = if statistics.len() > 1 {
                 format!(" for {}", quoted(&statistic.name))
             } else {
@@ -48,61 +48,71 @@ impl Statistics {
                 });
             }
             match alike.iter_mut().find(|(known, _)| *known == complete) {
-                Some((_, places)) => places.push(place),
-                None => alike.push((complete, vec![place])),
+                Some((_, positions)) => positions.push(position),
+                None => alike.push((complete, vec![position])),
             }
         }
-        let subject = |(complete, places): (Option<Vec<bool>>, Vec<usize>)| {
-            let with_denominators = |&place: &usize| {
-                let denominators = statistics[place]
-                    .denominators()
-                    .into_iter()
-                    .map(move |one| (one, (place, true)));
-                [(statistics[place].clone(), (place, false))]
-                    .into_iter()
-                    .chain(denominators)
-            };
-            let (statistics, places): (Vec<Statistic>, Vec<_>) =
-                places.iter().flat_map(with_denominators).unzip();
-            let rows: Option<Vec<u32>> = complete.map(|complete| {
-                (0..)
-                    .zip(complete)
-                    .filter(|(_, complete)| *complete)
-                    .map(|(row, _)| row)
-                    .collect()
-            });
-            let whole = StatisticColumns::read(&statistics, frame)?;
-            let sheet = rows
-                .as_ref()
-                .map(|rows| whole.take(Rows::List(rows), rows.len()))
-                .unwrap_or(whole);
-            let output = |(statistic, (place, is_denominator)): (&Statistic, (usize, bool))| {
-                let quantile = statistic
-                    .lone_quantile()
-                    .map(|(argument, share)| sheet.values(argument).map(|values| (values, share)))
-                    .transpose()?;
-                Ok(Output {
-                    name: statistic.name.clone(),
-                    place,
-                    kind: kind_of(statistic),
-                    range: statistic.range(&sheet)?,
-                    quantile,
-                    events: EventStatistic::recognise(statistic, &sheet)?,
-                    is_denominator,
-                })
-            };
-            Ok(Self {
-                outputs: statistics
-                    .iter()
-                    .zip(places)
-                    .map(output)
-                    .collect::<Result<_>>()?,
-                statistics,
-                sheet,
-                rows,
+        alike
+            .into_iter()
+            .map(|(complete, positions)| Self::on_rows(frame, statistics, &positions, complete))
+            .collect()
+    }
+
+    /// Reads the statistics at `positions`, each followed by its denominators, on the rows that are `complete`.
+    fn on_rows(
+        frame: &mut Frame,
+        statistics: &[Statistic],
+        positions: &[usize],
+        complete: Option<Vec<bool>>,
+    ) -> Result<Self> {
+        let with_denominators = |&position: &usize| {
+            let denominators = statistics[position]
+                .denominators()
+                .into_iter()
+                .map(move |denominator| (denominator, (position, true)));
+            [(statistics[position].clone(), (position, false))]
+                .into_iter()
+                .chain(denominators)
+        };
+        let (statistics, positions): (Vec<Statistic>, Vec<_>) =
+            positions.iter().flat_map(with_denominators).unzip();
+        let rows: Option<Vec<u32>> = complete.map(|complete| {
+            (0..)
+                .zip(complete)
+                .filter(|(_, complete)| *complete)
+                .map(|(row, _)| row)
+                .collect()
+        });
+        let whole = StatisticColumns::read(&statistics, frame)?;
+        let data = rows
+            .as_ref()
+            .map(|rows| whole.take(Rows::List(rows), rows.len()))
+            .unwrap_or(whole);
+        let output = |(statistic, (position, is_denominator)): (&Statistic, (usize, bool))| {
+            let quantile = statistic
+                .lone_quantile()
+                .map(|(argument, share)| data.values(argument).map(|values| (values, share)))
+                .transpose()?;
+            Ok(Output {
+                name: statistic.name.clone(),
+                position,
+                kind: kind_of(statistic),
+                range: statistic.range(&data)?,
+                quantile,
+                events: EventStatistic::recognise(statistic, &data)?,
+                is_denominator,
             })
         };
-        alike.into_iter().map(subject).collect()
+        Ok(Self {
+            outputs: statistics
+                .iter()
+                .zip(positions)
+                .map(output)
+                .collect::<Result<_>>()?,
+            statistics,
+            data,
+            rows,
+        })
     }
 }
 
@@ -127,7 +137,7 @@ impl BootstrapTarget for Statistics {
     }
 
     fn open_ends(&self, output: usize, rows: Rows, tail: f64) -> Result<[bool; 2]> {
-        self.statistics[output].open_ends(&self.sheet, rows, tail)
+        self.statistics[output].open_ends(&self.data, rows, tail)
     }
 
     fn rows(&self) -> Option<&[u32]> {
@@ -135,13 +145,13 @@ impl BootstrapTarget for Statistics {
     }
 
     fn height(&self) -> usize {
-        self.sheet.height
+        self.data.height
     }
 
     fn estimator(&self, rows: Rows, units: &Units) -> Result<Box<dyn Estimator>> {
         Ok(Box::new(Weighted::new(
             &self.statistics,
-            self.sheet.take(rows, units.count),
+            self.data.take(rows, units.count),
             units.of_row.clone(),
         )?))
     }
@@ -150,13 +160,13 @@ impl BootstrapTarget for Statistics {
         Ok(Box::new(FittedFamily::new(
             settings.family,
             &self.statistics,
-            self.sheet.take(rows, rows.len()),
+            self.data.take(rows, rows.len()),
         )?))
     }
 
     fn series(&self, rows: Rows) -> Result<Vec<Vec<f64>>> {
         Ok(self
-            .sheet
+            .data
             .columns
             .iter()
             .map(|column| rows.gather(column))
@@ -175,7 +185,7 @@ impl Estimator for Weighted {
         ))
     }
 
-    /// Enough to share the cost of fetching the sums, or of starting a task.
+    /// A batch is large enough to share the cost of fetching the sums, or of starting a task.
     fn batch(&self) -> usize {
         (50_000 / self.units().max(1)).clamp(if self.units() > 200_000 { 8 } else { 2 }, 128)
     }

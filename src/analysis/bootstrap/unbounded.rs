@@ -6,7 +6,7 @@ use crate::analysis::distributions::t_quantile;
 use crate::linalg::vector::mean_and_sd;
 use crate::rows::finite;
 
-/// The ends of a `ratio` that this denominator leaves open.
+/// Returns whether this denominator leaves the lower and the upper end of a `ratio` unbounded.
 fn opened_by(denominator: &Outcome, ratio: f64, level: f64) -> [bool; 2] {
     let (values, tail) = (finite(&denominator.replicates), (1.0 - level) / 2.0);
     let half_width =
@@ -41,7 +41,7 @@ pub fn follow_denominators(outcomes: &mut [Outcome], level: f64) {
     }
 }
 
-/// The open ends of a contrast between a group and the baseline.
+/// Returns whether each end of a contrast between a group and the baseline is unbounded.
 pub fn of_contrast(
     group: &Outcome,
     baseline: &Outcome,

@@ -5,7 +5,7 @@ use crate::analysis::distributions::t_quantile;
 use crate::data::Keys;
 use crate::linalg::vector::{extremes, normaliser};
 
-/// How the units that a mean is taken over relate to each other.
+/// Says whether the units that a mean is taken over are independent or form a series.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum UnitOrder {
     Independent,
@@ -36,7 +36,7 @@ pub fn weighted_mean(sums: &[f64], weights: &[f64]) -> f64 {
     sums.iter().sum::<f64>() / weights.iter().sum::<f64>()
 }
 
-/// How far each unit that has weight moves the mean, given its total weight and its weighted sum of values.
+/// Returns how far each unit of positive weight moves the mean, given its weighted sum of values and its weight.
 ///
 /// A heavy unit draws the mean towards itself. Dividing by √(1 − its share) undoes that (Bell and McCaffrey 2002), and
 /// for equal weights gives the usual divisor n − 1.
@@ -52,7 +52,7 @@ pub fn influences(sums: &[f64], weights: &[f64]) -> Vec<f64> {
 }
 
 impl StandardError {
-    /// The standard error of an estimate whose error is the sum of these influences. It is NaN for fewer than two.
+    /// Computes the standard error of an estimate from its influences. It is NaN if there are fewer than two.
     pub fn of(influences: &[f64], order: UnitOrder) -> Self {
         let count = influences.len() as f64;
         if influences.len() < 2 {
@@ -86,7 +86,7 @@ impl StandardError {
         }
     }
 
-    /// The half-width of Student's interval.
+    /// Returns the half-width of Student's interval.
     pub fn half_width(self, level: f64) -> f64 {
         t_quantile(0.5 + level / 2.0, self.df) * self.se
     }

@@ -46,7 +46,7 @@ impl IntervalEstimate {
         }
     }
 
-    /// The difference of two estimates, with ends recovered from theirs (Newcombe 1998).
+    /// Returns the difference of two estimates, with ends that are recovered from their intervals (Newcombe 1998).
     #[must_use]
     pub fn minus(self, other: Self, correlation: f64) -> Self {
         let combined = |a: f64, b: f64| (a * a - 2.0 * correlation * a * b + b * b).max(0.0).sqrt();
@@ -58,8 +58,8 @@ impl IntervalEstimate {
         }
     }
 
-    /// The ratio of two estimates that cannot be negative, by the same method (Newcombe 2016). The upper end is
-    /// infinite if the denominator may be 0.
+    /// Returns the ratio of two non-negative estimates, by the method of [`Self::minus`] (Newcombe 2016). The upper end
+    /// is infinite if the denominator may be 0.
     #[must_use]
     pub fn over(self, other: Self, correlation: f64) -> Self {
         // An end is a ratio r at which the interval of numerator − r · denominator just reaches 0.

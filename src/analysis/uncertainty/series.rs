@@ -13,7 +13,7 @@ const MOST_STRETCHES: usize = 2048;
 /// An autocorrelation nearer to 1 would make the variance explode.
 const GREATEST_AUTOCORRELATION: f64 = 0.97;
 
-/// The sums of at most [`MOST_STRETCHES`] stretches of about equal length.
+/// Cuts a series into at most [`MOST_STRETCHES`] stretches of about equal length, and sums each.
 fn stretch_sums(series: &[f64]) -> Vec<f64> {
     let stretches = series.len().min(MOST_STRETCHES);
     let start = |stretch: usize| stretch * series.len() / stretches;
@@ -22,7 +22,7 @@ fn stretch_sums(series: &[f64]) -> Vec<f64> {
         .collect()
 }
 
-/// The standard error of the sum, and its degrees of freedom. The series must vary.
+/// Returns the standard error of the sum of a series, and its degrees of freedom. The series must vary.
 pub(super) fn long_run_error(series: &[f64]) -> (f64, f64) {
     let mut series = stretch_sums(series);
     let centre = mean(&series);
@@ -51,7 +51,7 @@ pub(super) fn long_run_error(series: &[f64]) -> (f64, f64) {
     (variance.sqrt(), waves as f64)
 }
 
-/// The first autocorrelation of a centred series, with Kendall's (1954) correction of its bias.
+/// Returns the lag-1 autocorrelation of a centred series, with Kendall's (1954) correction of its bias.
 fn autocorrelation(series: &[f64]) -> f64 {
     let plain = dot(&series[1..], series) / dot(series, series).max(f64::MIN_POSITIVE);
     (plain + (1.0 + 3.0 * plain) / series.len() as f64).clamp(0.0, GREATEST_AUTOCORRELATION)

@@ -16,7 +16,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// A share of dependent rows, with Korn and Graubard's (1998) effective number of trials, which is at most `rows`.
+    /// Gives a share of dependent rows Korn and Graubard's (1998) effective number of trials, which is at most `rows`.
     /// A share of 0 or 1 tells nothing of the dependence, so then each of the `units` counts as one trial.
     pub fn of_dependent_rows(
         value: f64,
@@ -33,20 +33,20 @@ impl Share {
             };
         }
         let upper = 0.5 + level / 2.0;
-        let few_units = (normal_quantile(upper) / t_quantile(upper, error.df)).powi(2);
+        let df_adjustment = (normal_quantile(upper) / t_quantile(upper, error.df)).powi(2);
         Self {
             value,
-            trials: (binomial_variance / error.se.powi(2) * few_units).min(rows),
+            trials: (binomial_variance / error.se.powi(2) * df_adjustment).min(rows),
         }
     }
 
-    /// Wilson's (1927) score interval.
+    /// Returns Wilson's (1927) score interval.
     pub fn score_interval(self, level: f64) -> IntervalEstimate {
         let z = normal_quantile(0.5 + level / 2.0);
         let lower_end = |share: f64| {
-            let pull = z * z / (2.0 * self.trials);
+            let shift = z * z / (2.0 * self.trials);
             share * share
-                / (share + pull + (2.0 * pull * share * (1.0 - share) + pull * pull).sqrt())
+                / (share + shift + (2.0 * shift * share * (1.0 - share) + shift * shift).sqrt())
         };
         IntervalEstimate {
             estimate: self.value,
@@ -55,11 +55,11 @@ impl Share {
         }
     }
 
-    /// Clopper and Pearson's (1934) interval, which never covers less than it claims.
+    /// Returns Clopper and Pearson's (1934) interval, which never covers less than it claims.
     pub fn exact_interval(self, level: f64) -> IntervalEstimate {
         let lower_end = |share: f64| {
-            let (events, others) = (share * self.trials, (1.0 - share) * self.trials);
-            if events.min(others) > MANY_EVENTS {
+            let (events, non_events) = (share * self.trials, (1.0 - share) * self.trials);
+            if events.min(non_events) > MANY_EVENTS {
                 let (z, mean) = (
                     normal_quantile((1.0 - level) / 2.0),
                     events / (self.trials + 1.0),
@@ -69,7 +69,7 @@ impl Share {
                     + sd * z
                     + (1.0 - 2.0 * mean) * (z * z - 1.0) / (3.0 * (self.trials + 3.0));
             }
-            let Ok(beta) = Beta::new(events, others + 1.0) else {
+            let Ok(beta) = Beta::new(events, non_events + 1.0) else {
                 return 0.0;
             };
             let (mut below, mut above) = (0.0, share);
@@ -90,7 +90,7 @@ impl Share {
         }
     }
 
-    /// Newcombe's (1998) correction of the correlation between two shares of the same rows. Without it, shares that
+    /// Applies Newcombe's (1998) correction to the correlation of two shares of the same rows. Without it, shares that
     /// agree on every row would have a difference that is known exactly.
     pub fn corrected_correlation(self, other: Self, correlation: f64) -> f64 {
         let sd = |share: Self| (share.value * (1.0 - share.value)).sqrt();

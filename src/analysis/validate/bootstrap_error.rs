@@ -29,7 +29,7 @@ named_enum! {
     }
 }
 
-/// The mean losses that the estimates are made from.
+/// Holds the mean losses that the estimates are made from.
 #[derive(Clone, Copy)]
 pub struct BootstrapError {
     naive: f64,
@@ -72,7 +72,7 @@ impl BootstrapError {
     }
 }
 
-/// One series' running sums over the resamples.
+/// Holds the running sums over the resamples for one candidate and measure.
 #[derive(Clone)]
 struct LossSums {
     naive: f64,
@@ -85,12 +85,12 @@ struct LossCollector<'a> {
     scoring: Scoring<'a>,
     replicates: usize,
     series: Vec<LossSums>,
-    /// How many resamples left each row out.
+    /// The number of resamples that left each row out.
     times_out: Vec<f64>,
 }
 
 impl Collector for LossCollector<'_> {
-    /// The resample's counts, and each series' loss on every row.
+    /// A measurement is the resample's counts, and the loss on every row for each candidate and measure.
     type Measurement = (Shared<Count>, Vec<Vec<f64>>);
 
     fn measurement_size(&self) -> usize {
@@ -141,7 +141,7 @@ impl Collector for LossCollector<'_> {
     }
 }
 
-/// The held-out values are each row's mean loss over the fits that never saw it.
+/// Refits to bootstrap resamples. The held-out values are each row's mean loss over the fits that never saw it.
 pub fn bootstrap_error(
     refitter: &Refitter,
     plan: &Plan,
@@ -171,40 +171,48 @@ pub fn bootstrap_error(
     };
     refitter.drive(replicates, draw, &mut collector)?;
 
-    let times_out = &collector.times_out;
-    let left_out: Vec<u32> = (0..data.height() as u32)
-        .filter(|&row| times_out[row as usize] > 0.0)
-        .collect();
-    if left_out.is_empty() {
-        return Err(Error::data(
-            "no resample left a row out",
-            "raise -B, or use wider --strata",
-        ));
-    }
-    let (left_out, fitted) = (
-        Rows::List(&left_out),
-        predict(refitter.whole(), data, data.all_rows())?,
-    );
-    let size = data.height() * data.target.outputs();
-    let (mut held, mut errors) = (HeldOut::default(), Vec::new());
-    for (series, sums) in collector.series.iter().enumerate() {
-        let measure = measures[series % measures.len()];
-        let fitted = &fitted.as_slice()[series / measures.len() * size..][..size];
-        let values: Vec<f64> = left_out
-            .iter()
-            .map(|row| sums.out_of_bag[row] / times_out[row])
+    collector.summarise(refitter.whole())
+}
+
+impl LossCollector<'_> {
+    /// Turns the sums into estimates. `whole_fit` is the fit to all rows, which gives the training loss.
+    fn summarise(&self, whole_fit: &Fit) -> Result<(HeldOut, Vec<BootstrapError>)> {
+        let (data, measures) = (self.data, self.scoring.measures);
+        let times_out = &self.times_out;
+        let left_out: Vec<u32> = (0..data.height() as u32)
+            .filter(|&row| times_out[row as usize] > 0.0)
             .collect();
-        errors.push(BootstrapError {
-            naive: sums.naive,
-            out_of_bag: mean(&values),
-            train: total_loss(measure, &data.target, fitted) / data.height() as f64,
-            no_information: mean_loss_without_information(measure, &data.target, fitted),
-        });
-        held.pooled.push(vec![mean(&values)]);
-        held.values.push(values);
+        if left_out.is_empty() {
+            return Err(Error::data(
+                "no resample left a row out",
+                "raise -B, or use wider --strata",
+            ));
+        }
+        let (left_out, fitted) = (
+            Rows::List(&left_out),
+            predict(whole_fit, data, data.all_rows())?,
+        );
+        let size = data.height() * data.target.outputs();
+        let (mut held, mut errors) = (HeldOut::default(), Vec::new());
+        for (series, sums) in self.series.iter().enumerate() {
+            let measure = measures[series % measures.len()];
+            let fitted = &fitted.as_slice()[series / measures.len() * size..][..size];
+            let values: Vec<f64> = left_out
+                .iter()
+                .map(|row| sums.out_of_bag[row] / times_out[row])
+                .collect();
+            errors.push(BootstrapError {
+                naive: sums.naive,
+                out_of_bag: mean(&values),
+                train: total_loss(measure, &data.target, fitted) / data.height() as f64,
+                no_information: mean_loss_without_information(measure, &data.target, fitted),
+            });
+            held.pooled.push(vec![mean(&values)]);
+            held.values.push(values);
+        }
+        if let Some(units) = self.scoring.units {
+            held.by_unit = UnitSums::of(units, left_out, &held.values);
+        }
+        Ok((held, errors))
     }
-    if let Some(units) = scoring.units {
-        held.by_unit = UnitSums::of(units, left_out, &held.values);
-    }
-    Ok((held, errors))
 }

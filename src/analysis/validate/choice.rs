@@ -1,4 +1,4 @@
-//! Which candidate wins.
+//! Chooses the winning candidate.
 
 use super::assessment::{Assessment, target_variance};
 use super::criteria::Criteria;
@@ -44,41 +44,49 @@ pub struct Choice {
     pub criterion: Criterion,
 }
 
-/// Scores that differ by less than this tie; squared errors, by this share of the target's variance.
+/// Scores tie if they differ by less than this. For squared errors it is a share of the target's variance.
 const TIE: f64 = 1e-12;
 
 impl Choice {
-    /// The winner, if any candidate has a score. The first of `stride` series of each candidate decides.
+    /// Returns the winner, if any candidate has a score. Each candidate has `stride` series, of which the first
+    /// decides.
     pub(super) fn by_scores(
         self,
-        lineup: &Candidates,
+        candidates: &Candidates,
         scores: &Scores,
         stride: usize,
         metric: Metric,
         data: &Dataset,
     ) -> Option<usize> {
         let sign = if metric == Metric::Auc { -1.0 } else { 1.0 };
-        let cost = lineup.candidates.len() * scores.series[0].values.len();
-        let spreads = parallel::map_if_costly(cost, lineup.candidates.len(), |candidate| {
-            scores.spread(candidate * stride, 0.5)
+        let cost = candidates.candidates.len() * scores.series[0].values.len();
+        let estimates = parallel::map_if_costly(cost, candidates.candidates.len(), |candidate| {
+            scores.mean_estimate(candidate * stride, 0.5)
         });
-        let losses: Vec<f64> = spreads.iter().map(|spread| sign * spread.mean).collect();
+        let losses: Vec<f64> = estimates
+            .iter()
+            .map(|estimate| sign * estimate.mean)
+            .collect();
         let tie = match metric.measure() {
             Measure::Squared => TIE * target_variance(data, data.all_rows()),
             Measure::Absolute => TIE * target_variance(data, data.all_rows()).sqrt(),
             _ => TIE,
         };
-        let best = simplest_within(&lineup.candidates, &losses, tie)?;
+        let best = simplest_within(&candidates.candidates, &losses, tie)?;
         if self.rule == SelectionRule::Min {
             Some(best)
         } else {
-            simplest_within(&lineup.candidates, &losses, tie + spreads[best].se.max(0.0))
+            simplest_within(
+                &candidates.candidates,
+                &losses,
+                tie + estimates[best].se.max(0.0),
+            )
         }
     }
 
     pub(super) fn by_criterion(
         self,
-        lineup: &Candidates,
+        candidates: &Candidates,
         fits: &[&Fit],
         data: &Dataset,
     ) -> Result<Option<usize>> {
@@ -90,8 +98,8 @@ impl Choice {
             Criterion::AdjR2 | Criterion::Cv => -criteria.adjusted_r2,
         };
         Ok(simplest_within(
-            &lineup.candidates,
-            &Criteria::of_all(lineup, fits, data, None, floor)?
+            &candidates.candidates,
+            &Criteria::of_all(candidates, fits, data, None, floor)?
                 .into_iter()
                 .map(loss)
                 .collect::<Vec<_>>(),
@@ -99,7 +107,7 @@ impl Choice {
         ))
     }
 
-    /// Whether the criterion is defined for a model.
+    /// Returns whether the criterion is defined for a model.
     pub fn suits(self, model: &Model, data: &Dataset) -> bool {
         match self.criterion {
             Criterion::Cv => true,
@@ -111,7 +119,7 @@ impl Choice {
     }
 }
 
-/// The simplest candidate whose loss is within `margin` of the least. Models stand in the order given.
+/// Finds the simplest candidate whose loss is within `margin` of the least. A model given earlier counts as simpler.
 fn simplest_within(candidates: &[Candidate], losses: &[f64], margin: f64) -> Option<usize> {
     let least = losses
         .iter()
@@ -135,7 +143,7 @@ fn simplest_within(candidates: &[Candidate], losses: &[f64], margin: f64) -> Opt
 }
 
 impl Assessment {
-    /// The candidate with the best estimate of the first metric.
+    /// Returns the candidate with the best estimate of the first metric.
     pub fn best(&self) -> usize {
         self.choose(Choice {
             rule: SelectionRule::Min,
@@ -164,25 +172,37 @@ impl Assessment {
     }
 }
 
-/// Says so if the winner is at an end of a range that could be longer.
+/// Returns a note if the winner is at an end of a range of hyperparameters that could be longer.
 fn edge_note(candidates: &[Candidate], winner: usize) -> Option<String> {
     let winner = &candidates[winner];
     winner.settings.iter().find_map(|setting| {
         let chosen = setting.value.number()?;
         // A default path may differ from one design to the next.
         let is_tuning = matches!(setting.role, Role::Tuning { .. });
-        let is_alike = |other: &&Candidate| other.model == winner.model && (!is_tuning || other.columns == winner.columns);
-        let tried: Vec<f64> = candidates.iter().filter(is_alike).filter_map(|other| other.setting(&setting.name)?.number()).collect();
-        let side = match (tried.iter().any(|&value| value < chosen), tried.iter().any(|&value| value > chosen)) {
+        let is_alike = |other: &&Candidate| {
+            other.model == winner.model && (!is_tuning || other.columns == winner.columns)
+        };
+        let tried: Vec<f64> = candidates
+            .iter()
+            .filter(is_alike)
+            .filter_map(|other| other.setting(&setting.name)?.number())
+            .collect();
+        let side = match (
+            tried.iter().any(|&value| value < chosen),
+            tried.iter().any(|&value| value > chosen),
+        ) {
             (true, false) => "larger",
             (false, true) if !setting.is_least() => "smaller",
             _ => return None,
         };
-        Some(format!("the winner, {setting}, is at the edge of the range tried; a {side} value might do better"))
+        Some(format!(
+            "the winner, {setting}, is at the edge of the range tried; \
+             a {side} value might do better"
+        ))
     })
 }
 
-/// The winner, and if it was asked for, each metric's nested estimate.
+/// Holds the winner, and each metric's nested estimate if `--nested` was given.
 pub struct Selection {
     pub choice: Choice,
     pub winner: usize,

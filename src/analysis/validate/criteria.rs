@@ -1,4 +1,4 @@
-//! Criteria that charge the training error for the parameters spent.
+//! Information criteria and their kin add a penalty for the number of parameters to the training error.
 
 use std::f64::consts::TAU;
 
@@ -18,23 +18,23 @@ pub struct Criteria {
 }
 
 impl Criteria {
-    /// For each candidate, from each learner's fit to all of `data`. `known` are their training losses, if those
-    /// are at hand. Losses below `floor` count as that.
+    /// Computes every candidate's criteria from the learners' fits to all of `data`. `known` holds the training losses,
+    /// if they are at hand. A loss below `floor` is raised to `floor`.
     pub(super) fn of_all(
-        lineup: &Candidates,
+        candidates: &Candidates,
         fits: &[&Fit],
         data: &Dataset,
         known: Option<&[f64]>,
         floor: f64,
     ) -> Result<Vec<Self>> {
         let (rows, is_numeric) = (data.height() as f64, data.target.numbers().is_some());
-        let mut spent = Vec::new();
+        let mut fitted = Vec::new();
         for fit in fits {
-            let model = lineup.candidates[spent.len()].model;
+            let model = candidates.candidates[fitted.len()].model;
             let applies = model.has_likelihood || model.is_least_squares && is_numeric;
             let losses = match known {
                 _ if !applies => vec![f64::NAN; fit.failures.len()],
-                Some(known) => known[spent.len()..][..fit.failures.len()].to_vec(),
+                Some(known) => known[fitted.len()..][..fit.failures.len()].to_vec(),
                 None => scores_on(fit, data, &[deviance_measure(data)])?,
             };
             let parameters = |candidate: usize| {
@@ -44,7 +44,7 @@ impl Criteria {
                     .filter(|&count| count < rows)
                     .unwrap_or(f64::NAN)
             };
-            spent.extend(losses.into_iter().enumerate().map(|(candidate, loss)| {
+            fitted.extend(losses.into_iter().enumerate().map(|(candidate, loss)| {
                 (
                     model,
                     if loss < floor { floor } else { loss },
@@ -52,7 +52,7 @@ impl Criteria {
                 )
             }));
         }
-        let largest = spent
+        let largest = fitted
             .iter()
             .filter(|(_, loss, parameters)| !(loss + parameters).is_nan())
             .max_by(|a, b| a.2.total_cmp(&b.2));
@@ -64,19 +64,19 @@ impl Criteria {
         let variance = target_variance(data, data.all_rows());
         let criteria = |(model, loss, parameters): (&Model, f64, f64)| {
             // As in R, the error variance is a parameter too.
-            let (deviance, charged) = match (model.has_likelihood, is_numeric) {
+            let (deviance, penalised) = match (model.has_likelihood, is_numeric) {
                 (true, true) => (rows * ((TAU * loss).ln() + 1.0), parameters + 1.0),
                 (true, false) => (2.0 * rows * loss, parameters),
                 (false, _) => (f64::NAN, f64::NAN),
             };
             Self {
-                aic: deviance + 2.0 * charged,
-                bic: deviance + rows.ln() * charged,
+                aic: deviance + 2.0 * penalised,
+                bic: deviance + rows.ln() * penalised,
                 cp: loss + 2.0 * parameters * noise / rows,
                 adjusted_r2: 1.0 - loss / variance * (rows - 1.0) / (rows - parameters),
             }
         };
-        Ok(spent.into_iter().map(criteria).collect())
+        Ok(fitted.into_iter().map(criteria).collect())
     }
 }
 
@@ -90,15 +90,15 @@ fn deviance_measure(data: &Dataset) -> Measure {
 
 impl Assessment {
     pub fn criteria(&self) -> Result<Vec<Criteria>> {
-        let place = self
+        let metric_index = self
             .metrics
             .iter()
             .position(|metric| metric.measure() == deviance_measure(&self.data));
-        let known: Option<Vec<f64>> = place.map(|place| {
+        let known: Option<Vec<f64>> = metric_index.map(|metric_index| {
             self.train
                 .iter()
                 .copied()
-                .skip(place)
+                .skip(metric_index)
                 .step_by(self.metrics.len())
                 .collect()
         });
@@ -112,10 +112,10 @@ impl Assessment {
     }
 
     pub fn degrees_of_freedom(&self, candidate: usize) -> f64 {
-        let (fit, own) = self.fit(candidate);
+        let (fit, index) = self.fit(candidate);
         fit.predictor
-            .parameters(own)
-            .filter(|_| fit.failures[own].is_none())
+            .parameters(index)
+            .filter(|_| fit.failures[index].is_none())
             .unwrap_or(f64::NAN)
     }
 }

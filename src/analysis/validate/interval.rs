@@ -19,20 +19,20 @@ const GREATEST_INFLATION: f64 = 2.6;
 const UNKNOWN_OVERFITTING: f64 = 0.5;
 /// Skewness leaves at least this many degrees of freedom, since the logarithms allow for much of it.
 const LEAST_SKEWED_DF: f64 = 9.0;
-/// Overfitting adds at most this multiple to the variance of a difference, so that twins stay close.
+/// Overfitting adds at most this multiple to the variance of a difference, so that near-identical models stay close.
 const GREATEST_PAIRED_INFLATION: f64 = 4.0;
 
 /// One candidate's scores by one measure.
 #[derive(Clone, Copy)]
 pub struct UnitScores<'a> {
     pub estimate: f64,
-    /// The score on the training rows; NaN if it is not known.
+    /// The score on the training rows, or NaN if it is not known.
     pub train: f64,
     /// The weighted sum of each unit's losses.
     pub sums: &'a [f64],
 }
 
-/// How some rows were scored, which is the same for every candidate.
+/// Describes how a set of rows was scored, which is the same for every candidate.
 #[derive(Clone, Copy)]
 pub struct Scored<'a> {
     pub data: &'a Dataset,
@@ -57,7 +57,7 @@ fn as_loss(measure: Measure, value: f64) -> f64 {
 }
 
 impl Scored<'_> {
-    /// The interval of the measure behind a metric. `baseline` holds the baseline's sums by the same measure.
+    /// Returns the interval of the measure behind a metric. `baseline` holds the baseline's sums by the same measure.
     pub fn of_metric(
         &self,
         metric: Metric,
@@ -113,7 +113,7 @@ impl Scored<'_> {
         }
     }
 
-    /// The interval of the mean squared error when it is to be divided by the targets' variance, which is uncertain
+    /// Returns the interval of a mean squared error that is to be divided by the targets' variance, which is uncertain
     /// too. `baseline` holds the sums of squared errors of predicting the mean.
     fn relative_interval(&self, scores: UnitScores, baseline: &[f64]) -> IntervalEstimate {
         let relative = |sums: &[f64]| {
@@ -124,7 +124,7 @@ impl Scored<'_> {
         };
         let of_ratio: Vec<f64> = relative(scores.sums)
             .zip(relative(baseline))
-            .map(|(own, base)| own - base)
+            .map(|(model, base)| model - base)
             .collect();
         let error = self.error_of(&of_ratio);
         let refitting =
@@ -138,7 +138,7 @@ impl Scored<'_> {
         interval
     }
 
-    /// The interval of one candidate's measure less another's, from the same units.
+    /// Returns the interval of one candidate's measure less another's, when both were scored on the same units.
     pub fn difference(
         &self,
         measure: Measure,
@@ -146,7 +146,7 @@ impl Scored<'_> {
         second: UnitScores,
     ) -> IntervalEstimate {
         let [first_influences, second_influences] =
-            [first, second].map(|one| influences(one.sums, self.weights));
+            [first, second].map(|scores| influences(scores.sums, self.weights));
         let paired: Vec<f64> = first_influences
             .iter()
             .zip(&second_influences)
@@ -155,7 +155,7 @@ impl Scored<'_> {
         let error = self.error_of(&paired);
         let variance = self.inflation(0.0) * error.se.powi(2);
         let [first_excess, second_excess] =
-            [first, second].map(|one| self.overfitting_variance(measure, one));
+            [first, second].map(|scores| self.overfitting_variance(measure, scores));
         let excess = (first_excess - second_excess)
             .abs()
             .min(GREATEST_PAIRED_INFLATION * variance);
@@ -167,7 +167,7 @@ impl Scored<'_> {
         );
         if measure == Measure::Error && !se.is_nan() {
             // Few rows may tell two classifiers apart, and then only a score interval allows for those not seen.
-            let shares = [first, second].map(|one| self.share(measure, one));
+            let shares = [first, second].map(|scores| self.share(measure, scores));
             let correlation = correlation(&first_influences, &second_influences);
             let correlation = shares[0].corrected_correlation(shares[1], correlation);
             let score = shares[0]
@@ -179,9 +179,9 @@ impl Scored<'_> {
             );
         }
         // The candidate that overfits more gains more when all rows are learned from.
-        let gain = |one: UnitScores| {
-            let loss = as_loss(measure, one.estimate);
-            as_loss(measure, loss * (1.0 - self.pessimism(measure, one))) - one.estimate
+        let gain = |scores: UnitScores| {
+            let loss = as_loss(measure, scores.estimate);
+            as_loss(measure, loss * (1.0 - self.pessimism(measure, scores))) - scores.estimate
         };
         let shift = gain(first) - gain(second);
         IntervalEstimate {
@@ -203,7 +203,7 @@ impl Scored<'_> {
         }
     }
 
-    /// The factor by which refitting multiplies the variance, for this share of overfitting.
+    /// Returns the factor by which refitting multiplies the variance, for this share of overfitting.
     fn inflation(&self, overfitting: f64) -> f64 {
         let [constant, linear, square] = INFLATION;
         let factor = constant + overfitting * (linear + overfitting * square);
@@ -214,7 +214,7 @@ impl Scored<'_> {
         }
     }
 
-    /// The share of the held-out loss that the training rows do not show.
+    /// Returns the share of the held-out loss that the training rows do not show.
     fn overfitting(&self, measure: Measure, scores: UnitScores) -> f64 {
         let loss = as_loss(measure, scores.estimate);
         match self.training_share {
@@ -239,8 +239,8 @@ impl Scored<'_> {
         }
     }
 
-    /// The share by which the loss should fall when all rows are learned from. The held-out loss lies above its limit
-    /// by c over the training rows, and the training loss lies as far below it, so their gap gives c.
+    /// Estimates the share by which the loss falls when all rows are learned from. The held-out loss lies above its
+    /// limit by c over the training rows, and the training loss lies as far below it, so their gap gives c.
     fn pessimism(&self, measure: Measure, scores: UnitScores) -> f64 {
         self.training_share.map_or(0.0, |share| {
             self.overfitting(measure, scores) * (1.0 - share) / (1.0 + share)
@@ -256,7 +256,7 @@ impl Scored<'_> {
         StandardError { df, ..error }.half_width(self.level)
     }
 
-    /// An error rate, or the share of wrongly ranked pairs, as a binomial share.
+    /// Expresses an error rate, or the share of wrongly ranked pairs, as a binomial share.
     fn share(&self, measure: Measure, scores: UnitScores) -> Share {
         let trials = match self.data.target.classes() {
             Some(classes) if measure == Measure::Auc => {
@@ -293,7 +293,7 @@ impl Scored<'_> {
     }
 }
 
-/// An interval that is symmetric in logarithms, as suits a mean of skewed losses.
+/// Returns an interval that is symmetric in logarithms, as suits a mean of skewed losses.
 fn in_logs(loss: f64, half_width: f64) -> IntervalEstimate {
     let factor = if loss > 0.0 { half_width.exp() } else { 1.0 };
     IntervalEstimate {

@@ -8,7 +8,7 @@ use crate::linalg::vector::mean_and_sd;
 use crate::resample::{CvScheme, Plan};
 use crate::rows::without_nan;
 
-/// How the values that are averaged depend on each other. `overlap` is Σ test rows / Σ training rows.
+/// Says how the averaged values depend on each other. `overlap` is Σ test rows / Σ training rows.
 #[derive(Debug, Clone, Copy)]
 pub enum Dependence {
     Folds {
@@ -18,9 +18,10 @@ pub enum Dependence {
     MonteCarlo {
         overlap: f64,
     },
-    /// The losses of one fit's test rows.
+    /// The values are the losses of one fit's test rows.
     Rows,
-    /// The same, where the rows come in groups or follow one another in time. The standard error is the units'.
+    /// The values are losses of rows that come in groups or in time order, so the standard error comes from those
+    /// units.
     Units(UnitOrder),
 }
 
@@ -31,7 +32,7 @@ pub struct MeanEstimate {
     pub half_width: f64,
 }
 
-/// The mean and SD of the defined values, and how many those are.
+/// Returns the mean, the SD and the number of the values that are not NaN.
 fn defined(values: &[f64]) -> (f64, f64, f64) {
     let kept: Option<Vec<f64>> = values
         .iter()
@@ -67,8 +68,8 @@ impl Dependence {
         }
     }
 
-    /// The interval is the corrected t of Nadeau and Bengio (2003). Undefined values are left out.
-    pub fn spread(self, values: &[f64], level: f64) -> MeanEstimate {
+    /// Estimates the mean, with the corrected t interval of Nadeau and Bengio (2003). Undefined values are left out.
+    pub fn mean_estimate(self, values: &[f64], level: f64) -> MeanEstimate {
         let (mean, sd, count) = defined(values);
         let corrected = |splits: f64, overlap: f64| sd * (1.0 / splits + overlap).sqrt();
         let (se, splits, overlap) = match self {

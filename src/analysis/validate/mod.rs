@@ -1,17 +1,19 @@
-//! How large each candidate's error is on new data, and which to choose.
+//! Estimates each candidate's error on new data, and chooses among the candidates.
 
 mod assessment;
 mod bootstrap_error;
 mod choice;
 mod criteria;
+mod estimate;
 mod interval;
 mod mean_estimate;
 mod nested;
 mod scores;
 
-pub use assessment::{Assessment, Estimate, IntervalMethod, Validation};
+pub use assessment::{Assessment, IntervalMethod, Validation};
 pub use bootstrap_error::ErrorEstimator;
 pub use choice::{Choice, Criterion, Selection, SelectionRule};
 pub use criteria::Criteria;
+pub use estimate::Estimate;
 pub use nested::nested;
 pub use scores::{TrainTest, keys_for};

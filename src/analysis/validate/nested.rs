@@ -1,4 +1,5 @@
-//! The error of choosing and then fitting. Choosing is itself a learner, so this is plain validation of it.
+//! Estimates the error of choosing a candidate and then fitting it. That procedure is a learner, and is validated as
+//! one.
 
 use std::sync::Arc;
 
@@ -30,26 +31,13 @@ impl Learner for Chooser {
     }
 
     fn fit(&self, training: &Dataset) -> Result<Fit> {
-        let lineup = self.inner.space.lineup(training)?;
+        let candidates = self.inner.space.lineup(training)?;
         let (winner, fits): (_, Vec<Fit>) = if self.choice.criterion == Criterion::Cv {
             let mut data = training.clone();
             // The copies of a row in a resample must stay on one side of the inner splits.
             if matches!(self.inner.design, CvScheme::Bootstrap { .. }) && data.keys.groups.is_none()
             {
-                let levels = vec![
-                    String::new();
-                    data.origins
-                        .iter()
-                        .max()
-                        .map_or(0, |&last| last as usize + 1)
-                ];
-                data.keys.groups = Some(
-                    Factor {
-                        codes: data.origins.clone(),
-                        levels: levels.into(),
-                    }
-                    .without_unused_levels(),
-                );
+                data.keys.groups = Some(groups_by_origin(&data));
             }
             let metric = self.inner.metrics[0];
             let (measures, progress) = ([metric.measure()], Progress::default());
@@ -63,32 +51,50 @@ impl Learner for Chooser {
             let scores = self
                 .inner
                 .plan(&data, self.seed)
-                .and_then(|plan| Scores::new(&lineup.learners, &data, &plan, scoring))
+                .and_then(|plan| Scores::new(&candidates.learners, &data, &plan, scoring))
                 .map_err(|error| error.within("inside --nested"))?;
             (
-                self.choice.by_scores(&lineup, &scores, 1, metric, &data),
-                scores.fits(&lineup).into_iter().cloned().collect(),
+                self.choice
+                    .by_scores(&candidates, &scores, 1, metric, &data),
+                scores.fits(&candidates).into_iter().cloned().collect(),
             )
         } else {
-            let fits: Vec<Fit> = lineup
+            let fits: Vec<Fit> = candidates
                 .learners
                 .iter()
                 .map(|learner| learner.fit(training))
                 .collect::<Result<_>>()?;
             (
-                self.choice
-                    .by_criterion(&lineup, &fits.iter().collect::<Vec<_>>(), training)?,
+                self.choice.by_criterion(
+                    &candidates,
+                    &fits.iter().collect::<Vec<_>>(),
+                    training,
+                )?,
                 fits,
             )
         };
-        Ok(winner.map(|winner| lineup.locate(winner)).map_or_else(
+        Ok(winner.map(|winner| candidates.locate(winner)).map_or_else(
             || Fit::failed(FitFailure::NoCandidate, 1),
-            |(learner, own)| fits[learner].only(own),
+            |(learner, index)| fits[learner].only(index),
         ))
     }
 }
 
-/// The nested estimate of each metric. The `winner` on all rows tells how much the procedure overfits.
+/// Puts the copies of each original row into one group.
+fn groups_by_origin(data: &Dataset) -> Factor {
+    let count = data
+        .origins
+        .iter()
+        .max()
+        .map_or(0, |&last| last as usize + 1);
+    Factor {
+        codes: data.origins.clone(),
+        levels: vec![String::new(); count].into(),
+    }
+    .without_unused_levels()
+}
+
+/// Returns the nested estimate of each metric. The `winner` on all rows tells how much the procedure overfits.
 pub fn nested(
     validation: &Validation,
     choice: Choice,
@@ -108,16 +114,8 @@ pub fn nested(
         units: Some(&units),
         ..Scoring::means_only(&measures, context.progress)
     };
-    let design = match plan.design {
-        CvScheme::Folds { .. } | CvScheme::Given if plan.splits_per_repeat() > 2 => CvScheme::Given,
-        CvScheme::Folds { .. } | CvScheme::Given => CvScheme::Folds {
-            folds: 2,
-            repeats: 1,
-        },
-        other => other,
-    };
     let inner = Validation {
-        design,
+        design: inner_scheme(plan),
         metrics: vec![validation.metrics[0]],
         ..validation.clone()
     };
@@ -150,11 +148,23 @@ pub fn nested(
         assessment.interval(
             &scores,
             metric,
-            scores.spread(metric, context.level).mean,
+            scores.mean_estimate(metric, context.level).mean,
             train,
         )
     };
     Ok((0..measures.len()).map(of_metric).collect())
+}
+
+/// Returns the scheme that splits each training set. Where it can, it reuses the remaining outer folds.
+fn inner_scheme(plan: &Plan) -> CvScheme {
+    match plan.design {
+        CvScheme::Folds { .. } | CvScheme::Given if plan.splits_per_repeat() > 2 => CvScheme::Given,
+        CvScheme::Folds { .. } | CvScheme::Given => CvScheme::Folds {
+            folds: 2,
+            repeats: 1,
+        },
+        other => other,
+    }
 }
 
 /// Each repeat's folds go along with the rows, so that a training set is split into the other K − 1.

@@ -16,7 +16,7 @@ use crate::resample::{CvScheme, Plan, hold_out};
 use crate::rows::{Rows, complement};
 use crate::{limits, parallel};
 
-/// The rows that may be learned from, and those that never are.
+/// Holds the rows that may be learned from, and the test rows, which never are.
 pub struct TrainTest {
     pub data: Dataset,
     pub test: Option<Dataset>,
@@ -56,7 +56,7 @@ impl TrainTest {
     }
 }
 
-/// Random splits are stratified by class, unless other strata are given.
+/// Returns the keys to split by. Random splits are stratified by class, unless other strata are given.
 pub fn keys_for(data: &Dataset, design: CvScheme) -> Cow<'_, Keys> {
     match (design, &data.keys.strata, data.target.classes()) {
         (CvScheme::Folds { .. } | CvScheme::Holdout { .. }, None, Some(classes)) => {
@@ -72,7 +72,7 @@ pub fn keys_for(data: &Dataset, design: CvScheme) -> Cow<'_, Keys> {
 /// One candidate's scores by one measure.
 #[derive(Default)]
 pub struct Series {
-    /// On each split, or on each row.
+    /// The score on each split, or the loss on each row.
     pub values: Vec<f64>,
     pub pooled: f64,
     /// The weighted sum of the losses in each unit, if intervals are wanted.
@@ -82,15 +82,15 @@ pub struct Series {
 
 pub struct Scores {
     pub refitters: Vec<Refitter>,
-    /// Candidate by candidate, and within one, measure by measure.
+    /// The series are ordered by candidate, and then by measure.
     pub series: Vec<Series>,
-    /// For each candidate, why it has no scores.
+    /// The reason why each candidate has no scores, or None if it has them.
     pub failures: Vec<Option<FitFailure>>,
     pub sizes: Vec<SplitSize>,
     pub dependence: Dependence,
     /// The weight of each unit's held-out rows, if intervals are wanted.
     pub unit_weights: Vec<f64>,
-    /// Those of each learner, if they were kept.
+    /// Each learner's held-out predictions, if they were kept.
     pub predictions: Vec<Vec<Predictions>>,
     pub confusion: Vec<f64>,
 }
@@ -194,37 +194,37 @@ impl Scores {
         scores
     }
 
-    /// For the bootstrap, that of .632+.
-    pub fn spread(&self, series: usize, level: f64) -> MeanEstimate {
+    /// Returns the mean of a series with its standard error. For the bootstrap, the mean is the .632+ estimate.
+    pub fn mean_estimate(&self, series: usize, level: f64) -> MeanEstimate {
         let Series {
             values, bootstrap, ..
         } = &self.series[series];
-        let mut spread = self.dependence.spread(values, level);
+        let mut mean_estimate = self.dependence.mean_estimate(values, level);
         if let Dependence::Units(order) = self.dependence {
             let error = StandardError::of(
                 &influences(&self.series[series].by_unit, &self.unit_weights),
                 order,
             );
-            (spread.se, spread.half_width) = (error.se, error.half_width(level));
+            (mean_estimate.se, mean_estimate.half_width) = (error.se, error.half_width(level));
         }
-        bootstrap.map_or(spread, |error| MeanEstimate {
+        bootstrap.map_or(mean_estimate, |error| MeanEstimate {
             mean: error.by(ErrorEstimator::Point632Plus),
-            se: spread.se,
+            se: mean_estimate.se,
             half_width: f64::NAN,
         })
     }
 
-    /// Each of the lineup's learners' fit to all rows.
-    pub fn fits(&self, lineup: &Candidates) -> Vec<&Fit> {
-        self.refitters[..lineup.learners.len()]
+    /// Returns the fit to all rows of each learner behind the candidates.
+    pub fn fits(&self, candidates: &Candidates) -> Vec<&Fit> {
+        self.refitters[..candidates.learners.len()]
             .iter()
             .map(Refitter::whole)
             .collect()
     }
 
     pub fn warn(&self, diagnostics: &mut Diagnostics) {
-        self.refitters
-            .iter()
-            .for_each(|refitter| refitter.warn(diagnostics));
+        for refitter in &self.refitters {
+            refitter.warn(diagnostics);
+        }
     }
 }
