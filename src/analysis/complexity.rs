@@ -65,12 +65,7 @@ pub fn complexity(
             .zip(train)
         {
             let candidate = complexities.len();
-            let is_linear_rule = candidates.candidates[candidate].model.has_linear_boundary;
-            let rank = if is_linear_rule && data.target.outputs() == 2 {
-                candidates.rank(candidate, data)?.unwrap_or(f64::NAN)
-            } else {
-                f64::NAN
-            };
+            let rank = vc_dimension(candidates, candidate, data)?;
             let (mean, sd) = mean_and_sd(&products);
             let df_se = sd / sigma2 / (replicates as f64).sqrt();
             complexities.push(Complexity {
@@ -85,14 +80,8 @@ pub fn complexity(
         }
         refitter.warn(diagnostics);
     }
-    report_failures(
-        &candidates.candidates,
-        &refitters
-            .iter()
-            .flat_map(Refitter::failures)
-            .collect::<Vec<_>>(),
-        diagnostics,
-    )?;
+    let failures: Vec<_> = refitters.iter().flat_map(Refitter::failures).collect();
+    report_failures(&candidates.candidates, &failures, diagnostics)?;
     if data.target.outputs() == 2
         && complexities
             .iter()
@@ -153,6 +142,15 @@ fn simulated_truth(
         ));
     }
     Ok((means, sigma2))
+}
+
+/// Returns the VC dimension of a linear boundary between two classes, and NaN for any other candidate.
+fn vc_dimension(candidates: &Candidates, candidate: usize, data: &Dataset) -> Result<f64> {
+    if candidates.candidates[candidate].model.has_linear_boundary && data.target.outputs() == 2 {
+        Ok(candidates.rank(candidate, data)?.unwrap_or(f64::NAN))
+    } else {
+        Ok(f64::NAN)
+    }
 }
 
 /// Returns the amount by which Vapnik's bound exceeds the training error.

@@ -166,6 +166,17 @@ pub fn decompose(
         failures.extend(refitter.failures());
     }
     report_failures(&candidates.candidates, &failures, diagnostics)?;
+    warn_of_bias(&decompositions, generator, sigma, diagnostics);
+    Ok(decompositions)
+}
+
+/// Warns if the squared bias cannot be told from the noise, or if its estimate is negative.
+fn warn_of_bias(
+    decompositions: &[Decomposition],
+    generator: &DataGenerator,
+    sigma: Option<f64>,
+    diagnostics: &mut Diagnostics,
+) {
     if generator.noise().is_none() && sigma.is_none() {
         diagnostics.warn(Warning::UnknownNoise);
     } else if decompositions
@@ -175,7 +186,6 @@ pub fn decompose(
     {
         diagnostics.warn(Warning::NegativeBias);
     }
-    Ok(decompositions)
 }
 
 fn noiseless_fit(refitter: &Refitter, generator: &DataGenerator) -> Result<(Fit, Matrix)> {
@@ -198,17 +208,7 @@ fn summarise(
     replicates: usize,
 ) -> Decomposition {
     let (rows, outputs) = generator.means.shape();
-    let by_point = |value: &dyn Fn(usize) -> f64| {
-        (0..rows)
-            .map(|row| {
-                if sums.fits[row] > 0.0 {
-                    value(row)
-                } else {
-                    f64::NAN
-                }
-            })
-            .collect::<Vec<_>>()
-    };
+    let by_point = |value: &dyn Fn(usize) -> f64| sums.by_point(value);
     // As in the Brier score, two classes count once and more are summed.
     let summed = |term: &dyn Fn(usize) -> f64| {
         by_point(&|row| {

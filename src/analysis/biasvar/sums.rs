@@ -35,6 +35,19 @@ pub struct Sums {
 }
 
 impl Sums {
+    /// Evaluates `value` at each point, with NaN at the points that no fit predicted.
+    pub fn by_point(&self, value: &dyn Fn(usize) -> f64) -> Vec<f64> {
+        (0..self.fits.len())
+            .map(|row| {
+                if self.fits[row] > 0.0 {
+                    value(row)
+                } else {
+                    f64::NAN
+                }
+            })
+            .collect()
+    }
+
     fn add(&mut self, trial: &Trial, candidate: usize, truth: &Matrix) {
         let rows = self.fits.len();
         let predicted = &trial.predicted.as_slice()[candidate * truth.len()..][..truth.len()];

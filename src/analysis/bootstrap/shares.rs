@@ -111,11 +111,7 @@ impl EventStatistic {
             share,
         };
         let [first, second] = &events[..] else {
-            let curve: Vec<f64> = (1..20)
-                .map(|step| value(&[f64::from(step) / 20.0]))
-                .collect();
-            let is_monotone = curve.is_sorted_by(|a, b| a < b) || curve.is_sorted_by(|a, b| a > b);
-            return is_monotone
+            return is_monotone(|share| value(&[share]))
                 .then(|| of_one(share(&events[0], None).0, &|share| value(&[share])));
         };
         let multiple_of = |form: fn(f64, f64) -> f64| {
@@ -147,6 +143,14 @@ impl EventStatistic {
             share: first,
         })
     }
+}
+
+/// Tests on a grid of shares whether a function only rises or only falls.
+fn is_monotone(function: impl Fn(f64) -> f64) -> bool {
+    let curve: Vec<f64> = (1..20)
+        .map(|step| function(f64::from(step) / 20.0))
+        .collect();
+    curve.is_sorted_by(|a, b| a < b) || curve.is_sorted_by(|a, b| a > b)
 }
 
 fn agree(a: f64, b: f64) -> bool {
