@@ -116,6 +116,7 @@ fn command() -> clap::Command {
                 "skip_rows",
                 "no_header",
                 "header_rows",
+                "sheet",
                 "not_na",
                 "encoding",
                 "na",

@@ -29,6 +29,12 @@ const SPREADSHEET_ERRORS: [&str; 9] = [
     "#SAKNAS",
 ];
 
+/// Removes outer spaces, and the zero bytes with which fixed-width exports pad a cell.
+pub fn trimmed(cell: &str) -> &str {
+    cell.trim_matches(|c: char| c.is_whitespace() || c == '\0')
+}
+
+/// Tells whether a cell is a usual spelling of a missing one, or one of the `further` spellings.
 pub fn is_missing(cell: &str, further: &[String]) -> bool {
     let is = |token: &str| cell.eq_ignore_ascii_case(token);
     let spreadsheet_error = cell.strip_prefix('#').is_some_and(|name| {

@@ -1,32 +1,34 @@
-//! The only place that reads a user's file: its dialect, its cells and their types.
+//! The only place that reads a user's file: its format, its cells and their types.
 //!
-//! [`Source`] finds the table in the text. [`Frame`] reads the columns that a run asks for.
+//! [`Source`] finds the table in a CSV file, a Parquet file or a workbook. [`Frame`] reads the columns that a run asks
+//! for, and gives each a type by rules that are the same for every format.
 
 mod body;
 mod cell;
+mod columnar;
+mod csv;
 mod date;
-mod dialect;
-mod footer;
+mod decoder;
+mod file;
 mod frame;
-mod header;
-mod layout;
+mod guess;
 mod markers;
 mod names;
-mod sample;
-mod scan;
+mod parquet;
+mod raw_rows;
 mod source;
-mod structure;
-mod text;
 mod typing;
+mod workbook;
 
 pub use cell::{DecimalMark, truth_value};
+pub use csv::{Dialect, can_delimit};
 pub use date::iso_days;
-pub use dialect::{Dialect, can_delimit};
 pub use frame::{Column, Frame};
 pub use names::{Names, folded};
-pub use source::{RawRows, Source};
+pub use raw_rows::RawRows;
+pub use source::Source;
 
-/// What the user has settled about a file. All else is worked out from the file.
+/// These options hold what the user has settled about a file. All else is worked out from the file.
 #[derive(Debug, Clone, Default)]
 pub struct ReadOptions {
     pub delimiter: Option<u8>,
@@ -35,11 +37,13 @@ pub struct ReadOptions {
     pub header_rows: Option<usize>,
     pub no_header: bool,
     pub encoding: Option<&'static encoding_rs::Encoding>,
-    /// Further spellings of a missing cell.
+    /// These are further spellings of a missing cell.
     pub missing_tokens: Vec<String>,
-    /// Values that are kept, although they look like missing cells.
+    /// These values are kept, although they look like missing cells.
     pub kept_tokens: Vec<String>,
     pub date_format: Option<String>,
+    /// This sheet is read from a workbook.
+    pub sheet: Option<String>,
 }
 
 impl ReadOptions {
@@ -58,8 +62,8 @@ impl ReadOptions {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reading {
-    /// Numbers or levels, by all the column's cells.
+    /// All the column's cells decide whether it holds numbers or levels.
     Typed,
-    /// Levels, spelled exactly: `007` is not `7`.
+    /// The cells are levels, spelled exactly, so that `007` is not `7`.
     Text,
 }

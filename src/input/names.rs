@@ -1,4 +1,4 @@
-//! Column names, and how a typed name finds its column.
+//! Finds a column by the name that the user typed.
 
 use foldhash::{HashMap, HashMapExt};
 use unicode_normalization::UnicodeNormalization;
@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::diagnostics::{listed, nearest, quoted};
 use crate::error::{Error, Result};
 
-/// Text without its case, its outer spaces and its choice of Unicode form.
+/// Returns the text without its case, its outer spaces and its choice of Unicode form.
 pub fn folded(text: &str) -> String {
     let text = text.trim();
     // Going through upper case brings ß to ss, and both sigmas to one.
@@ -21,11 +21,18 @@ pub fn folded(text: &str) -> String {
     }
 }
 
+/// A row of the header below the names holds units, descriptions or other names.
+#[derive(Clone)]
+pub struct HeaderRow {
+    pub line: usize,
+    pub cells: Vec<String>,
+}
+
 pub struct Names {
     names: Vec<String>,
     by_folded: HashMap<String, Vec<usize>>,
-    /// The line and the cells of each further row of the header, where a name may be looked for in vain.
-    pub(super) other_rows: Vec<(usize, Vec<String>)>,
+    /// An unknown name is looked for in these rows too, so that the error can say where it stands.
+    pub(super) further_rows: Vec<HeaderRow>,
 }
 
 impl Names {
@@ -37,7 +44,7 @@ impl Names {
         Self {
             names,
             by_folded,
-            other_rows: Vec::new(),
+            further_rows: Vec::new(),
         }
     }
 
@@ -49,7 +56,7 @@ impl Names {
         !name.trim().is_empty() && self.by_folded.contains_key(&folded(name))
     }
 
-    /// The column of exactly this name, or else of this name but for case and outer spaces.
+    /// Finds the column of exactly this name, or else of this name but for case and outer spaces.
     pub fn find(&self, name: &str) -> Result<usize> {
         let similar = self
             .by_folded
@@ -67,10 +74,10 @@ impl Names {
         } {
             &[column] => Ok(column),
             several => {
-                let places = listed(several.iter().map(|column| (column + 1).to_string()));
+                let positions = listed(several.iter().map(|column| (column + 1).to_string()));
                 Err(Error::data(
                     format!(
-                        "the name {} is repeated in the header, as columns {places}",
+                        "the name {} is repeated in the header, as columns {positions}",
                         quoted(name)
                     ),
                     "give each column its own name",
@@ -80,11 +87,9 @@ impl Names {
     }
 
     fn unknown(&self, name: &str) -> Error {
-        let has_name = |(_, cells): &(usize, Vec<String>)| {
-            cells.iter().any(|cell| folded(cell) == folded(name))
-        };
-        if let Some(row) = self.other_rows.iter().position(has_name) {
-            let line = self.other_rows[row].0;
+        let has_name = |row: &HeaderRow| row.cells.iter().any(|cell| folded(cell) == folded(name));
+        if let Some(row) = self.further_rows.iter().position(has_name) {
+            let line = self.further_rows[row].line;
             return Error::data(
                 format!(
                     "there is no column {}, but line {line} of the header has that name",
@@ -93,7 +98,7 @@ impl Names {
                 format!(
                     "pass --skip-rows {} --header-rows {} to take the names from there",
                     line - 1,
-                    self.other_rows.len() - row
+                    self.further_rows.len() - row
                 ),
             );
         }

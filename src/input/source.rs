@@ -1,29 +1,34 @@
-//! A file whose table has been found, but not yet read.
+//! A file whose table has been found, but not yet read. This is the only place that tells the formats apart.
 
-use std::borrow::Cow;
 use std::path::Path;
-use std::sync::Arc;
 
-use super::footer::Footer;
-use super::layout::Layout;
+use super::body::{Body, Mode};
+use super::columnar::ColumnarTable;
+use super::csv::{CsvTable, Dialect, Text};
+use super::file::{self, FileFormat};
+use super::guess::Guess;
 use super::names::Names;
-use super::scan::{Field, Scanner};
-use super::text::{self, Text};
-use super::{DecimalMark, Dialect, ReadOptions, Reading};
+use super::parquet::ParquetFile;
+use super::{DecimalMark, ReadOptions, Reading, workbook};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::rows::Shared;
 
 pub struct Source {
     pub names: Names,
     pub(super) options: ReadOptions,
-    pub(super) layout: Layout,
-    pub(super) footer: Footer,
-    text: Text,
+    pub(super) table: Table,
+}
+
+pub(super) enum Table {
+    /// The table is a CSV file, or a sheet that has been written out as one.
+    Csv(Box<CsvTable>),
+    Columnar(ColumnarTable),
 }
 
 impl Source {
-    /// Opens a file, or standard input for `None`.
+    /// Opens a file in the format that its extension names, or standard input for `None`.
     pub fn open(
         path: Option<&Path>,
         options: &ReadOptions,
@@ -32,49 +37,86 @@ impl Source {
         let name = path.map_or("standard input".into(), |path| {
             quoted(&path.to_string_lossy())
         });
-        let size = path
-            .and_then(|path| path.metadata().ok())
-            .map_or(0, |found| found.len());
-        limits::require_memory(
-            size as f64 / 8.0,
-            &format!("reading {name}"),
-            "use a sample of its rows",
-        )?;
-        let bytes =
-            text::load(path).map_err(|source| Error::io(format!("read {name}"), &source))?;
-        Self::from_bytes(bytes, options, diagnostics)
+        let format = FileFormat::of(path);
+        // One run may read files of several formats, so an option that does not suit this one is no error.
+        if options.sheet.is_some() && format != FileFormat::Workbook {
+            diagnostics.note(format!(
+                "--sheet does not apply to {name}, which is not a workbook"
+            ));
+        }
+        match (format, path) {
+            (FileFormat::Parquet, Some(path)) => {
+                if options.no_header || options.skip_rows.or(options.header_rows).is_some() {
+                    diagnostics.note(format!(
+                        "--skip-rows, --header-rows and --no-header do not apply to {name}, which stores its names apart"
+                    ));
+                }
+                let file = ParquetFile::open(path, &name)?;
+                let names = file.names();
+                Ok(Self {
+                    table: Table::Columnar(ColumnarTable::new(file, names.len())),
+                    names: Names::new(names),
+                    options: options.clone(),
+                })
+            }
+            (FileFormat::Workbook, _) => {
+                workbook::read(&load(path, &name)?, &name, options, diagnostics).map(Self::from_csv)
+            }
+            _ => Self::from_bytes(load(path, &name)?, options, diagnostics),
+        }
     }
 
+    /// Finds the table in the bytes of a CSV file.
     pub fn from_bytes(
         bytes: Vec<u8>,
         options: &ReadOptions,
         diagnostics: &mut Diagnostics,
     ) -> Result<Self> {
         let text = Text::decode(bytes, options.encoding)?;
-        let layout = Layout::find(&text, options, diagnostics)?;
-        let footer = Footer::find(&text, &layout, diagnostics);
-        let mut names = Names::new(layout.names.clone());
-        names.other_rows = layout.further_names.clone();
-        Ok(Self {
+        CsvTable::find(text, options.clone(), diagnostics).map(Self::from_csv)
+    }
+
+    /// Makes a table of numbers that are already in memory. NaN is a missing cell, and the rows are numbered from 1.
+    ///
+    /// # Panics
+    ///
+    /// There must be one column for each name, and all columns must be equally long.
+    pub fn from_columns(names: Vec<String>, columns: Vec<Shared<f64>>) -> Self {
+        assert_eq!(names.len(), columns.len());
+        assert!(
+            columns
+                .iter()
+                .all(|column| column.len() == columns[0].len())
+        );
+        Self {
+            table: Table::Columnar(ColumnarTable::new(columns, names.len())),
+            names: Names::new(names),
+            options: ReadOptions::default(),
+        }
+    }
+
+    fn from_csv(table: CsvTable) -> Self {
+        let mut names = Names::new(table.layout.names.clone());
+        names.further_rows = table.layout.further_rows.clone();
+        Self {
             names,
-            options: options.clone(),
-            layout,
-            footer,
-            text,
-        })
+            options: table.options.clone(),
+            table: Table::Csv(Box::new(table)),
+        }
     }
 
-    /// Whether the column's first cell is a date.
+    /// Tells whether the column's first cell is a date.
     pub fn starts_with_date(&self, column: usize) -> bool {
-        self.layout.guesses[column].dates
+        !(self.stores_numbers(column) && self.options.date_format.is_none())
+            && self.guess(column).dates
     }
 
-    /// Whether the column's first cells could label units or occasions, as free text and measurements could not.
+    /// Tells whether the column's first cells could label units or occasions, as free text and measurements could not.
     pub fn may_hold_labels(&self, column: usize) -> bool {
-        self.layout.guesses[column].labels
+        self.guess(column).labels
     }
 
-    /// How a column of times is read: with a date format, even digits alone are dates.
+    /// Tells how a column of times is read. With a date format, even digits alone are dates.
     pub fn time_reading(&self) -> Reading {
         if self.options.date_format.is_some() {
             Reading::Text
@@ -83,77 +125,81 @@ impl Source {
         }
     }
 
-    /// A scanner at the first row, whose text ends with the last.
-    pub(super) fn scanner(&self) -> Scanner<'_> {
-        let (position, line) = self.layout.body;
-        Scanner {
-            text: &self.text[..self.footer.start],
-            position,
-            line,
-            delimiter: self.layout.delimiter,
+    pub(super) fn csv(&self) -> Option<&CsvTable> {
+        match &self.table {
+            Table::Csv(table) => Some(table),
+            Table::Columnar(_) => None,
         }
     }
-}
 
-/// A file's rows as they were typed, for passing on unchanged.
-pub struct RawRows {
-    source: Arc<Source>,
-    starts: Vec<usize>,
-    /// How many were skipped above the last row.
-    pub blank_rows: usize,
-}
-
-impl RawRows {
-    pub(super) fn index(source: Arc<Source>) -> Result<Self> {
-        let mut scanner = source.scanner();
-        let (mut starts, mut skipped, mut blank_rows) = (Vec::new(), 0, 0);
-        while !scanner.at_end() {
-            if scanner.skip_blank_record() {
-                skipped += 1;
-            } else {
-                blank_rows = skipped;
-                starts.push(scanner.position);
-                let start = scanner.clone();
-                if memchr::memchr(b'"', scanner.skip_line()).is_some() {
-                    scanner = start;
-                    scanner.record()?;
-                }
-            }
+    fn guess(&self, column: usize) -> Guess {
+        match &self.table {
+            Table::Csv(table) => table.layout.guesses[column],
+            Table::Columnar(table) => table.guess(column, &self.options),
         }
-        Ok(Self {
-            source,
-            starts,
-            blank_rows,
+    }
+
+    /// Tells whether the file stores the column as numbers, which have no decimal mark, rather than as text.
+    pub(super) fn stores_numbers(&self, column: usize) -> bool {
+        matches!(&self.table, Table::Columnar(table) if table.store.stores_numbers(column))
+    }
+
+    /// Tells whether the column's first cells are dates, and the user has given a format for dates.
+    pub(super) fn is_in_date_format(&self, column: usize) -> bool {
+        self.options.date_format.is_some() && self.guess(column).dates
+    }
+
+    /// Returns the decimal mark of the file as a whole, if the user or the first rows settle it.
+    pub(super) fn decimal_mark(&self) -> Option<DecimalMark> {
+        self.csv().and_then(|table| table.layout.decimal)
+    }
+
+    /// Returns the marks with which the file's rows are written out again.
+    pub(super) fn dialect(&self) -> Dialect {
+        self.csv().map_or(Dialect::STANDARD, |table| Dialect {
+            delimiter: table.layout.delimiter,
+            decimal: table.layout.decimal.unwrap_or(DecimalMark::Point),
         })
     }
 
-    pub fn names(&self) -> &[String] {
-        self.source.names.all()
+    /// Picks the mode in which to try a column first.
+    pub(super) fn mode(&self, column: usize, reading: Reading) -> Mode {
+        if reading == Reading::Text || self.is_in_date_format(column) {
+            return Mode::Text;
+        }
+        if self.stores_numbers(column) {
+            return Mode::Numbers(None);
+        }
+        let guess = self.guess(column);
+        if !guess.numeric {
+            return Mode::Text;
+        }
+        let usual = (self.dialect().delimiter != b';').then_some(DecimalMark::Point);
+        let proven = guess.decimal.or(self.decimal_mark());
+        Mode::Numbers(self.options.decimal.or(proven).or(usual))
     }
 
-    pub fn dialect(&self) -> Dialect {
-        let layout = &self.source.layout;
-        Dialect {
-            delimiter: layout.delimiter,
-            decimal: layout.decimal.unwrap_or(DecimalMark::Point),
+    /// Reads the wanted columns in one pass. No column may be wanted twice.
+    pub(super) fn read(&self, wanted: &[(usize, Mode)]) -> Result<Body> {
+        match &self.table {
+            Table::Csv(table) => table.read(wanted),
+            Table::Columnar(table) => table.read(wanted),
         }
     }
 
-    /// One cell for each name, of the file's row `row`, counted from 0.
-    pub fn cells(&self, row: usize) -> impl Iterator<Item = Cow<'_, str>> {
-        let mut scanner = Scanner {
-            position: self.starts[row],
-            ..self.source.scanner()
-        };
-        let mut more = true;
-        self.names().iter().map(move |_| {
-            let field;
-            (field, more) = if more {
-                scanner.field().expect("indexing scanned every quoted row")
-            } else {
-                (Field::EMPTY, false)
-            };
-            field.raw()
-        })
+    pub(super) fn refuse_second_table(&self) -> Result<()> {
+        self.csv().map_or(Ok(()), CsvTable::refuse_second_table)
     }
+}
+
+fn load(path: Option<&Path>, quoted_name: &str) -> Result<Vec<u8>> {
+    let bytes = path
+        .and_then(|path| path.metadata().ok())
+        .map_or(0, |metadata| metadata.len());
+    limits::require_memory(
+        bytes as f64 / size_of::<f64>() as f64,
+        &format!("reading {quoted_name}"),
+        "use a sample of its rows",
+    )?;
+    file::load(path).map_err(|source| Error::io(format!("read {quoted_name}"), &source))
 }

@@ -12,7 +12,7 @@ use crate::limits;
 
 #[derive(Args, Serialize)]
 pub struct Common {
-    /// The CSV file; - or none reads standard input
+    /// The CSV, Parquet or workbook file; - or none reads CSV from standard input
     #[arg(help_heading = None::<&str>)]
     pub file: Option<String>,
     #[command(flatten)]
@@ -52,6 +52,10 @@ pub struct InputOptions {
     /// Shuffle rows although they look dependent
     #[arg(long)]
     pub independent: bool,
+    /// The sheet of a workbook [default: its only one]
+    #[arg(long, value_name = "NAME")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sheet: Option<String>,
     /// The mark between cells [default: from the file]
     #[arg(short, long, value_name = "CHAR", value_parser = values::delimiter)]
     delimiter: Option<char>,
@@ -90,6 +94,7 @@ impl InputOptions {
             missing_tokens: self.na.clone(),
             kept_tokens: self.not_na.clone(),
             date_format: self.date_format.clone(),
+            sheet: self.sheet.clone(),
         }
     }
 }

@@ -1,12 +1,13 @@
-//! The marks that a file puts between its cells and inside its numbers.
+//! Finds the marks that a file puts between its cells and inside its numbers.
 
-use super::ReadOptions;
-use super::cell::DecimalMark;
-use super::sample::{Record, commonest_width, is_number, numeric_columns, sample};
+use super::sample::{Record, commonest_width, is_number, numeric_columns, sample, typical_rows};
 use super::scan::Scanner;
+use crate::input::{DecimalMark, ReadOptions, date};
 
-/// In order of preference: a file that splits evenly at both `;` and `,` has decimal commas.
+/// The delimiters stand in order of preference, because a file that splits evenly at both `;` and `,` has decimal commas.
 const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
+/// A delimiter is considered only if it occurs within this many bytes.
+const INSPECTED_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Dialect {
@@ -38,14 +39,14 @@ pub fn declared_delimiter(scanner: &mut Scanner) -> Option<u8> {
         })
 }
 
-/// Whether a byte can separate fields without being mistaken for part of one.
+/// Tells whether a byte can separate fields without being mistaken for part of one.
 pub fn can_delimit(byte: u8) -> bool {
     byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"\"\n\r.+-".contains(&byte)
 }
 
 pub fn likeliest_delimiter(scanner: &Scanner, options: &ReadOptions) -> u8 {
     let head =
-        &scanner.text[scanner.position..scanner.text.len().min(scanner.position + (1 << 20))];
+        &scanner.text[scanner.position..scanner.text.len().min(scanner.position + INSPECTED_BYTES)];
     let decimal_commas = options.decimal == Some(DecimalMark::Comma);
     let fit = |delimiter: u8| {
         memchr::memchr(delimiter, head)?;
@@ -67,9 +68,9 @@ pub fn likeliest_delimiter(scanner: &Scanner, options: &ReadOptions) -> u8 {
         let table = records
             .iter()
             .position(|record| record.cells.len() > 1 && !record.is_comment())?;
-        let (width, even) = commonest_width(&records[table..]);
-        let split = rows().filter(|record| record.cells.len() > 1).count();
-        (width > 1).then(|| (even + split) as f64 / rows().count() as f64)
+        let (width, even_rows) = commonest_width(&records[table..]);
+        let split_rows = rows().filter(|record| record.cells.len() > 1).count();
+        (width > 1).then(|| (even_rows + split_rows) as f64 / rows().count() as f64)
     };
     let fits = DELIMITERS
         .into_iter()
@@ -80,13 +81,13 @@ pub fn likeliest_delimiter(scanner: &Scanner, options: &ReadOptions) -> u8 {
     )
 }
 
-/// Whether records that were cut at spaces form a table with a column of numbers. One column of values such as `5 kg`
+/// Tells whether records that were cut at spaces form a table with a column of numbers. One column of values such as `5 kg`
 /// or `1 234` does not, and nor does a file whose cells keep another delimiter.
 fn is_aligned(records: &[Record], text: &[u8]) -> bool {
-    let last = &records[records.len().saturating_sub(20)..];
+    let rows = typical_rows(records);
     let is_one_value = |record: &Record| {
-        let line = String::from_utf8_lossy(&text[record.start.0..record.end.0]);
-        is_number(line.trim()) || super::date::is_date(line.trim(), None)
+        let line = String::from_utf8_lossy(&text[record.start.position..record.end.position]);
+        is_number(line.trim()) || date::is_date(line.trim(), None)
     };
     let keeps_delimiter = |cell: &str| {
         cell.contains(['\t', ';', '|', ',']) && !is_number(cell) || cell.ends_with(',')
@@ -98,6 +99,6 @@ fn is_aligned(records: &[Record], text: &[u8]) -> bool {
                 .iter()
                 .any(|field| !field.quoted && keeps_delimiter(&field.text()))
     };
-    2 * last.iter().filter(|record| is_cut_wrongly(record)).count() < last.len()
+    2 * rows.iter().filter(|record| is_cut_wrongly(record)).count() < rows.len()
         && !numeric_columns(records).is_empty()
 }

@@ -1,9 +1,17 @@
-//! Faults in the shape of a file that would otherwise pass as data: a second table, and rows inside a quoted cell.
+//! Finds faults in the shape of a file that would otherwise pass as data: a second table, and rows inside a quoted cell.
 
-use super::names::folded;
+use super::CsvTable;
 use super::sample::{Record, is_number};
-use super::source::Source;
 use crate::error::{Error, Result};
+use crate::input::guess::Guess;
+use crate::input::names::folded;
+
+/// This many rows under a line of names are a table, even if each has only one number.
+const ROWS_OF_ANY_TABLE: usize = 8;
+/// This many rows under a line of names are a table if each has several numbers.
+const ROWS_OF_NUMERIC_TABLE: usize = 3;
+/// A quoted cell without numbers must span more lines than this to be taken for rows.
+const MOST_LINES_OF_TEXT: usize = 3;
 
 fn second_table(line: usize) -> Error {
     Error::data(
@@ -29,8 +37,10 @@ pub fn refuse_table_above(above: &[Record], header: &Record) -> Result<()> {
                 && !row.is_comment()
         };
         let rows: Vec<&Record> = above[index + 1..].iter().take_while(is_row).collect();
-        if rows.len() >= 8 || rows.len() >= 3 && rows.iter().all(|row| row.values() > 1) {
-            return Err(second_table(header.start.1));
+        if rows.len() >= ROWS_OF_ANY_TABLE
+            || rows.len() >= ROWS_OF_NUMERIC_TABLE && rows.iter().all(|row| row.values() > 1)
+        {
+            return Err(second_table(header.start.line));
         }
     }
     Ok(())
@@ -38,16 +48,19 @@ pub fn refuse_table_above(above: &[Record], header: &Record) -> Result<()> {
 
 /// Refuses if a table among these records is followed by another header.
 pub fn refuse_later_header(records: &[Record]) -> Result<()> {
-    let mut headers = (1..records.len())
-        .filter(|&index| records[index].values() == 0 && records[index].filled() > 1);
-    headers.try_for_each(|index| refuse_table_above(&records[..index], &records[index]))
+    for (index, record) in records.iter().enumerate().skip(1) {
+        if record.values() == 0 && record.filled() > 1 {
+            refuse_table_above(&records[..index], record)?;
+        }
+    }
+    Ok(())
 }
 
-impl Source {
-    /// Refuses if the header comes again among the rows, or a title or a gap is followed by another header. It scans
+impl CsvTable {
+    /// Refuses if the header comes again among the rows, or a title or a blank line is followed by another header. It scans
     /// every row, so it is called only where something is already amiss.
-    pub(super) fn refuse_second_table(&self) -> Result<()> {
-        let names = self.names.all();
+    pub fn refuse_second_table(&self) -> Result<()> {
+        let names = &self.layout.names;
         let mut scanner = self.scanner();
         let (mut previous, mut current) = (None::<Record>, Record::next(&mut scanner));
         while let Some(record) = current {
@@ -77,7 +90,7 @@ impl Source {
                 || (names.len() > 1 || self.layout.guesses[0].numeric) && repeats_names()
             {
                 return Err(second_table(
-                    title.map_or(record.start.1, |title| title.start.1),
+                    title.map_or(record.start.line, |title| title.start.line),
                 ));
             }
             (previous, current) = (Some(record), next);
@@ -85,7 +98,7 @@ impl Source {
         Ok(())
     }
 
-    /// Whether a quoted cell of this column is really several rows, between two stray quotes.
+    /// Tells whether a quoted cell of this column is really several rows, between two stray quotes.
     pub(super) fn swallows_rows(&self, cell: &[u8], column: usize) -> bool {
         let (text, guesses) = (String::from_utf8_lossy(cell), &self.layout.guesses);
         let lines: Vec<&str> = text
@@ -99,7 +112,7 @@ impl Source {
                 .split(char::from(self.layout.delimiter))
                 .map(str::trim)
                 .collect();
-            let fits = |(cell, guess): (&&str, &super::layout::Guess)| {
+            let fits = |(cell, guess): (&&str, &Guess)| {
                 numbers += usize::from(guess.numeric && is_number(cell));
                 !guess.numeric || is_number(cell) || self.options.is_missing(cell)
             };
@@ -110,6 +123,6 @@ impl Source {
         guesses.len() > 1
             && lines.len() > 1
             && lines.iter().enumerate().all(&mut is_row)
-            && (numbers > 0 || lines.len() > 3)
+            && (numbers > 0 || lines.len() > MOST_LINES_OF_TEXT)
     }
 }

@@ -1,11 +1,12 @@
 //! Cuts text into records and fields, counting the file's own lines.
 //!
 //! The `csv` crate accepts an unclosed quote and hides blank lines, and copies every field before a number can be
-//! parsed from it. This scanner does neither.
+//! parsed from it. This scanner does none of these.
 
 use std::borrow::Cow;
 
 use crate::error::Error;
+use crate::input::cell::trimmed;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Field<'a> {
@@ -19,7 +20,7 @@ impl<'a> Field<'a> {
         quoted: false,
     };
 
-    /// The cell as it was typed, without its quotes.
+    /// Returns the cell as it was typed, without its quotes.
     pub fn raw(self) -> Cow<'a, str> {
         let text = String::from_utf8_lossy(self.bytes);
         if self.quoted && text.contains("\"\"") {
@@ -29,22 +30,22 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// The cell without outer spaces.
+    /// Returns the cell without outer spaces.
     pub fn text(self) -> Cow<'a, str> {
         match self.raw() {
-            Cow::Borrowed(text) => text.trim_matches(is_padding).into(),
-            Cow::Owned(text) => text.trim_matches(is_padding).to_owned().into(),
+            Cow::Borrowed(text) => trimmed(text).into(),
+            Cow::Owned(text) => trimmed(&text).to_owned().into(),
         }
     }
 
-    /// The bytes between the quotes, without outer ASCII spaces.
+    /// Returns the bytes between the quotes, without outer ASCII spaces.
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
         self.bytes.trim_ascii()
     }
 }
 
-/// A quote opened on this line and never properly closed.
+/// A quote was opened on this line and never properly closed.
 #[derive(Debug, Clone, Copy)]
 pub struct UnclosedQuote(pub usize);
 
@@ -57,6 +58,13 @@ impl From<UnclosedQuote> for Error {
     }
 }
 
+/// A location in the text is a byte position and the number of its line.
+#[derive(Debug, Clone, Copy)]
+pub struct Location {
+    pub position: usize,
+    pub line: usize,
+}
+
 #[derive(Debug, Clone)]
 pub struct Scanner<'a> {
     pub text: &'a [u8],
@@ -66,11 +74,22 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    pub fn location(&self) -> Location {
+        Location {
+            position: self.position,
+            line: self.line,
+        }
+    }
+
+    pub fn move_to(&mut self, location: Location) {
+        (self.position, self.line) = (location.position, location.line);
+    }
+
     pub fn at_end(&self) -> bool {
         self.position >= self.text.len()
     }
 
-    /// The byte at `position`. The text ends as a line does.
+    /// Returns the byte at `position`. The text ends as a line does.
     #[inline(always)]
     pub fn byte(&self, position: usize) -> u8 {
         self.text.get(position).copied().unwrap_or(b'\n')
@@ -81,7 +100,7 @@ impl<'a> Scanner<'a> {
         byte == self.delimiter || byte == b'\n' || byte == b'\r'
     }
 
-    /// Steps over the delimiter or line end at `end`. True if the record goes on.
+    /// Steps over the delimiter or line end at `end`, and tells whether the record goes on.
     #[inline(always)]
     pub fn finish_field(&mut self, end: usize) -> bool {
         let byte = self.byte(end);
@@ -104,7 +123,7 @@ impl<'a> Scanner<'a> {
         !self.ends_field(self.byte(next)) || self.finish_field(next)
     }
 
-    /// The next field, and whether its record goes on.
+    /// Returns the next field, and whether its record goes on.
     #[inline]
     pub fn field(&mut self) -> Result<(Field<'a>, bool), UnclosedQuote> {
         let first = self.after_spaces(self.position);
@@ -140,7 +159,7 @@ impl<'a> Scanner<'a> {
         position
     }
 
-    /// The field whose content begins at `start`, and where it ends. None if the quotes are only part of
+    /// Returns the field whose content begins at `start`, and where it ends, or `None` if the quotes are only part of
     /// unquoted text, as in `"Big" Al`.
     fn quoted_field(&mut self, start: usize) -> Result<Option<(Field<'a>, usize)>, UnclosedQuote> {
         let mut close = start;
@@ -215,7 +234,7 @@ impl<'a> Scanner<'a> {
         false
     }
 
-    /// The rest of this line, whatever quotes it holds.
+    /// Returns the rest of this line, whatever quotes it holds.
     pub fn skip_line(&mut self) -> &'a [u8] {
         let rest = &self.text[self.position..];
         let length = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
@@ -224,14 +243,9 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// The number of line ends (LF, CR LF or a lone CR) in `bytes`.
+/// Returns the number of line ends (LF, CR LF or a lone CR) in `bytes`.
 pub fn count_lines(bytes: &[u8]) -> usize {
     let lone_returns =
         memchr::memchr_iter(b'\r', bytes).filter(|&at| bytes.get(at + 1) != Some(&b'\n'));
     memchr::memchr_iter(b'\n', bytes).count() + lone_returns.count()
-}
-
-/// Fixed-width exports pad with zero bytes.
-fn is_padding(c: char) -> bool {
-    c.is_whitespace() || c == '\0'
 }

@@ -1,25 +1,33 @@
-//! The first records of a file, from which its layout is worked out.
+//! Samples the first records of a file, from which its layout is worked out.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::cell::{Spelling, is_missing};
-use super::date::is_date;
-use super::scan::{Field, Scanner};
+use super::scan::{Field, Location, Scanner};
+use crate::input::cell::{Spelling, is_missing};
+use crate::input::date::is_date;
+use crate::input::guess::SAMPLE_ROWS;
 
-const SAMPLE_RECORDS: usize = 200;
+/// The sample ends after this many bytes, once it has [`FEWEST_ROWS`].
 const SAMPLE_BYTES: usize = 1 << 16;
+const FEWEST_ROWS: usize = 4;
+/// After this many records, comments count towards the size of the sample too.
+const MOST_COMMENTS: usize = 10_000;
+/// This many records at the end of the sample are taken to be rows, since titles stand at its start.
+const TYPICAL_ROWS: usize = 20;
+/// This many columns of numbers are enough to tell a row from a header.
+const MOST_NUMERIC_COLUMNS: usize = 50;
 
 pub struct Record<'a> {
     pub fields: Vec<Field<'a>>,
     pub cells: Vec<Cow<'a, str>>,
-    pub start: (usize, usize),
-    pub end: (usize, usize),
+    pub start: Location,
+    pub end: Location,
     pub after_blank: bool,
 }
 
 impl<'a> Record<'a> {
-    /// The next record that is not blank. A line that cannot be scanned, such as a title with one quote, is one cell.
+    /// Returns the next record that is not blank. A line that cannot be scanned, such as a title with one quote, is one cell.
     pub fn next(scanner: &mut Scanner<'a>) -> Option<Self> {
         let mut after_blank = false;
         while !scanner.at_end() && scanner.skip_blank_record() {
@@ -28,14 +36,14 @@ impl<'a> Record<'a> {
         if scanner.at_end() {
             return None;
         }
-        let start = (scanner.position, scanner.line);
+        let start = scanner.location();
         let (fields, cells) = match scanner.record() {
             Ok(fields) => (
                 fields.clone(),
                 fields.into_iter().map(Field::text).collect(),
             ),
             Err(_) => {
-                (scanner.position, scanner.line) = start;
+                scanner.move_to(start);
                 (
                     vec![Field::EMPTY],
                     vec![String::from_utf8_lossy(scanner.skip_line())],
@@ -46,12 +54,12 @@ impl<'a> Record<'a> {
             fields,
             cells,
             start,
-            end: (scanner.position, scanner.line),
+            end: scanner.location(),
             after_blank,
         })
     }
 
-    /// How many of its cells are numbers or dates.
+    /// Counts the cells that are numbers or dates.
     pub fn values(&self) -> usize {
         self.cells
             .iter()
@@ -72,24 +80,24 @@ impl<'a> Record<'a> {
     }
 }
 
-/// The first records that are not blank.
+/// Returns the first records that are not blank.
 pub fn sample(mut scanner: Scanner<'_>) -> Vec<Record<'_>> {
     let mut records = Vec::new();
     let (mut rows, mut bytes) = (0, 0);
-    while rows < SAMPLE_RECORDS
-        && (bytes < SAMPLE_BYTES || rows < 4)
+    while rows < SAMPLE_ROWS
+        && (bytes < SAMPLE_BYTES || rows < FEWEST_ROWS)
         && let Some(record) = Record::next(&mut scanner)
     {
-        if !record.is_comment() || records.len() > 10_000 {
+        if !record.is_comment() || records.len() > MOST_COMMENTS {
             rows += 1;
-            bytes += scanner.position - record.start.0;
+            bytes += scanner.position - record.start.position;
         }
         records.push(record);
     }
     records
 }
 
-/// The commonest number of fields, and how many records have it.
+/// Returns the commonest number of fields, and how many records have it.
 pub fn commonest_width(records: &[Record]) -> (usize, usize) {
     let mut widths = BTreeMap::new();
     for record in records.iter().filter(|record| !record.is_comment()) {
@@ -105,9 +113,14 @@ pub fn is_number(cell: &str) -> bool {
     fast_float2::parse::<f64, _>(cell).is_ok_and(f64::is_finite) || Spelling::of(cell).is_some()
 }
 
-/// Up to 50 columns in which most of `rows` have a number.
+/// Returns the last records of a sample, which are the least likely to be titles.
+pub fn typical_rows<'r, 'a>(records: &'r [Record<'a>]) -> &'r [Record<'a>] {
+    &records[records.len().saturating_sub(TYPICAL_ROWS)..]
+}
+
+/// Returns the first columns in which most of the typical rows have a number.
 pub fn numeric_columns(rows: &[Record]) -> Vec<usize> {
-    let rows = &rows[rows.len().saturating_sub(20)..];
+    let rows = typical_rows(rows);
     let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
     (0..width)
         .filter(|&column| {
@@ -117,6 +130,6 @@ pub fn numeric_columns(rows: &[Record]) -> Vec<usize> {
                 .count()
                 >= rows.len()
         })
-        .take(50)
+        .take(MOST_NUMERIC_COLUMNS)
         .collect()
 }
