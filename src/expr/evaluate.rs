@@ -1,4 +1,4 @@
-//! The per-row value of an expression, a whole column at a time.
+//! Computes the per-row value of an expression, a whole column at a time.
 
 use super::syntax::{Expr, Function, Operator};
 use crate::diagnostics::{Warning, listed, nearest, quoted};
@@ -6,13 +6,13 @@ use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Names, Reading, folded};
 use crate::rows::Shared;
 
-/// Where an expression finds its names. A missing value is NaN.
+/// An expression finds the values of its names here. A missing value is NaN.
 pub trait Columns {
     fn height(&self) -> usize;
 
     fn numbers(&mut self, name: &str) -> Result<Shared<f64>>;
 
-    /// Each row's value of `name operator 'text'`.
+    /// Returns each row's value of `name operator 'text'`.
     fn compare(&mut self, name: &str, _: Operator, text: &str) -> Result<Shared<f64>> {
         Err(Error::usage(
             format!(
@@ -24,7 +24,7 @@ pub trait Columns {
         ))
     }
 
-    /// The value of a call that is not a per-row function.
+    /// Returns the value of a call that is not a per-row function.
     fn call(&mut self, name: &str, _: &[Expr]) -> Result<Shared<f64>> {
         let functions = Function::NAMED.map(|(name, _)| name);
         let remedy = nearest(name, functions).map_or_else(
@@ -84,6 +84,7 @@ pub fn evaluate(expr: &Expr, columns: &mut dyn Columns) -> Result<Shared<f64>> {
     })
 }
 
+/// Returns the comparison that means the same with its operands swapped.
 fn mirrored(operator: Operator) -> Operator {
     match operator {
         Operator::Less => Operator::Greater,
@@ -148,7 +149,7 @@ impl Columns for Frame {
     }
 }
 
-/// Columns of numbers that were drawn rather than read.
+/// These columns of numbers were drawn rather than read.
 pub struct NamedColumns<'a> {
     pub names: &'a Names,
     pub values: Vec<Shared<f64>>,

@@ -1,4 +1,4 @@
-//! The expression language of `-y`, `-x`, `--where`, `--stat`, `--truth` and `--draw`.
+//! Parses and evaluates the expression language of `-y`, `-x`, `--where`, `--stat`, `--truth` and `--draw`.
 
 mod evaluate;
 mod parse;

@@ -1,4 +1,4 @@
-//! A precedence-climbing parser, with limits that keep every later walk of the tree off the end of the stack.
+//! Parses an expression by precedence climbing. Its limits keep every later walk of the tree off the end of the stack.
 
 use super::syntax::{Expr, Function, Operator};
 use crate::diagnostics::quoted;
@@ -25,7 +25,7 @@ pub fn parse(text: &str, names: &Names) -> Result<Expr> {
     }
 }
 
-/// Like [`parse`], but a whole text that is a column's name is that column, whatever it contains.
+/// Parses as [`parse`] does, except that a whole text that is a column's name is that column, whatever it contains.
 pub fn parse_item(text: &str, names: &Names) -> Result<Expr> {
     if names.contains(text) {
         return Ok(Expr::Name(text.trim().into()));
@@ -68,7 +68,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> Error {
-        let found = match self.rest.trim() {
+        let location = match self.rest.trim() {
             "" => "at its end".into(),
             rest => format!("at {}", quoted(rest)),
         };
@@ -78,11 +78,15 @@ impl<'a> Parser<'a> {
             BACKTICKS
         };
         Error::usage(
-            format!("cannot read {}: expected {what} {found}", quoted(self.text)),
+            format!(
+                "cannot read {}: expected {what} {location}",
+                quoted(self.text)
+            ),
             remedy,
         )
     }
 
+    /// Consumes `token` if it comes next, and tells whether it did.
     fn eat(&mut self, token: &str) -> bool {
         let is_word = token.starts_with(is_name_part);
         let after = self
@@ -94,8 +98,8 @@ impl<'a> Parser<'a> {
         after.is_some()
     }
 
-    /// An expression whose operators all bind at least as tightly as `least`.
-    fn expression(&mut self, least: u8) -> Result<Expr> {
+    /// Parses an expression whose operators all bind at least as tightly as `min_precedence`.
+    fn expression(&mut self, min_precedence: u8) -> Result<Expr> {
         self.depth += 1;
         if self.depth > limits::NESTING {
             return Err(Error::usage(
@@ -108,30 +112,10 @@ impl<'a> Parser<'a> {
             ));
         }
         let mut left = self.operand()?;
-        let mut compared = false;
-        loop {
-            let before = self.rest;
-            let found = Operator::SPELLED
-                .into_iter()
-                .find(|(symbol, _)| self.eat(symbol));
-            let Some((_, operator)) = found.filter(|(_, operator)| operator.precedence() >= least)
-            else {
-                self.rest = before;
-                break;
-            };
-            self.operators += 1;
-            if self.operators > limits::OPERATORS {
-                return Err(Error::usage(
-                    format!(
-                        "{} has more than the limit of {} operators",
-                        quoted(self.text),
-                        limits::OPERATORS
-                    ),
-                    "simplify it, or join features with commas",
-                ));
-            }
-            let compares = operator.precedence() == Operator::COMPARISON_PRECEDENCE;
-            if std::mem::replace(&mut compared, compares) && compares {
+        let mut follows_comparison = false;
+        while let Some(operator) = self.operator(min_precedence)? {
+            let is_comparison = operator.precedence() == Operator::COMPARISON_PRECEDENCE;
+            if std::mem::replace(&mut follows_comparison, is_comparison) && is_comparison {
                 return Err(Error::usage(
                     format!("{} chains two comparisons", quoted(self.text)),
                     "join them with 'and', as in 1 < x and x < 2",
@@ -146,6 +130,32 @@ impl<'a> Parser<'a> {
         }
         self.depth -= 1;
         Ok(left)
+    }
+
+    /// Consumes the next operator, if it binds at least as tightly as `min_precedence`.
+    fn operator(&mut self, min_precedence: u8) -> Result<Option<Operator>> {
+        let before = self.rest;
+        let next = Operator::SPELLED
+            .into_iter()
+            .find(|(symbol, _)| self.eat(symbol));
+        let Some((_, operator)) =
+            next.filter(|(_, operator)| operator.precedence() >= min_precedence)
+        else {
+            self.rest = before;
+            return Ok(None);
+        };
+        self.operators += 1;
+        if self.operators > limits::OPERATORS {
+            return Err(Error::usage(
+                format!(
+                    "{} has more than the limit of {} operators",
+                    quoted(self.text),
+                    limits::OPERATORS
+                ),
+                "simplify it, or join features with commas",
+            ));
+        }
+        Ok(Some(operator))
     }
 
     fn operand(&mut self) -> Result<Expr> {
@@ -186,6 +196,11 @@ impl<'a> Parser<'a> {
                 });
             }
         }
+        self.number_or_word()
+    }
+
+    /// Parses a number, a name, or a call that begins with a name.
+    fn number_or_word(&mut self) -> Result<Expr> {
         self.rest = self.rest.trim_start();
         if self
             .rest
@@ -241,5 +256,72 @@ impl<'a> Parser<'a> {
                 format!("write it as {name}(x)"),
             )),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(columns: &[&str]) -> Names {
+        Names::new(columns.iter().map(|&name| name.into()).collect())
+    }
+
+    fn value(text: &str) -> f64 {
+        parse(text, &names(&[])).unwrap().constant().unwrap()
+    }
+
+    #[track_caller]
+    fn assert_refused(text: &str, words: &str) {
+        let error = parse(text, &names(&[])).unwrap_err().to_string();
+        assert!(error.contains(words), "{error}");
+    }
+
+    #[test]
+    fn operators_bind_as_in_mathematics() {
+        assert_eq!(value("1 + 2 * 3"), 7.0);
+        assert_eq!(value("8 - 4 - 2"), 2.0);
+        assert_eq!(value("-2^2"), -4.0);
+        assert_eq!(value("2^3^2"), 512.0);
+        assert_eq!(value("2**-1"), 0.5);
+    }
+
+    #[test]
+    fn comparisons_bind_before_not_and_or() {
+        assert_eq!(value("not 1 > 2"), 1.0);
+        assert_eq!(value("1 or 1 and 0"), 1.0);
+        assert_eq!(value("1 < 2 and 2 <= 1"), 0.0);
+    }
+
+    #[test]
+    fn a_name_may_begin_like_a_keyword_or_a_number() {
+        let expr = parse("notes + order + 2nd + `a b`", &names(&[])).unwrap();
+        assert_eq!(expr.names(), ["notes", "order", "2nd", "a b"]);
+    }
+
+    #[test]
+    fn a_column_hides_the_constant_and_the_operators_in_its_name() {
+        assert_eq!(value("pi"), std::f64::consts::PI);
+        let columns = names(&["pi", "a-b"]);
+        assert_eq!(parse("pi", &columns).unwrap(), Expr::Name("pi".into()));
+        assert_eq!(
+            parse_item("a-b", &columns).unwrap(),
+            Expr::Name("a-b".into())
+        );
+    }
+
+    #[test]
+    fn a_fault_is_named() {
+        assert_refused("1 < x < 2", "chains two comparisons");
+        assert_refused("(x", "expected ')' at its end");
+        assert_refused("log(x, 2)", "takes one argument, not 2");
+        assert_refused(&"(".repeat(limits::NESTING + 1), "nested deeper");
+    }
+
+    #[test]
+    fn a_comparison_is_not_a_named_item() {
+        assert_eq!(split_name("ratio=a/b"), Some(("ratio", "a/b")));
+        assert_eq!(split_name("a==b"), None);
+        assert_eq!(split_name("a<=b"), None);
     }
 }

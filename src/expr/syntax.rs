@@ -1,4 +1,4 @@
-//! The tree of an expression, and the meaning of its operators and per-row functions.
+//! Defines the tree of an expression, and the meaning of its operators and per-row functions.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ pub enum Expr {
     Name(String),
     Unary(Function, Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
-    /// Any other call. What it means depends on the option: `mean`, `poly`, `normal`.
+    /// This is any other call, such as `mean`, `poly` or `normal`. Its meaning depends on the option that holds it.
     Call(String, Vec<Expr>),
 }
 
@@ -65,13 +65,13 @@ pub enum Operator {
     Subtract,
     Multiply,
     Divide,
-    /// A formula's `a:b`.
+    /// This is the interaction `a:b` of a formula.
     Interact,
     Power,
 }
 
 impl Operator {
-    /// Spellings, with the usual one first and none ahead of a longer one that it begins.
+    /// An operator's usual spelling comes first, and no spelling stands ahead of a longer one that it begins.
     pub const SPELLED: [(&str, Self); 20] = [
         ("or", Self::Or),
         ("||", Self::Or),
@@ -151,12 +151,16 @@ impl Expr {
                 left.walk(visit);
                 right.walk(visit);
             }
-            Self::Call(_, arguments) => arguments.iter().for_each(|argument| argument.walk(visit)),
+            Self::Call(_, arguments) => {
+                for argument in arguments {
+                    argument.walk(visit);
+                }
+            }
             Self::Number(_) | Self::Text(_) | Self::Name(_) => {}
         }
     }
 
-    /// The names that it uses, each once.
+    /// Returns the names that the expression uses, each once.
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
         self.walk(&mut |expr| match expr {
@@ -166,7 +170,7 @@ impl Expr {
         names
     }
 
-    /// Its value, if it is made of numbers alone.
+    /// Returns the value of an expression that is made of numbers alone.
     pub fn constant(&self) -> Option<f64> {
         match self {
             Self::Number(value) => Some(*value),
@@ -178,14 +182,15 @@ impl Expr {
         }
     }
 
-    fn write(&self, out: &mut fmt::Formatter, least: u8) -> fmt::Result {
+    /// Writes the expression, in parentheses if it binds less tightly than `min_precedence`.
+    fn write(&self, out: &mut fmt::Formatter, min_precedence: u8) -> fmt::Result {
         let precedence = match self {
             Self::Binary(operator, ..) => operator.precedence(),
             Self::Unary(Function::Not, _) => Operator::NOT_PRECEDENCE,
             Self::Unary(Function::Negate, _) => Operator::SIGN_PRECEDENCE,
             _ => u8::MAX,
         };
-        if precedence < least {
+        if precedence < min_precedence {
             return write!(out, "({self})");
         }
         match self {
@@ -196,13 +201,11 @@ impl Expr {
             Self::Unary(function, inner) => {
                 match Function::NAMED.iter().find(|(_, named)| named == function) {
                     Some((name, _)) => write!(out, "{name}({inner})"),
-                    None => out
-                        .write_str(if *function == Function::Not {
-                            "not "
-                        } else {
-                            "-"
-                        })
-                        .and_then(|()| inner.write(out, precedence)),
+                    None => {
+                        let is_not = *function == Function::Not;
+                        out.write_str(if is_not { "not " } else { "-" })?;
+                        inner.write(out, precedence)
+                    }
                 }
             }
             Self::Binary(operator, left, right) => {
@@ -210,25 +213,18 @@ impl Expr {
                     .iter()
                     .find(|(_, spelled)| spelled == operator)
                     .map_or("", |(symbol, _)| symbol);
-                let gap = if precedence < Operator::NOT_PRECEDENCE {
+                let space = if precedence < Operator::NOT_PRECEDENCE {
                     " "
                 } else {
                     ""
                 };
                 left.write(out, precedence + u8::from(*operator == Operator::Power))?;
-                write!(out, "{gap}{symbol}{gap}")?;
+                write!(out, "{space}{symbol}{space}")?;
                 right.write(out, precedence + 1)
             }
             Self::Call(name, arguments) => {
-                write!(
-                    out,
-                    "{name}({})",
-                    arguments
-                        .iter()
-                        .map(Self::to_string)
-                        .collect::<Vec<_>>()
-                        .join(",")
-                )
+                let arguments: Vec<String> = arguments.iter().map(Self::to_string).collect();
+                write!(out, "{name}({})", arguments.join(","))
             }
         }
     }

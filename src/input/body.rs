@@ -1,4 +1,4 @@
-//! The form in which every format hands over its columns, before they are given a type.
+//! Every format hands over its columns in this form, before they are given a type.
 
 use super::cell::DecimalMark;
 use crate::error::{Error, Result};

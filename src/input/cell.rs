@@ -1,4 +1,4 @@
-//! What one cell can mean: nothing, a truth value, or a number in any of its spellings.
+//! Tells what one cell can mean: nothing, a truth value, or a number in any of its spellings.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ const MISSING: [&str; 11] = [
     "", "NA", "N/A", "NaN", "-NaN", "null", "?", ".", "<NA>", "NaT", "\\N",
 ];
 
-/// Excel's and LibreOffice's error values: the English ones, then those of other languages that lack a final ! or ?.
+/// These error values of Excel and LibreOffice, in several languages, lack the usual final `!` or `?`.
 const SPREADSHEET_ERRORS: [&str; 9] = [
     "#N/A",
     "#NA",
@@ -38,9 +38,9 @@ pub fn trimmed(cell: &str) -> &str {
 pub fn is_missing(cell: &str, further: &[String]) -> bool {
     let is = |token: &str| cell.eq_ignore_ascii_case(token);
     let spreadsheet_error = cell.strip_prefix('#').is_some_and(|name| {
-        let shouts =
+        let is_capitals_with_mark =
             name.len() > 2 && name.ends_with(['!', '?']) && !name.contains(char::is_lowercase);
-        shouts || SPREADSHEET_ERRORS.into_iter().any(is)
+        is_capitals_with_mark || SPREADSHEET_ERRORS.into_iter().any(is)
     });
     let calc_error = cell
         .strip_prefix("Err:")
@@ -51,7 +51,7 @@ pub fn is_missing(cell: &str, further: &[String]) -> bool {
         || further.iter().any(|token| is(token))
 }
 
-/// Whether a cell that is no number was meant as one, as `<0.5`, `1O` and `about 5.1` were, unlike `Week 1`.
+/// Tells whether a cell that is not a number was meant as one, as `<0.5`, `1O` and `about 5.1` were, unlike `Week 1`.
 pub fn is_botched_number(cell: &str) -> bool {
     let is_numeric = |word: &str| {
         word.trim_start_matches(['<', '>', '~', '-'])
@@ -75,17 +75,21 @@ pub fn truth_value(cell: &str) -> Option<bool> {
     }
 }
 
-/// A cell that is a number under at least one decimal mark.
+/// A spelling holds the values of a cell that is a number under at least one decimal mark.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Spelling<'a> {
     with_point: Option<f64>,
     with_comma: Option<f64>,
-    /// A currency, `%` or a unit of measure; or empty.
+    /// The unit is a currency, `%` or a unit of measure, or else empty.
     pub unit: &'a str,
-    /// Whether it ends in K, M or B, for thousands, millions or billions.
+    /// This is true if the cell ends in K, M or B, for thousands, millions or billions.
     pub is_abbreviated: bool,
 }
 
+/// Spaces and apostrophes may separate thousands under either decimal mark.
+const GROUP_SEPARATORS: &str = " '’\u{a0}\u{202f}\u{2009}";
+/// A number with a decimal comma and more bytes than this takes the slow path.
+const LONGEST_PLAIN_NUMBER: usize = 32;
 const CURRENCY_SIGNS: &str = "$€£¥₹₽₩₪₺₫₴₦₱฿¢￥";
 const CURRENCY_NAMES: [&str; 24] = [
     "US$", "R$", "A$", "C$", "NZ$", "HK$", "USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD",
@@ -148,7 +152,7 @@ impl<'a> Spelling<'a> {
         }
     }
 
-    /// The decimal mark that this cell proves, if it reads under only one.
+    /// Returns the decimal mark that this cell proves, if it reads under only one.
     pub fn evidence(self) -> Option<DecimalMark> {
         match (self.with_point, self.with_comma) {
             (Some(_), None) => Some(DecimalMark::Point),
@@ -157,7 +161,7 @@ impl<'a> Spelling<'a> {
         }
     }
 
-    /// Whether the two marks give two different numbers, as for `1,234`.
+    /// Tells whether the two marks give two different numbers, as for `1,234`.
     pub fn is_ambiguous(self) -> bool {
         self.evidence().is_none() && self.with_point != self.with_comma
     }
@@ -167,6 +171,7 @@ impl<'a> Spelling<'a> {
     }
 }
 
+/// Splits text into its unit, which may be empty, and the rest.
 fn split_unit(text: &str) -> (&str, &str) {
     let is_digit = |c: char| c.is_ascii_digit();
     if text.starts_with(is_digit) && text.ends_with(is_digit) {
@@ -187,7 +192,7 @@ fn split_unit(text: &str) -> (&str, &str) {
     before.or_else(after).unwrap_or(("", text))
 }
 
-/// A full-width, Arabic, Persian, Devanagari, Bengali or Thai digit or mark as its ASCII twin.
+/// Turns a full-width, Arabic, Persian, Devanagari, Bengali or Thai digit or mark into its ASCII twin.
 fn in_ascii(c: char) -> char {
     let digit = ['０', '٠', '۰', '०', '০', '๐']
         .into_iter()
@@ -199,7 +204,7 @@ fn in_ascii(c: char) -> char {
     }
 }
 
-/// `power` is the exponent of ten that a suffix stood for.
+/// Parses a number without a sign or a unit. `power` is the exponent of ten that a suffix stood for.
 fn unsigned(text: &str, mark: DecimalMark, power: Option<&str>) -> Option<f64> {
     let text: &str = &if text.is_ascii() {
         Cow::Borrowed(text)
@@ -223,33 +228,16 @@ fn unsigned(text: &str, mark: DecimalMark, power: Option<&str>) -> Option<f64> {
         .unwrap_or((text, power.unwrap_or("0")));
     let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
     let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let mut plain = String::with_capacity(text.len() + 4);
-    match whole.chars().find(|c| !c.is_ascii_digit()) {
-        None => plain.push_str(whole),
+    let mut plain = match whole.chars().find(|c| !c.is_ascii_digit()) {
+        None => whole.to_owned(),
         Some(separator)
-            if (separator == other || " '’\u{a0}\u{202f}\u{2009}".contains(separator))
+            if (separator == other || GROUP_SEPARATORS.contains(separator))
                 && mantissa.len() == text.len() =>
         {
-            let groups: Vec<&str> = whole.split(separator).collect();
-            let (first, middle, last) = (
-                groups[0],
-                &groups[1..groups.len() - 1],
-                groups[groups.len() - 1],
-            );
-            // India groups in twos above the thousands: 12,34,567.
-            let regular = |size: usize| {
-                (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size)
-            };
-            if first.starts_with('0')
-                || last.len() != 3
-                || !(regular(3) || separator == ',' && regular(2))
-            {
-                return None;
-            }
-            plain.extend(groups);
+            ungrouped(whole, separator)?
         }
         Some(_) => return None,
-    }
+    };
     if !digits(&plain) || !digits(fraction) || plain.len() + fraction.len() == 0 {
         return None;
     }
@@ -257,7 +245,21 @@ fn unsigned(text: &str, mark: DecimalMark, power: Option<&str>) -> Option<f64> {
     fast_float2::parse(plain).ok()
 }
 
-/// A finite number with no sign of a locale but, at most, the given decimal mark.
+/// Removes the separators of thousands, if they stand where such separators do.
+fn ungrouped(whole: &str, separator: char) -> Option<String> {
+    let groups: Vec<&str> = whole.split(separator).collect();
+    let [first, middle @ .., last] = &groups[..] else {
+        return None;
+    };
+    let has_groups_of = |size: usize| {
+        (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size)
+    };
+    // India groups in twos above the thousands, as in 12,34,567.
+    let is_regular = has_groups_of(3) || separator == ',' && has_groups_of(2);
+    (is_regular && last.len() == 3 && !first.starts_with('0')).then(|| groups.concat())
+}
+
+/// Parses a finite number that shows nothing of a locale but, at most, the given decimal mark. This is the fast path.
 #[inline]
 pub fn plain_number(bytes: &[u8], mark: Option<DecimalMark>) -> Option<f64> {
     let value: f64 = match mark {
@@ -265,14 +267,77 @@ pub fn plain_number(bytes: &[u8], mark: Option<DecimalMark>) -> Option<f64> {
         _ if bytes.contains(&b'.') => return None,
         None => fast_float2::parse(bytes).ok()?,
         Some(DecimalMark::Comma) => {
-            let mut buffer = [0; 32];
+            let mut buffer = [0; LONGEST_PLAIN_NUMBER];
             let respelled = buffer.get_mut(..bytes.len())?;
-            respelled
-                .iter_mut()
-                .zip(bytes)
-                .for_each(|(out, &byte)| *out = if byte == b',' { b'.' } else { byte });
+            for (out, &byte) in respelled.iter_mut().zip(bytes) {
+                *out = if byte == b',' { b'.' } else { byte };
+            }
             fast_float2::parse(respelled).ok()?
         }
     };
     value.is_finite().then_some(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::DecimalMark::{Comma, Point};
+    use super::*;
+
+    fn values(cell: &str) -> Option<(Option<f64>, Option<f64>)> {
+        Spelling::of(cell).map(|spelling| (spelling.value(Point), spelling.value(Comma)))
+    }
+
+    #[test]
+    fn a_cell_reads_under_the_marks_that_fit_it() {
+        assert_eq!(values("1,234"), Some((Some(1234.0), Some(1.234))));
+        assert_eq!(values("1.234,5"), Some((None, Some(1234.5))));
+        assert_eq!(values("0,123"), Some((None, Some(0.123))));
+        assert_eq!(values("12,34,567"), Some((Some(1_234_567.0), None)));
+    }
+
+    #[test]
+    fn signs_units_and_magnitudes_are_taken_off() {
+        let parts =
+            |cell| Spelling::of(cell).map(|spelling| (spelling.value(Point), spelling.unit));
+        assert_eq!(parts("($35.50)"), Some((Some(-35.5), "$")));
+        assert_eq!(parts("12-"), Some((Some(-12.0), "")));
+        assert_eq!(parts("5 kg"), Some((Some(5.0), "kg")));
+        assert_eq!(parts("€1.3M"), Some((Some(1_300_000.0), "€")));
+    }
+
+    #[test]
+    fn malformed_numbers_have_no_spelling() {
+        for cell in ["", "-", "-$-2", "1,23,4", "1.2.3", "1 23", "kg", "1e"] {
+            assert_eq!(values(cell), None, "{cell}");
+        }
+    }
+
+    #[test]
+    fn the_fast_path_takes_only_its_own_mark() {
+        assert_eq!(plain_number(b"2,5", Some(Comma)), Some(2.5));
+        assert_eq!(plain_number(b"2.5", Some(Comma)), None);
+        assert_eq!(plain_number(b"2.5", None), None);
+        assert_eq!(plain_number(b"inf", Some(Point)), None);
+    }
+
+    #[test]
+    fn spreadsheet_errors_are_missing_and_hashtags_are_not() {
+        for cell in ["", "na", "#DIV/0!", "#WERT!", "#NV", "Err:502"] {
+            assert!(is_missing(cell, &[]), "{cell}");
+        }
+        for cell in ["#1", "#wow!", "none", "0"] {
+            assert!(!is_missing(cell, &[]), "{cell}");
+        }
+        assert!(is_missing("None", &["none".into()]));
+    }
+
+    #[test]
+    fn a_botched_number_is_told_from_a_label() {
+        assert!(
+            ["<0.5", "1O", "about 5.1"]
+                .into_iter()
+                .all(is_botched_number)
+        );
+        assert!(!["Week 1", "weight"].into_iter().any(is_botched_number));
+    }
 }

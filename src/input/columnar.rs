@@ -1,4 +1,4 @@
-//! Tables that store each column by itself and with a type, as Parquet files and drawn points do.
+//! Reads tables that store each column by itself and with a type, as Parquet files and drawn points do.
 //!
 //! Stored numbers are passed on as they are. All other cells are spelled out, and so meet the same rules as in CSV.
 
@@ -32,7 +32,7 @@ pub trait ColumnStore: Send + Sync {
     fn spelled(&self, column: usize, rows: usize) -> Result<SpelledCells>;
 }
 
-/// The cells of one column as text, kept end to end in one string.
+/// The cells of one column are kept as text, end to end in one string.
 #[derive(Default)]
 pub struct SpelledCells {
     text: String,
@@ -127,7 +127,7 @@ impl ColumnarTable {
     }
 }
 
-/// Columns of numbers that are already in memory.
+/// These columns of numbers are already in memory.
 impl ColumnStore for Vec<Shared<f64>> {
     fn height(&self) -> usize {
         self.first().map_or(0, |column| column.len())

@@ -92,7 +92,7 @@ fn signature(bytes: &[u8]) -> Option<Signature> {
     })
 }
 
-/// An open file that notices if it is changed while it is in use.
+/// An open file notices if it is changed while it is in use.
 pub struct OpenFile {
     file: File,
     /// A pipe has no version.

@@ -6,6 +6,39 @@ use crate::linalg::vector::{extremes, vectorised};
 const RANGES_AWAY: f64 = 3.0;
 /// Fewer other values than this say too little about their range.
 const FEWEST_OTHERS: usize = 5;
+/// This many values are tried before the whole column is.
+const FIRST_VALUES: usize = 64;
+
+/// The others are the values of a column that are neither missing nor suspected of being markers.
+struct Others {
+    count: usize,
+    low: f64,
+    high: f64,
+}
+
+impl Others {
+    fn among(values: &[f64], suspects: &[f64]) -> Self {
+        let is_other = |value: &f64| !value.is_nan() && !suspects.contains(value);
+        let others: Vec<f64> = values.iter().copied().filter(is_other).collect();
+        let (low, high) = extremes(&others);
+        Self {
+            count: others.len(),
+            low,
+            high,
+        }
+    }
+
+    fn have_a_range(&self) -> bool {
+        self.count >= FEWEST_OTHERS && self.low < self.high
+    }
+
+    fn are_far_from(&self, suspects: &[f64]) -> bool {
+        let least_distance = RANGES_AWAY * (self.high - self.low);
+        suspects
+            .iter()
+            .all(|suspect| (self.low - suspect).max(suspect - self.high) > least_distance)
+    }
+}
 
 fn could_mark(value: f64) -> bool {
     value < 0.0
@@ -16,26 +49,12 @@ fn could_mark(value: f64) -> bool {
                 .all(|byte| byte == b'9' || byte == b'.')
 }
 
-/// A repeated value that is negative or all nines, and lies far from all the others.
+/// Finds a repeated value that is negative or all nines, and lies far from all the others.
 pub fn find(values: &[f64]) -> Option<f64> {
     let (least, greatest) = vectorised(
         #[inline(always)]
         || extremes(values),
     );
-    let far_from_others = |values: &[f64], suspects: &[f64]| {
-        let others: Vec<f64> = values
-            .iter()
-            .copied()
-            .filter(|value| !value.is_nan() && !suspects.contains(value))
-            .collect();
-        let (low, high) = extremes(&others);
-        let is_far =
-            |&suspect: &f64| (low - suspect).max(suspect - high) > RANGES_AWAY * (high - low);
-        (
-            suspects.iter().all(is_far),
-            others.len() >= FEWEST_OTHERS && low < high,
-        )
-    };
     let is_repeated = |suspect: &f64| {
         values
             .iter()
@@ -47,9 +66,9 @@ pub fn find(values: &[f64]) -> Option<f64> {
     let is_marker = |suspects: &&[f64]| {
         suspects.iter().all(|&suspect| could_mark(suspect))
             // The first few values rule out nearly every column, without a pass over the rest.
-            && far_from_others(&values[..values.len().min(64)], suspects).0
+            && Others::among(&values[..values.len().min(FIRST_VALUES)], suspects).are_far_from(suspects)
             && suspects.iter().all(is_repeated)
-            && far_from_others(values, suspects) == (true, true)
+            && { let others = Others::among(values, suspects); others.have_a_range() && others.are_far_from(suspects) }
     };
     [&[least][..], &[greatest], &[least, greatest]]
         .into_iter()

@@ -42,7 +42,7 @@ pub struct ParquetFile {
     fields: Vec<Field>,
 }
 
-/// Fetches ranges of bytes, and names the file in its errors.
+/// The reader fetches ranges of bytes, and names the file in its errors.
 struct Reader {
     file: OpenFile,
     quoted_name: String,

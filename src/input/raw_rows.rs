@@ -1,4 +1,4 @@
-//! A file's rows as they were typed, for passing on unchanged.
+//! Gives a file's rows as they were typed, for passing on unchanged.
 
 use std::borrow::Cow;
 use std::sync::Arc;

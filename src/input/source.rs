@@ -1,4 +1,4 @@
-//! A file whose table has been found, but not yet read. This is the only place that tells the formats apart.
+//! A source is a file whose table has been found, but not yet read. It opens each format, and hides the differences.
 
 use std::path::Path;
 

@@ -7,6 +7,7 @@ mod dependence;
 mod destinations;
 mod docs;
 mod errors;
+mod formats;
 mod input;
 mod intervals;
 mod misreads;

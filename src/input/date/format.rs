@@ -1,4 +1,4 @@
-//! The formats of dates, in the notation of strftime. jiff does the parsing.
+//! Lists the formats of dates, in the notation of strftime. jiff does the parsing.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 
 use super::spelling;
 
-/// In these, `-` stands for any one separator that is used throughout.
+/// In these patterns, `-` stands for any one separator that is used throughout.
 const SEPARATED: [&str; 17] = [
     "%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%Y-%m", "%m-%Y", "%d-%b-%Y",
     "%d-%b-%y", "%b-%d-%Y", "%b-%d-%y", "%Y-%b-%d", "%Y-%b", "%b-%Y", "%b-%y", "%d-%b", "%b-%d",
@@ -28,20 +28,22 @@ const OTHERS: [&str; 12] = [
     "%b_%d_%H:%M:%S_%Y",
     "",
 ];
-/// What may follow a date in its cell: one of these, and then one of the zones.
+/// A date may be followed in its cell by one of these clocks, and then by one of the zones.
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f_%p", "%I:%M_%p"];
 const ZONES: [&str; 3] = ["", "%:::z", "%z"];
 /// A date without a year is put in this one, which has a 29 February.
 const LEAP_YEAR: i16 = 1972;
+const FIRST_FOUR_DIGIT_YEAR: i16 = 1000;
+const SECONDS_PER_DAY: f64 = 86_400.0;
 
 pub struct Format {
     pub pattern: String,
-    /// Whether it counts only for a column that no earlier format fits.
+    /// This is true if the format counts only for a column that no earlier format fits.
     pub is_last_resort: bool,
     is_users: bool,
 }
 
-/// The formats that are tried unaided. They apply to normalised cells.
+/// These formats are tried unaided. They apply to normalised cells.
 pub static KNOWN: LazyLock<Vec<Format>> = LazyLock::new(|| {
     let format = |pattern: String, is_last_resort: bool| Format {
         pattern,
@@ -77,7 +79,7 @@ impl Format {
             .any(|field| self.pattern.contains(field))
     }
 
-    /// The fields of a cell, if all of it matches.
+    /// Returns the fields of a cell, if all of it matches.
     pub fn parse(&self, cell: &str) -> Option<BrokenDownTime> {
         let time = if self.is_users {
             let translated =
@@ -91,7 +93,7 @@ impl Format {
         // jiff takes fewer digits than a field has, so that %Y would read 97 as the year 97.
         let has_all_digits = match year_of(&time) {
             Some(year) if self.has_short_year() => cell.contains(&format!("{:02}", year % 100)),
-            year => year.is_none_or(|year| year >= 1000),
+            year => year.is_none_or(|year| year >= FIRST_FOUR_DIGIT_YEAR),
         };
         let is_cut_short = || {
             time.to_string(&self.pattern)
@@ -151,10 +153,10 @@ pub fn move_into_century(time: &mut BrokenDownTime, first: i16) {
     );
 }
 
-/// A month stands for its first day, and so does a week. None if there is no such date.
+/// Returns `None` if there is no such date. A month stands for its first day, and so does a week.
 pub fn days_since_1970(mut time: BrokenDownTime) -> Option<f64> {
     if let Some(instant) = time.timestamp() {
-        return Some(instant.as_duration().as_secs_f64() / 86_400.0);
+        return Some(instant.as_duration().as_secs_f64() / SECONDS_PER_DAY);
     }
     let has_week = time
         .iso_week()
@@ -202,5 +204,5 @@ pub fn days_since_1970(mut time: BrokenDownTime) -> Option<f64> {
         .duration_since(Date::constant(1970, 1, 1))
         .as_hours()
         / 24;
-    Some(whole_days as f64 + (seconds - f64::from(offset)) / 86_400.0)
+    Some(whole_days as f64 + (seconds - f64::from(offset)) / SECONDS_PER_DAY)
 }

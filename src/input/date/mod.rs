@@ -1,4 +1,4 @@
-//! Dates and times, as days since 1970. One format serves a whole column, and its cells must settle which.
+//! Reads dates and times as days since 1970. One format serves a whole column, and its cells must settle which.
 
 mod format;
 mod spelling;
@@ -12,44 +12,49 @@ use format::{Format, KNOWN};
 
 /// A span of two-digit years is put in the centuries that make it end by this year.
 const LATEST_YEAR: i16 = 2049;
+const DAYS_PER_MONTH: f64 = 30.44;
+/// Normalising a cell costs about this many operations.
+const NORMALISING_COST: usize = 100;
+/// Each thread parses cells in blocks of this many.
+const BLOCK_CELLS: usize = 4096;
 
-/// Which of a column's distinct cells cannot be read as a number or a date, and why.
+/// A fault tells which of a column's distinct cells cannot be read as a number or a date, and why.
 pub struct CellFault {
     pub cell: usize,
     pub problem: String,
     pub remedy: &'static str,
 }
 
-/// One way to read all of a column's cells.
+/// This is one way to read all of a column's cells.
 pub struct Dates {
     pub days: Vec<f64>,
-    /// The first and the last year, if the cells give them in two digits.
+    /// These are the first and the last year, if the cells give them in two digits.
     pub short_years: Option<(i16, i16)>,
-    /// Whether the cells have a day and a month, but no year.
+    /// This is true if the cells have a day and a month, but no year.
     pub lacks_year: bool,
     is_month_and_year: bool,
 }
 
-/// Whether all of a cell matches the user's format, or a known one.
+/// Tells whether all of a cell matches the user's format, or a known one.
 pub fn is_date(cell: &str, users_format: Option<&str>) -> bool {
     users_format.is_some_and(|format| fits(cell, format))
         || spelling::normalised(cell)
             .is_some_and(|cell| KNOWN.iter().any(|format| format.parse(&cell).is_some()))
 }
 
-/// Whether all of a cell matches the user's format.
+/// Tells whether all of a cell matches the user's format.
 pub fn fits(cell: &str, users_format: &str) -> bool {
     Format::users(users_format).parse(cell).is_some()
 }
 
-/// A date that can be read only one way, such as `2024-12-31`.
+/// Returns the days since 1970 of a date that can be read only one way, such as `2024-12-31`.
 pub fn iso_days(text: &str) -> Option<f64> {
     settled(&[text.into()], None, false)
         .ok()
         .map(|dates| dates.days[0])
 }
 
-/// Every way to read all of `cells`: one if they settle it, more if they do not. The user's format is obeyed if it fits
+/// Returns every way to read all of `cells`: one if they settle it, more if they do not. The user's format is obeyed if it fits
 /// any of them.
 pub fn readings(cells: &[String], users_format: Option<&str>) -> Result<Vec<Dates>, CellFault> {
     const REMEDY: &str =
@@ -75,14 +80,14 @@ pub fn readings(cells: &[String], users_format: Option<&str>) -> Result<Vec<Date
         // The format is meant for another column, so this one must speak for itself.
         Err(cell) => known_readings(cells)
             .ok()
-            .filter(|found| found.len() == 1)
+            .filter(|readings| readings.len() == 1)
             .ok_or_else(|| mismatch(cell)),
     }
 }
 
-/// On failure, the first cell at which the longest-lasting format gave up.
+/// Tries every known format. If none fits all cells, the error is the cell at which the best one failed.
 fn known_readings(cells: &[String]) -> Result<Vec<Dates>, usize> {
-    let cells = parallel::map_if_costly(100 * cells.len(), cells.len(), |index| {
+    let cells = parallel::map_if_costly(NORMALISING_COST * cells.len(), cells.len(), |index| {
         spelling::normalised(&cells[index])
     });
     let (mut readings, mut furthest): (Vec<Dates>, _) = (Vec::new(), 0);
@@ -113,12 +118,12 @@ fn are_evenly_monthly(days: &[f64]) -> bool {
     let sorted = crate::rows::sorted(days);
     let steps: Vec<f64> = sorted
         .windows(2)
-        .map(|two| ((two[1] - two[0]) / 30.44).round())
+        .map(|two| ((two[1] - two[0]) / DAYS_PER_MONTH).round())
         .collect();
     steps.len() > 1 && steps.iter().all(|&step| step == steps[0] && step < 12.0)
 }
 
-/// The `count` cells in one format, or the first that does not match it.
+/// Reads `count` cells in one format. The error is the first cell that does not match it.
 fn read<'a>(
     format: &Format,
     count: usize,
@@ -140,8 +145,8 @@ fn read<'a>(
         }
         format::days_since_1970(time).ok_or(index)
     };
-    let blocks = parallel::map_blocks(count, 4096, |some| {
-        some.map(days).collect::<Result<Vec<f64>, usize>>()
+    let blocks = parallel::map_blocks(count, BLOCK_CELLS, |block| {
+        block.map(days).collect::<Result<Vec<f64>, usize>>()
     });
     let first = parse(0)?;
     Ok(Dates {
@@ -152,20 +157,20 @@ fn read<'a>(
     })
 }
 
-/// The first and the last of some two-digit years, in the centuries that keep them closest together.
+/// Returns the first and the last of some two-digit years, in the centuries that keep them closest together.
 fn shortest_span(mut years: Vec<i16>) -> (i16, i16) {
     years.sort_unstable();
     years.dedup();
-    let gap_after =
+    let unused_years_after =
         |index: usize| (years[(index + 1) % years.len()] - years[index] - 1).rem_euclid(100);
     let last = (0..years.len())
-        .max_by_key(|&index| gap_after(index))
+        .max_by_key(|&index| unused_years_after(index))
         .unwrap_or(0);
     let last_year = LATEST_YEAR - (LATEST_YEAR - years[last]) % 100;
-    (last_year - 99 + gap_after(last), last_year)
+    (last_year - 99 + unused_years_after(last), last_year)
 }
 
-/// The one reading of `cells`. With `order_only`, readings that put the cells in the same order count as one.
+/// Returns the one reading of `cells`. With `order_only`, readings that put the cells in the same order count as one.
 pub fn settled(
     cells: &[String],
     users_format: Option<&str>,
@@ -211,10 +216,10 @@ mod tests {
         let days = |&(year, month, day): &(i16, i8, i8)| {
             f64::from((date(year, month, day) - date(1970, 1, 1)).get_days())
         };
-        let found = settled(&cells, format, false)
+        let actual = settled(&cells, format, false)
             .map(|dates| dates.days)
             .map_err(|fault| fault.problem);
-        assert_eq!(found, Ok(expected.iter().map(days).collect()), "{cells:?}");
+        assert_eq!(actual, Ok(expected.iter().map(days).collect()), "{cells:?}");
     }
 
     #[test]

@@ -2,8 +2,8 @@
 
 use crate::input::names::folded;
 
-/// Each month's name and its usual short forms in English, German, French, Spanish, Italian, Portuguese and Dutch.
-/// The first is the one that jiff reads.
+/// Each line has a month's name and its usual short forms in English, German, French, Spanish, Italian, Portuguese and
+/// Dutch. The first is the one that jiff reads.
 const MONTHS: [&str; 12] = [
     "jan january januar jänner jän janvier janv enero ene gennaio gen janeiro januari",
     "feb february februar février févr fév fevrier fevr fev febrero febbraio fevereiro februari febr",
@@ -21,8 +21,9 @@ const MONTHS: [&str; 12] = [
 /// These words add nothing to a date.
 const FILLERS: &str = "monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri \
                        sat sun of de at utc gmt";
-/// These add nothing when they follow a digit directly.
+/// These suffixes add nothing when they follow a digit directly.
 const SUFFIXES: [&str; 6] = ["st", "nd", "rd", "th", "er", "z"];
+/// A cell of more bytes than this is not a date.
 const LONGEST_DATE: usize = 60;
 
 fn english_month(word: &str) -> Option<&'static str> {
@@ -45,15 +46,15 @@ fn runs(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// The cell with the names of months in English, and nothing else changed.
+/// Returns the cell with the names of months in English, and nothing else changed.
 pub fn with_english_months(cell: &str) -> String {
     runs(cell)
         .map(|run| english_month(&folded(run)).unwrap_or(run))
         .collect()
 }
 
-/// The cell in lower case, with English months, no fillers, and `_` for each gap. A quarter becomes its first month.
-/// None if it has a word that no date has.
+/// Returns the cell in lower case, with English months, no fillers, and `_` for each run of spaces. A quarter becomes its
+/// first month. Returns `None` if the cell has a word that no date has.
 pub fn normalised(cell: &str) -> Option<String> {
     if cell.len() > LONGEST_DATE
         || !cell.contains(|c: char| c.is_ascii_digit())
@@ -92,6 +93,11 @@ pub fn normalised(cell: &str) -> Option<String> {
         .map(|piece| piece.trim_end_matches('.'))
         .filter(|piece| !piece.is_empty());
     let text = pieces.collect::<Vec<_>>().join("_").replace(".-", "-");
+    with_quarter_as_month(text)
+}
+
+/// Turns `2024_q2` into `2024m4`, and leaves text without a quarter as it is.
+fn with_quarter_as_month(text: String) -> Option<String> {
     let Some((before, after)) = text.split_once('q') else {
         return Some(text);
     };
