@@ -11,12 +11,11 @@ use crate::analysis::population::Population;
 use crate::data::{KeyColumns, Problem, Request, Task};
 use crate::diagnostics::counted;
 use crate::error::{Error, Result};
-use crate::input::{ReadOptions, Source};
+use crate::input::Source;
 use crate::limits;
 use crate::present::biasvar::{finding, points, summary};
 use crate::present::{Report, TableKind, figures};
 use crate::random::{Purpose, derive_seed};
-use crate::report::write_csv;
 
 const DRAWN_POINTS: usize = 1000;
 
@@ -189,23 +188,9 @@ impl Biasvar {
                     Error::usage("--draw needs the size of the training sets", "pass -n")
                 })?;
                 population.require_room(rows.max(DRAWN_POINTS))?;
-                // As a file, the drawn points get the same default features and formulas as any other.
-                let mut text = Vec::new();
-                let points = crate::present::simulate::table_of(population.draw(
-                    DRAWN_POINTS,
-                    derive_seed(seed, Purpose::EvaluationPoints, 0),
-                )?);
-                write_csv(&mut text, &points)
-                    .map_err(|source| Error::io("keep the drawn points", &source))?;
-                Source::from_bytes(
-                    text,
-                    &ReadOptions {
-                        delimiter: Some(b','),
-                        skip_rows: Some(0),
-                        ..ReadOptions::default()
-                    },
-                    &mut job.diagnostics,
-                )?
+                let seed = derive_seed(seed, Purpose::EvaluationPoints, 0);
+                let points = population.draw(DRAWN_POINTS, seed)?;
+                Source::from_columns(points.names.all().to_vec(), points.values)
             }
         };
         let problem = Problem::prepare(

@@ -15,7 +15,7 @@ use super::Reading;
 use super::names::Names;
 use super::raw_rows::RawRows;
 use super::source::Source;
-use crate::diagnostics::{Diagnostics, Warning, counted, quoted};
+use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
 use crate::rows::{Factor, Rows, Shared};
 

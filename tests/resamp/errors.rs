@@ -74,7 +74,11 @@ fn usage_errors_exit_with_2() {
         ("simulate -n 5 --draw x=normel(0,1)", "normal()"),
         ("split auto.csv --parts a=0.5,b=0.4", "add up to 1"),
     ];
-    assert_refusals("usage-errors", 2, cases.map(|(line, word)| (line, "", word)));
+    assert_refusals(
+        "usage-errors",
+        2,
+        cases.map(|(line, word)| (line, "", word)),
+    );
 }
 
 #[test]

@@ -91,8 +91,14 @@ pub fn assert_snapshot(name: &str, text: &str) {
         std::fs::write(&path, text).unwrap();
     }
     let expected = std::fs::read_to_string(&path).unwrap();
-    let difference = text.lines().zip(expected.lines()).find(|(line, expected)| line != expected);
-    assert!(text == expected, "{name} has changed at {difference:?}; if that is meant, set UPDATE_SNAPSHOTS=1");
+    let difference = text
+        .lines()
+        .zip(expected.lines())
+        .find(|(line, expected)| line != expected);
+    assert!(
+        text == expected,
+        "{name} has changed at {difference:?}; if that is meant, set UPDATE_SNAPSHOTS=1"
+    );
 }
 
 /// The rows of one table.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::layout::Layout;
 use super::scan::{Field, Scanner, count_lines};
-use crate::diagnostics::{Diagnostics, quoted};
+use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::input::cell::Spelling;
 use crate::input::names::folded;
 
@@ -82,7 +82,9 @@ impl Footer {
             let is_level = || occurs_above(text, layout, start, column, label);
             let description = if TOTALS.contains(&words.as_str()) {
                 if is_level() {
-                    diagnostics.warn(format!("several rows are labelled {}, and all are read as data; if they are totals, leave them out with --where", quoted(label)));
+                    diagnostics.warn(Warning::RepeatedTotals {
+                        label: label.to_string(),
+                    });
                     break;
                 }
                 "a row of totals"

@@ -73,19 +73,40 @@ impl Expectation {
 }
 
 static CASES: LazyLock<Vec<Case>> = LazyLock::new(|| {
-    serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/reference/cases.json")).unwrap()).unwrap()
+    serde_json::from_slice(&std::fs::read(format!("{FIXTURES}/reference/cases.json")).unwrap())
+        .unwrap()
 });
 
 /// Runs the case with this name, in which `_` stands for `-`.
 fn check(topic: &str, name: &str) {
-    let case = CASES.iter().find(|case| case.topic == topic && case.name.replace('-', "_") == name).unwrap();
-    let tables: String = case.expect.iter().map(|expectation| format!(" --table {}", expectation.table)).collect();
+    let case = CASES
+        .iter()
+        .find(|case| case.topic == topic && case.name.replace('-', "_") == name)
+        .unwrap();
+    let tables: String = case
+        .expect
+        .iter()
+        .map(|expectation| format!(" --table {}", expectation.table))
+        .collect();
     let outcome = run(&format!("{} --format json{tables}", case.args), "");
-    let refusal = case.fails.as_ref().or(case.or_fails.as_ref()).filter(|_| matches!(outcome.code, Some(1 | 2)));
+    let refusal = case
+        .fails
+        .as_ref()
+        .or(case.or_fails.as_ref())
+        .filter(|_| matches!(outcome.code, Some(1 | 2)));
     let said = outcome.err.to_lowercase();
-    assert!(refusal.unwrap_or(&case.mentions).iter().all(|word| said.contains(&word.to_lowercase())), "{said}");
+    assert!(
+        refusal
+            .unwrap_or(&case.mentions)
+            .iter()
+            .all(|word| said.contains(&word.to_lowercase())),
+        "{said}"
+    );
     if refusal.is_none() {
-        assert!(outcome.code == Some(0) && case.fails.is_none(), "{outcome:?}");
+        assert!(
+            outcome.code == Some(0) && case.fails.is_none(),
+            "{outcome:?}"
+        );
         let report = serde_json::from_str(&outcome.out).unwrap();
         for expectation in &case.expect {
             expectation.check(&report, &case.name);
