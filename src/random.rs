@@ -17,6 +17,7 @@ pub enum Purpose {
     Jackknife = 7,
     Part = 8,
     Nested = 9,
+    Tree = 10,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, index: usize) -> Stream {

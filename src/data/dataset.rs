@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::request::Task;
 use crate::input::RawRows;
+use crate::linalg::vector::{dot, mean};
 use crate::parallel;
 use crate::rows::{Count, Factor, Rows, Shared, complement, expand};
 
@@ -165,6 +166,21 @@ impl Dataset {
             .flat_map(|origin| origin.to_le_bytes())
             .collect();
         xxhash_rust::xxh3::xxh3_64_with_seed(&origins, run_seed)
+    }
+
+    /// Returns the sum of the rows' weights, which without weights is their number.
+    pub fn total_weight(&self) -> f64 {
+        self.weights
+            .as_deref()
+            .map_or(self.height() as f64, |weights| weights.iter().sum())
+    }
+
+    /// Returns the weighted mean of a value for each row.
+    pub fn mean(&self, values: &[f64]) -> f64 {
+        match &self.weights {
+            Some(weights) => dot(weights, values) / self.total_weight(),
+            None => mean(values),
+        }
     }
 
     pub fn all_rows(&self) -> Rows<'static> {

@@ -30,6 +30,8 @@ pub struct Model {
     pub is_least_squares: bool,
     /// Whether it parts two classes by a plane in its columns, so that it has a VC dimension.
     pub has_linear_boundary: bool,
+    /// Whether its fits follow `Dataset::weights`. Otherwise it refuses `--weights`.
+    pub takes_weights: bool,
     /// Makes its fitters, with the hyperparameters of each of their candidates.
     pub tune: fn(&Tuning) -> Result<Vec<Tuned>>,
 }
@@ -47,6 +49,7 @@ impl Model {
         has_likelihood: false,
         is_least_squares: false,
         has_linear_boundary: false,
+        takes_weights: false,
         tune: |_| Ok(Vec::new()),
     };
 
@@ -102,7 +105,14 @@ pub enum OptionKind {
 /// The values that a hyperparameter can have.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Domain {
-    Whole { least: usize, most: usize },
+    Whole {
+        least: usize,
+        most: usize,
+    },
+    /// A whole number from 1, or the word `all`, which is kept as infinity.
+    CountOrAll,
+    /// A number above 0 and at most 1.
+    Fraction,
     Positive,
     NotNegative,
 }
@@ -124,7 +134,10 @@ impl ModelOption {
             Domain::Whole { least, .. } => {
                 (HyperparameterValue::Whole(value as usize), Some(least))
             }
-            Domain::Positive | Domain::NotNegative => (HyperparameterValue::Real(value), None),
+            Domain::CountOrAll => (HyperparameterValue::Whole(value as usize), Some(1)),
+            Domain::Fraction | Domain::Positive | Domain::NotNegative => {
+                (HyperparameterValue::Real(value), None)
+            }
         };
         Hyperparameter {
             name: self.name.into(),
@@ -201,6 +214,15 @@ impl Tuned {
             fitter: Arc::new(fitter),
             candidates: values.iter().map(|&value| vec![option.at(value)]).collect(),
         }
+    }
+
+    /// Adds a hyperparameter that all its candidates share.
+    #[must_use]
+    pub fn with(mut self, option: &ModelOption, value: f64) -> Self {
+        for settings in &mut self.candidates {
+            settings.push(option.at(value));
+        }
+        self
     }
 }
 

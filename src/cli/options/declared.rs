@@ -15,6 +15,8 @@ fn parse(text: &str, domain: Domain) -> Result<List<f64>, String> {
             .into_iter()
             .map(|value| value as f64)
             .collect()),
+        Domain::CountOrAll => values::counts_or_all(text),
+        Domain::Fraction => values::fractions(text),
         Domain::Positive => values::positives(text),
         Domain::NotNegative => values::not_negatives(text),
     }
@@ -60,6 +62,14 @@ impl FromArgMatches for DeclaredOptions {
     }
 }
 
+fn count_as_json(count: f64) -> serde_json::Value {
+    if count.is_finite() {
+        (count as u64).into()
+    } else {
+        "all".into()
+    }
+}
+
 impl Serialize for DeclaredOptions {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
@@ -71,11 +81,14 @@ impl Serialize for DeclaredOptions {
             match option.kind {
                 OptionKind::Flag => map.serialize_entry(&key, &true)?,
                 OptionKind::List {
-                    values: Domain::Whole { .. },
+                    values: Domain::Whole { .. } | Domain::CountOrAll,
                     ..
                 } => map.serialize_entry(
                     &key,
-                    &values.iter().map(|&value| value as u64).collect::<Vec<_>>(),
+                    &values
+                        .iter()
+                        .map(|&value| count_as_json(value))
+                        .collect::<Vec<_>>(),
                 )?,
                 OptionKind::List { .. } => map.serialize_entry(&key, values)?,
             }

@@ -144,6 +144,36 @@ pub fn positives(text: &str) -> Parsed<List<f64>> {
         .collect()
 }
 
+pub fn fractions(text: &str) -> Parsed<List<f64>> {
+    list(text)?
+        .into_iter()
+        .map(|value| {
+            checked(
+                value,
+                value > 0.0 && value <= 1.0,
+                "numbers above 0 and at most 1",
+            )
+        })
+        .collect()
+}
+
+/// Parses a list of counts that may hold the word `all`, which gives infinity.
+pub fn counts_or_all(text: &str) -> Parsed<List<f64>> {
+    let (words, counts): (Vec<&str>, Vec<&str>) =
+        text.split(',').partition(|item| item.trim() == "all");
+    let counts = if counts.is_empty() {
+        Vec::new()
+    } else {
+        wholes(1..=limits::FEATURES)(&counts.join(","))?
+    };
+    let all = words.first().map(|_| f64::INFINITY);
+    Ok(counts
+        .into_iter()
+        .map(|count| count as f64)
+        .chain(all)
+        .collect())
+}
+
 pub fn not_negatives(text: &str) -> Parsed<List<f64>> {
     list(text)?
         .into_iter()
