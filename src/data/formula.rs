@@ -13,8 +13,26 @@ use crate::rows::distinct;
 /// A column's name is recognised in a list if its commas cut it into at most this many pieces.
 const MOST_NAME_PIECES: usize = 20;
 
-/// A term is a product of variables, held as (variable index, power) pairs in ascending order of index.
-pub type Term = Vec<(usize, usize)>;
+/// A term is a product of variables, held as (variable index, transform) pairs in ascending order of index.
+pub type Term = Vec<(usize, Transform)>;
+
+/// The transform says how a variable enters a term.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Transform {
+    Power(usize),
+    Spline { df: usize },
+}
+
+impl Transform {
+    /// Writes the transformed variable as a user would.
+    pub fn name(self, variable: &str) -> String {
+        match self {
+            Self::Power(1) => variable.into(),
+            Self::Power(power) => format!("{variable}^{power}"),
+            Self::Spline { df } => format!("spline({variable}, {df})"),
+        }
+    }
+}
 
 /// The variables that one or more feature sets use.
 #[derive(Default)]
@@ -34,7 +52,7 @@ impl Formula {
             self.definitions.push(definition);
             self.definitions.len() - 1
         });
-        vec![(index, 1)]
+        vec![(index, Transform::Power(1))]
     }
 
     /// Parses the values of `-x` into distinct terms.
@@ -87,6 +105,9 @@ impl Formula {
                     "write it as poly(x, 3)",
                 )),
             },
+            Expr::Call(function, arguments) if function == "spline" => {
+                Ok(vec![self.spline(&arguments, names)?])
+            }
             Expr::Binary(Operator::Power, base, _)
                 if matches!(*base, Expr::Binary(Operator::Add, ..)) =>
             {
@@ -127,8 +148,45 @@ impl Formula {
             )
         })?;
         let variable = self.variable(Definition::of(base)?.respelled(names)?)[0].0;
-        Ok((1..=degree).map(|power| vec![(variable, power)]).collect())
+        Ok((1..=degree)
+            .map(|power| vec![(variable, Transform::Power(power))])
+            .collect())
     }
+
+    fn spline(&mut self, arguments: &[Expr], names: &Names) -> Result<Term> {
+        let (base, df) = match arguments {
+            [base, df] if !base.names().is_empty() => (base.clone(), spline_df(df)?),
+            _ => {
+                return Err(Error::usage(
+                    "spline() takes a column and its degrees of freedom",
+                    "write it as spline(x, 4)",
+                ));
+            }
+        };
+        let variable = self.variable(Definition::of(base)?.respelled(names)?)[0].0;
+        Ok(vec![(variable, Transform::Spline { df })])
+    }
+}
+
+/// Reads a spline's degrees of freedom, which may be written as `4` or as `df = 4`.
+fn spline_df(expr: &Expr) -> Result<usize> {
+    let value = match expr {
+        Expr::Binary(Operator::Equal, name, value) if name.to_string() == "df" => value,
+        _ => expr,
+    };
+    value
+        .constant()
+        .filter(|df| df.fract() == 0.0 && (1.0..=limits::SPLINE_DF as f64).contains(df))
+        .map(|df| df as usize)
+        .ok_or_else(|| {
+            Error::usage(
+                format!(
+                    "spline() cannot have {} degrees of freedom",
+                    quoted(&value.to_string())
+                ),
+                format!("give a whole number from 1 to {}", limits::SPLINE_DF),
+            )
+        })
 }
 
 fn whole_power(expr: &Expr) -> Option<usize> {
@@ -137,13 +195,24 @@ fn whole_power(expr: &Expr) -> Option<usize> {
         .map(|power| power as usize)
 }
 
-/// The product of two terms. `combine` gives the power of a variable that is in both.
+/// The product of two terms. `combine` gives the power of a variable that is in both. A spline that is in both
+/// is kept once.
 pub fn multiply(a: &Term, b: &Term, combine: fn(usize, usize) -> usize) -> Term {
     let mut product = a.clone();
-    for &(variable, power) in b {
-        match product.binary_search_by_key(&variable, |&(variable, _)| variable) {
-            Ok(at) => product[at].1 = combine(product[at].1, power),
-            Err(at) => product.insert(at, (variable, power)),
+    let key = |&(variable, transform): &(usize, Transform)| match transform {
+        Transform::Power(_) => (variable, None),
+        Transform::Spline { df } => (variable, Some(df)),
+    };
+    for part in b {
+        match product.binary_search_by_key(&key(part), key) {
+            Ok(at) => {
+                if let (Transform::Power(power), Transform::Power(other)) =
+                    (&mut product[at].1, part.1)
+                {
+                    *power = combine(*power, other);
+                }
+            }
+            Err(at) => product.insert(at, *part),
         }
     }
     product

@@ -16,7 +16,7 @@ mod variables;
 
 pub use dataset::{Dataset, Keys, Sample, Target, Values, Variable};
 pub use defaults::{DefaultColumns, is_row_label};
-pub use formula::{Formula, Term, multiply, require_few};
+pub use formula::{Formula, Term, Transform, multiply, require_few};
 pub use keys::KeyColumns;
 pub use missing::{Missing, complete_rows, drop_incomplete, keep_where};
 pub use prepare::Problem;

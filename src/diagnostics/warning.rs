@@ -152,6 +152,8 @@ pub enum FitWarning {
     MinimumNorm,
     #[error("a penalised fit stopped before it converged; a larger --lambda is better determined")]
     NotConverged,
+    #[error("{} has tied knots in some or all training sets, so those fits merge them and have fewer degrees of freedom; ask for fewer", quoted(.0))]
+    TiedKnots(String),
 }
 
 /// Something about a bootstrap interval that its reader should know.

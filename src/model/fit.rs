@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::failure::FitFailure;
-use crate::data::{Dataset, Sample};
+use crate::data::{Dataset, Sample, Variable};
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::{self, Matrix};
@@ -70,6 +70,12 @@ pub trait Predictor: Send + Sync {
     /// Returns the columns that the coefficients after the intercept belong to.
     fn terms(&self, _candidate: usize) -> &[Monomial] {
         &[]
+    }
+
+    /// Returns the names of the coefficients after the intercept.
+    fn term_names(&self, candidate: usize, variables: &[Variable]) -> Vec<String> {
+        let terms = self.terms(candidate).iter();
+        terms.map(|term| term.name(variables)).collect()
     }
 
     /// Returns the trace of a linear smoother, or the number of free parameters.
@@ -142,11 +148,7 @@ impl Fit {
 
     /// Returns a candidate's coefficients with their names. The list is empty for a model without coefficients.
     pub fn coefficients(&self, candidate: usize, data: &Dataset) -> Vec<(String, f64)> {
-        let terms = self
-            .predictor
-            .terms(candidate)
-            .iter()
-            .map(|term| term.name(&data.variables));
+        let terms = self.predictor.term_names(candidate, &data.variables);
         let mut names: Vec<String> = ["(intercept)".into()].into_iter().chain(terms).collect();
         if let Some(classes) = data
             .target

@@ -16,6 +16,7 @@ mod lasso;
 mod least_squares;
 mod loess;
 mod logistic;
+mod on_components;
 mod penalised;
 mod search_space;
 mod selection;

@@ -7,8 +7,9 @@ use super::command::{PROGRAM, Program, ProgramLearner};
 use super::declaration::{DegreeUse, GivenOptions, Model, Tuning};
 use super::fit::{Fitter, Learner};
 use super::least_squares::LeastSquares;
+use super::on_components::{fit_on_components, learn_components};
 use super::selection::{FeatureSelector, Pipeline};
-use crate::data::{Dataset, Sample, Target, Term};
+use crate::data::{Dataset, Sample, Target, Term, Transform};
 use crate::diagnostics::counted;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -63,20 +64,25 @@ impl Candidates {
         let Some(pipeline) = self
             .pipelines
             .get(self.locate(candidate).0)
-            .filter(|pipeline| pipeline.order == FeatureSelector::Given)
+            .filter(|pipeline| {
+                matches!(
+                    pipeline.order,
+                    FeatureSelector::Given | FeatureSelector::Components
+                )
+            })
         else {
             return Ok(None);
         };
         let numeric = data.sample(&Sample::Target(Target::Numbers(
             data.target.output(0, data.all_rows()).into(),
         )));
-        Ok(LeastSquares
-            .fit(
-                &numeric,
-                &pipeline.columns[..self.candidates[candidate].columns],
-            )?
-            .predictor
-            .degrees_of_freedom(0))
+        let size = self.candidates[candidate].columns;
+        let fit = if pipeline.order == FeatureSelector::Components {
+            fit_on_components(&LeastSquares, &numeric, &pipeline.columns, &[size])
+        } else {
+            LeastSquares.fit(&numeric, &pipeline.columns[..size])
+        }?;
+        Ok(fit.predictor.degrees_of_freedom(0))
     }
 
     /// Adds a candidate for each of `shapes` with each list of hyperparameters in `tunings`.
@@ -189,10 +195,11 @@ impl SearchSpace {
         let (shown, default) = (self.degrees_of(model), [local_degree.unwrap_or(1)]);
         let degrees = shown.unwrap_or(&default);
         let power = |degree: usize| if local_degree.is_some() { 1 } else { degree };
+        let uses_components = matches!(self.subset, Some((FeatureSelector::Components, _)));
         let expansion = Expansion {
             degree: power(degrees.iter().copied().max().unwrap_or(1)),
             interactions: self.interactions,
-            all_levels: model.uses_all_levels,
+            all_levels: model.uses_all_levels || uses_components,
         };
         let (columns, widths) = expand(terms, &data.variables, expansion)?;
         // Degrees share one learner where each is a prefix of the same columns.
@@ -209,13 +216,23 @@ impl SearchSpace {
                 .flat_map(|&degree| self.shapes(template, shown.map(|_| degree), width(degree)))
                 .collect();
             let sizes: Vec<usize> = shapes.iter().map(|shape| shape.columns).collect();
+            // A model checks its columns and sets its default grid by what it will be fitted to.
+            let components = uses_components
+                .then(|| learn_components(data, columns, &sizes))
+                .transpose()?
+                .map(|components| {
+                    (
+                        components.columns(),
+                        components.scores(data, data.all_rows()),
+                    )
+                });
             let tuning = Tuning {
                 given: &self.options,
                 is_choosing: self.is_choosing,
                 degree: degrees[0],
-                columns,
+                columns: components.as_ref().map_or(columns, |(columns, _)| columns),
                 sizes: &sizes,
-                data,
+                data: components.as_ref().map_or(data, |(_, scores)| scores),
                 seed: self.seed,
             };
             for tuned in (model.tune)(&tuning)? {
@@ -262,9 +279,8 @@ impl SearchSpace {
 
 /// Returns the terms as a user would write them.
 pub fn names_of(terms: &[Term], data: &Dataset) -> Vec<String> {
-    let part = |&(variable, power): &(usize, usize)| match power {
-        1 => data.variables[variable].name.to_string(),
-        _ => format!("{}^{power}", data.variables[variable].name),
+    let part = |&(variable, transform): &(usize, Transform)| {
+        transform.name(&data.variables[variable].name)
     };
     terms
         .iter()
@@ -279,7 +295,11 @@ fn add_program(
     terms: &[Term],
 ) -> Result<()> {
     let variable = |term: &Term| match term[..] {
-        [(variable, 1)] => Ok(variable),
+        [(variable, Transform::Power(1))] => Ok(variable),
+        [(_, Transform::Spline { .. })] => Err(Error::usage(
+            "--command gets columns, so -x cannot hold spline()",
+            "name the column itself, and make the spline in the program",
+        )),
         _ => Err(Error::usage(
             "--command gets columns, so -x cannot hold products or powers",
             "compute them inside I(), as in I(a*b)",

@@ -6,8 +6,10 @@ use std::sync::{Arc, OnceLock};
 use super::conditioning::require_room;
 use super::fit::{Fit, Fitter, Learner, Predictor, Shortcut};
 use super::logistic;
+use super::on_components::fit_on_components;
 use super::sufficient_stats::{SufficientStats, TrainingStats};
 use crate::data::{Dataset, Sample};
+use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, mean};
 use crate::linalg::{self, Matrix, column, view, view_of};
@@ -30,6 +32,8 @@ pub enum FeatureSelector {
     /// Columns are added greedily by training loss, which is that of least squares for numbers and of logistic
     /// regression for classes.
     Forward,
+    /// The columns are replaced by their principal components, in order of variance.
+    Components,
 }
 
 impl FeatureSelector {
@@ -39,6 +43,7 @@ impl FeatureSelector {
             Self::Given => "first",
             Self::Screen => "screen",
             Self::Forward => "forward",
+            Self::Components => "pca",
         }
     }
 }
@@ -58,9 +63,30 @@ impl Learner for Pipeline {
     }
 
     fn fit(&self, training: &Dataset) -> Result<Fit> {
-        if self.order == FeatureSelector::Given {
-            return self.fitter.fit_nested(training, &self.columns, &self.sizes);
+        let (fitter, columns, sizes) = (&*self.fitter, &self.columns, &self.sizes);
+        let mut fit = match self.order {
+            FeatureSelector::Given => fitter.fit_nested(training, columns, sizes),
+            FeatureSelector::Components => fit_on_components(fitter, training, columns, sizes),
+            FeatureSelector::Screen | FeatureSelector::Forward => self.fit_chosen(training),
+        }?;
+        let splines: Vec<Monomial> = columns
+            .iter()
+            .filter(|column| column.has_spline())
+            .cloned()
+            .collect();
+        if !splines.is_empty() {
+            // Other rows have other knots, so their fits cannot be derived from this one.
+            fit.shortcut = None;
+            let tied = Encoder::learn(training, &splines, Powers::Literal).tied_splines(training);
+            fit.warnings
+                .extend(tied.into_iter().map(FitWarning::TiedKnots));
         }
+        Ok(fit)
+    }
+}
+
+impl Pipeline {
+    fn fit_chosen(&self, training: &Dataset) -> Result<Fit> {
         let chosen = self.choose(training)?;
         let mut fit = self
             .fitter
@@ -84,9 +110,7 @@ impl Learner for Pipeline {
         fit.shortcut = fit.shortcut.filter(|_| from_moments).map(checked);
         Ok(fit)
     }
-}
 
-impl Pipeline {
     /// Returns the pipeline with its columns chosen once from all of `data`.
     pub fn leaky(&self, data: &Dataset) -> Result<Self> {
         Ok(Self {
@@ -118,7 +142,9 @@ impl Pipeline {
             self.order == FeatureSelector::Forward,
         )?;
         Ok(match (self.order, data.target.numbers()) {
-            (FeatureSelector::Given, _) => (0..self.largest_size()).collect(),
+            (FeatureSelector::Given | FeatureSelector::Components, _) => {
+                (0..self.largest_size()).collect()
+            }
             (FeatureSelector::Screen, _) => {
                 screen(&associations(data, &self.columns), self.largest_size())
             }

@@ -5,8 +5,9 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::coding::{Coding, Indicators, Powers, Steps, Usage};
+use super::spline::NaturalSpline;
 use super::terms::{Monomial, Part};
-use crate::data::{Dataset, Values};
+use crate::data::{Dataset, Transform, Values};
 use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::{self, Matrix, Vector, view};
 use crate::parallel;
@@ -24,6 +25,8 @@ struct Columns {
     /// A column's parent is an earlier column that needs only one more step or indicator to become it.
     parents: Vec<Option<usize>>,
     codings: HashMap<usize, Coding>,
+    /// A spline is found by its variable and its degrees of freedom.
+    splines: HashMap<(usize, usize), NaturalSpline>,
     imputes: bool,
     /// Each column is written here as a linear combination of literal columns. Index 0 is the intercept.
     in_literal_terms: OnceLock<Vec<Vec<(usize, f64)>>>,
@@ -54,6 +57,7 @@ impl Encoder {
                         usage.highest_power = usage.highest_power.max(power)
                     }
                     Part::Level { level, .. } => usage.has_first_level |= level == 0,
+                    Part::Spline { .. } => {}
                 }
             }
             parents.push(parent);
@@ -76,6 +80,7 @@ impl Encoder {
             columns: Arc::new(Columns {
                 monomials: monomials.to_vec(),
                 parents,
+                splines: learn_splines(data, monomials, &codings),
                 codings,
                 imputes,
                 in_literal_terms: OnceLock::new(),
@@ -108,10 +113,22 @@ impl Encoder {
             .map_or(self.monomials().len(), |rotation| rotation.1.ncols())
     }
 
-    /// Whether the encoder imputes missing cells. Otherwise it has only learned a change of basis, which no fit depends
-    /// on.
+    /// Whether the encoder imputes missing cells. Apart from that and the knots of splines, it has only learned a change
+    /// of basis, which no fit depends on.
     pub fn imputes(&self) -> bool {
         self.columns.imputes
+    }
+
+    /// Names the splines that have lost basis functions to tied knots, in sorted order.
+    pub fn tied_splines(&self, data: &Dataset) -> Vec<String> {
+        let mut names = Vec::new();
+        for (&(variable, df), spline) in &self.columns.splines {
+            if spline.df() < df {
+                names.push(Transform::Spline { df }.name(&data.variables[variable].name));
+            }
+        }
+        names.sort();
+        names
     }
 
     /// Whether the design has many columns, nearly all of which are indicators.
@@ -226,6 +243,25 @@ impl Encoder {
     }
 }
 
+fn learn_splines(
+    data: &Dataset,
+    monomials: &[Monomial],
+    codings: &HashMap<usize, Coding>,
+) -> HashMap<(usize, usize), NaturalSpline> {
+    let mut splines = HashMap::default();
+    for &part in monomials.iter().flat_map(|monomial| &monomial.0) {
+        if let Part::Spline { variable, df, .. } = part
+            && let Values::Numbers(values) = &data.variables[variable].values
+            && let Coding::Steps(steps) = &codings[&variable]
+        {
+            splines.entry((variable, df)).or_insert_with(|| {
+                NaturalSpline::learn(values, data.weights.as_deref(), df, steps.fill)
+            });
+        }
+    }
+    splines
+}
+
 /// One variable's codes in a block, worked out once for all its indicators.
 #[derive(Default)]
 struct KnownLevels {
@@ -289,6 +325,18 @@ impl Columns {
             &self.codings[&part.variable()],
             &data.variables[part.variable()].values,
         ) {
+            (
+                Part::Spline {
+                    variable,
+                    df,
+                    function,
+                },
+                _,
+                Values::Numbers(values),
+            ) => {
+                let spline = &self.splines[&(variable, df)];
+                rows.map_into(values, out, |value| spline.at(function, value));
+            }
             (
                 _,
                 Coding::Steps(Steps {

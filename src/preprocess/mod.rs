@@ -3,11 +3,15 @@
 mod coding;
 mod encoder;
 mod impute;
+mod pca;
+mod quantile;
 mod scale;
+mod spline;
 mod terms;
 
 pub use coding::Powers;
 pub use encoder::{BLOCK, Encoder};
 pub use impute::{imputed_level, imputed_number};
+pub use pca::PrincipalComponents;
 pub use scale::{Standardised, scale_factors};
 pub use terms::{Expansion, Monomial, expand};

@@ -1,24 +1,39 @@
-//! Expands terms into the columns of a design: powers, products and indicators.
+//! Expands terms into the columns of a design: powers, splines, products and indicators.
 
 use foldhash::HashSet;
 
-use crate::data::{Term, Values, Variable, multiply, require_few};
-use crate::error::Result;
+use crate::data::{Term, Transform, Values, Variable, multiply, require_few};
+use crate::diagnostics::quoted;
+use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Part {
-    Power { variable: usize, power: usize },
-    Level { variable: usize, level: u32 },
+    Power {
+        variable: usize,
+        power: usize,
+    },
+    Level {
+        variable: usize,
+        level: u32,
+    },
+    /// This is one basis function of a natural spline, counted from 0.
+    Spline {
+        variable: usize,
+        df: usize,
+        function: usize,
+    },
 }
 
 impl Part {
     pub fn variable(self) -> usize {
-        let (Self::Power { variable, .. } | Self::Level { variable, .. }) = self;
+        let (Self::Power { variable, .. }
+        | Self::Level { variable, .. }
+        | Self::Spline { variable, .. }) = self;
         variable
     }
 }
 
-/// One column of a design: a product of powers and indicators. The empty product is the intercept.
+/// One column of a design: a product of powers, splines and indicators. The empty product is the intercept.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Monomial(pub(super) Vec<Part>);
 
@@ -41,6 +56,9 @@ impl Monomial {
                 },
                 Variable { name, .. },
             ) => format!("{name}^{power}"),
+            (Part::Spline { df, function, .. }, Variable { name, .. }) => {
+                format!("{}{}", Transform::Spline { df }.name(name), function + 1)
+            }
             (_, Variable { name, .. }) => name.to_string(),
         };
         self.0.iter().map(name).collect::<Vec<_>>().join(":")
@@ -48,6 +66,12 @@ impl Monomial {
 
     pub fn has_indicator(&self) -> bool {
         self.0.iter().any(|part| matches!(part, Part::Level { .. }))
+    }
+
+    pub fn has_spline(&self) -> bool {
+        self.0
+            .iter()
+            .any(|part| matches!(part, Part::Spline { .. }))
     }
 
     /// The variables that some columns use, in ascending order.
@@ -62,7 +86,7 @@ impl Monomial {
         variables
     }
 
-    /// Returns the column with the power of part `index` lowered by one, which removes an indicator or a first power.
+    /// Returns the column with the power of part `index` lowered by one, which removes any part but a higher power.
     pub(super) fn lowered(&self, index: usize) -> Self {
         let mut parts = self.0.clone();
         match &mut parts[index] {
@@ -87,6 +111,7 @@ pub fn expand(
     variables: &[Variable],
     expansion: Expansion,
 ) -> Result<(Vec<Monomial>, Vec<usize>)> {
+    require_numeric_splines(terms, variables)?;
     let levels = |variable: usize| match &variables[variable].values {
         Values::Levels(factor) => Some(factor.levels.len()),
         Values::Numbers(_) => None,
@@ -94,7 +119,16 @@ pub fn expand(
     // An indicator is its own square.
     let flattened = |term: Term| {
         term.into_iter()
-            .map(|(variable, power)| (variable, if levels(variable).is_some() { 1 } else { power }))
+            .map(|(variable, transform)| {
+                (
+                    variable,
+                    if levels(variable).is_some() {
+                        Transform::Power(1)
+                    } else {
+                        transform
+                    },
+                )
+            })
             .collect::<Term>()
     };
     let mut seen: HashSet<Term> = HashSet::from_iter([Term::new()]);
@@ -131,6 +165,22 @@ pub fn expand(
     Ok((columns, sizes))
 }
 
+fn require_numeric_splines(terms: &[Term], variables: &[Variable]) -> Result<()> {
+    for &(variable, transform) in terms.iter().flatten() {
+        let Variable { name, values, .. } = &variables[variable];
+        if let (Transform::Spline { .. }, Values::Levels(_)) = (transform, values) {
+            return Err(Error::data(
+                format!(
+                    "spline() needs numbers, and {} is categorical",
+                    quoted(name)
+                ),
+                "name it in -x without spline()",
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// Appends the columns of one term, with one for each combination of its factors' levels.
 /// `levels` gives a factor's number of levels, and `seen` holds the terms of the model so far.
 fn append_columns(
@@ -141,10 +191,17 @@ fn append_columns(
     columns: &mut Vec<Monomial>,
 ) -> Result<()> {
     let mut products = vec![Vec::new()];
-    for (index, &(variable, power)) in term.iter().enumerate() {
-        let parts: Vec<Part> = match levels(variable) {
-            None => vec![Part::Power { variable, power }],
-            Some(count) => {
+    for (index, &(variable, transform)) in term.iter().enumerate() {
+        let parts: Vec<Part> = match (levels(variable), transform) {
+            (None, Transform::Power(power)) => vec![Part::Power { variable, power }],
+            (None, Transform::Spline { df }) => (0..df)
+                .map(|function| Part::Spline {
+                    variable,
+                    df,
+                    function,
+                })
+                .collect(),
+            (Some(count), _) => {
                 // As in R, the baseline is left out only if the rest of the term is there to stand for it.
                 let rest = [&term[..index], &term[index + 1..]].concat();
                 let first = u32::from(!expansion.all_levels && seen.contains(&rest));

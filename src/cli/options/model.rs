@@ -83,6 +83,9 @@ pub struct ModelOptions {
     /// Take the first features
     #[arg(long, value_name = "LIST", group = "subset", value_parser = values::wholes(0..=limits::FEATURES))]
     first: Option<List<usize>>,
+    /// Replace the features by this many principal components, in each training set
+    #[arg(long, value_name = "LIST", group = "subset", value_parser = values::wholes(0..=limits::FEATURES))]
+    pca: Option<List<usize>>,
     /// A program as the model: it reads $RESAMP_TRAIN and $RESAMP_TEST, and prints predictions
     #[arg(long, value_name = "CMD", help_heading = "Your own model")]
     pub command: Option<String>,
@@ -194,6 +197,7 @@ impl ModelOptions {
                     ("--screen", self.screen.is_some()),
                     ("--forward", self.forward.is_some()),
                     ("--first", self.first.is_some()),
+                    ("--pca", self.pca.is_some()),
                 ],
                 "on --command",
             )?;
@@ -232,6 +236,7 @@ impl ModelOptions {
             (FeatureSelector::Screen, &self.screen),
             (FeatureSelector::Forward, &self.forward),
             (FeatureSelector::Given, &self.first),
+            (FeatureSelector::Components, &self.pca),
         ];
         Ok(SearchSpace {
             models,
