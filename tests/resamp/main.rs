@@ -14,6 +14,7 @@ mod misreads;
 mod models;
 mod output;
 mod plots;
+mod preprocessing;
 #[cfg(unix)]
 mod processes;
 mod programs;
