@@ -63,6 +63,24 @@ impl Factor {
         counts
     }
 
+    /// Returns the total weight of each level's rows, which without weights is their number.
+    pub fn level_weights(&self, weights: Option<&[f64]>) -> Vec<f64> {
+        let Some(weights) = weights else {
+            return self
+                .counts()
+                .into_iter()
+                .map(|count| count as f64)
+                .collect();
+        };
+        let mut totals = vec![0.0; self.levels.len()];
+        for (&code, weight) in self.codes.iter().zip(weights) {
+            if code != NO_LEVEL {
+                totals[code as usize] += weight;
+            }
+        }
+        totals
+    }
+
     /// Drops the levels that do not occur in any row.
     pub fn without_unused_levels(self) -> Self {
         let counts = self.counts();

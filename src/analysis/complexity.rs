@@ -128,7 +128,7 @@ fn simulated_truth(
         ))
     }) {
         Some(((fit, index), trace)) => (fit.only(index), trace),
-        None => (Baseline::new(&data.target).fit(data)?, 1.0),
+        None => (Baseline::new(data).fit(data)?, 1.0),
     };
     let sigma2 = sigma.map_or_else(
         || scores_on(&truth, data, &[squared]).map(|loss| loss[0] * rows / (rows - model_df)),

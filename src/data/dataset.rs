@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use super::request::Task;
 use crate::input::RawRows;
-use crate::linalg::vector::{dot, mean};
+use crate::linalg::weighted;
 use crate::parallel;
 use crate::rows::{Count, Factor, Rows, Shared, complement, expand};
 
@@ -177,10 +177,26 @@ impl Dataset {
 
     /// Returns the weighted mean of a value for each row.
     pub fn mean(&self, values: &[f64]) -> f64 {
-        match &self.weights {
-            Some(weights) => dot(weights, values) / self.total_weight(),
-            None => mean(values),
-        }
+        weighted::mean(values, self.weights.as_deref())
+    }
+
+    /// Returns the weights of the given rows, if there are weights.
+    pub fn weights_of(&self, rows: Rows) -> Option<Vec<f64>> {
+        self.weights.as_ref().map(|weights| rows.gather(weights))
+    }
+
+    /// Returns the sum of the given rows' weights, which without weights is their number.
+    pub fn total_weight_of(&self, rows: Rows) -> f64 {
+        self.weights.as_ref().map_or(rows.len() as f64, |weights| {
+            rows.iter().map(|row| weights[row]).sum()
+        })
+    }
+
+    /// Returns the share of the rows that equal weights would need for as precise a mean (Kish 1965).
+    pub fn effective_share(&self) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| {
+            weighted::mean_square(&weighted::relative(weights), None).recip()
+        })
     }
 
     pub fn all_rows(&self) -> Rows<'static> {

@@ -11,6 +11,7 @@ use super::prepare::{Problem, has_missing};
 use super::request::{columns_of_all, drop_missing};
 use super::target::{as_classes, as_numbers};
 use super::variables::Definition;
+use super::weights::read_weights;
 use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Reading, Source, folded};
@@ -38,7 +39,14 @@ impl Problem {
             time: if_present(&keys.time, Warning::TestSetLacksTimes),
             ..KeyColumns::default()
         };
-        let required = [target_columns, keys.columns(&source)?].concat();
+        let weight_columns =
+            columns_of_all(self.weights.as_slice(), &source.names).map_err(|_| {
+                Error::data(
+                    "the test file lacks a column that --weights needs",
+                    "add it, since test scores are weighted too",
+                )
+            })?;
+        let required = [target_columns, keys.columns(&source)?, weight_columns].concat();
         let mut frame = self.read_matching(source, &required)?;
         if let Some(condition) = &self.condition {
             keep_where(&mut frame, condition, self.missing)?;
@@ -49,6 +57,11 @@ impl Problem {
             required,
             self.missing,
         )?;
+        let weights = self
+            .weights
+            .as_ref()
+            .map(|weights| read_weights(&mut frame, weights))
+            .transpose()?;
         let target = match &self.data.target {
             Target::Numbers(_) => Target::Numbers(as_numbers(&self.target, &mut frame)?),
             Target::Classes(known) => Target::Classes(self.known_classes(&mut frame, known)?),
@@ -60,6 +73,7 @@ impl Problem {
         }
         let data = Dataset {
             keys,
+            weights,
             ..self.matching(&mut frame, target)?
         };
         diagnostics.absorb(frame.diagnostics);

@@ -13,6 +13,7 @@ mod prepare;
 mod request;
 mod target;
 mod variables;
+mod weights;
 
 pub use dataset::{Dataset, Keys, Sample, Target, Values, Variable};
 pub use defaults::{DefaultColumns, is_row_label};

@@ -9,6 +9,7 @@ use super::missing::{Missing, rows_with};
 use super::request::{Request, columns_of_all, drop_missing, select_rows};
 use super::target::read_target;
 use super::variables::Definition;
+use super::weights::read_weights;
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, parse_item};
@@ -21,6 +22,7 @@ pub struct Problem {
     pub feature_sets: Vec<Vec<Term>>,
     pub definitions: Vec<Definition>,
     pub target: Definition,
+    pub weights: Option<Definition>,
     /// The file's rows that satisfy `--where`, if the cells are kept.
     pub selected: Vec<u32>,
     /// The user named this many of the variables, which come first.
@@ -53,10 +55,18 @@ impl Problem {
         if !request.target_is_truth {
             refuse_target_as_feature(&target, &formula.definitions, names)?;
         }
-        let key_columns = request.keys.columns(&source)?;
+        let weights = request
+            .weights
+            .as_ref()
+            .map(|text| Definition::of(parse_item(text, names)?)?.respelled(names))
+            .transpose()?;
+        let weight_columns = columns_of_all(weights.as_slice(), names)?;
+        // Like the keys, the weights are never default features and are never imputed.
+        let key_columns = [request.keys.columns(&source)?, weight_columns.clone()].concat();
         let named = [
             columns_of_all(&formula.definitions, names)?,
             target_columns.clone(),
+            weight_columns,
         ]
         .concat();
         let free = free_columns(request, &target, &target_columns, &key_columns, names)?;
@@ -78,7 +88,12 @@ impl Problem {
             [target_columns, key_columns].concat(),
             request.missing,
         )?;
+        let row_weights = weights
+            .as_ref()
+            .map(|weights| read_weights(&mut frame, weights))
+            .transpose()?;
         let mut data = read_dataset(&mut frame, &definitions, &target, request)?;
+        data.weights = row_weights;
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
         if request.check_dependence && request.splits_rows && data.keys.folds.is_none() {
             keep_copies_together(&mut data, &frame, diagnostics);
@@ -89,6 +104,7 @@ impl Problem {
             feature_sets,
             definitions,
             target,
+            weights,
             selected,
             named_variables: chosen_by_user,
             has_chosen_features: !request.features.is_empty(),

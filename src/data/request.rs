@@ -29,6 +29,8 @@ pub struct Request {
     pub features: Vec<String>,
     pub alternatives: Vec<String>,
     pub exclude: Vec<String>,
+    /// This column or expression gives each row its weight.
+    pub weights: Option<String>,
     pub condition: Option<String>,
     pub missing: Missing,
     pub keys: KeyColumns,

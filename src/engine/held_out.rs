@@ -36,6 +36,8 @@ pub struct Predictions {
 pub struct HeldOut {
     /// This holds each series' value on each split, or on each test row if there is only one split.
     pub values: Vec<Vec<f64>>,
+    /// If the values belong to single rows that have weights, these are those weights.
+    pub row_weights: Option<Vec<f64>>,
     /// This holds each series' value for each repeat, pooled over all of that repeat's predictions.
     pub pooled: Vec<Vec<f64>>,
     /// The sizes of the splits are not listed under leave-one-out, where each row is its own fold.
@@ -56,6 +58,9 @@ impl HeldOut {
             earlier.extend(later);
         }
         for (earlier, later) in self.pooled.iter_mut().zip(later.pooled) {
+            earlier.extend(later);
+        }
+        if let (Some(earlier), Some(later)) = (&mut self.row_weights, later.row_weights) {
             earlier.extend(later);
         }
         self.sizes.extend(later.sizes);
@@ -109,7 +114,11 @@ impl Refitter {
         let mut values: Vec<Vec<f64>> = (0..tallies[0].means.len())
             .map(|series| tallies.iter().map(|tally| tally.means[series]).collect())
             .collect();
-        let mut pooled = pooled_means(&values, &sizes);
+        let test_weights: Vec<f64> = splits
+            .iter()
+            .map(|split| self.data.total_weight_of(Rows::List(split.test())))
+            .collect();
+        let mut pooled = pooled_means(&values, &test_weights);
         let mut confusion = Vec::new();
         for tally in &tallies {
             add(&mut confusion, &tally.confusion);
@@ -132,7 +141,9 @@ impl Refitter {
                 *pooled = area.unwrap_or(*pooled);
             }
         }
+        let mut row_weights = None;
         if is_single {
+            row_weights = self.data.weights_of(Rows::List(splits[0].test()));
             values = by_row(
                 &kept[0],
                 &self.data,
@@ -147,6 +158,7 @@ impl Refitter {
         };
         Ok(HeldOut {
             values,
+            row_weights,
             pooled: pooled.into_iter().map(|value| vec![value]).collect(),
             sizes,
             predictions,
@@ -240,9 +252,11 @@ impl Refitter {
                 rows.clone().into(),
                 scoring.measures,
             );
+            let row_weights = self.data.weights_of(rows.clone().into());
             let confusion = confusion(
                 &predicted,
                 &self.data.target.take(rows.clone().into()),
+                row_weights.as_deref(),
                 scoring,
             );
             let kept = scoring.keep_predictions.then(|| Predictions {
@@ -253,6 +267,7 @@ impl Refitter {
             });
             Ok(HeldOut {
                 values,
+                row_weights,
                 confusion,
                 predictions: Vec::from_iter(kept),
                 ..HeldOut::default()
@@ -263,7 +278,7 @@ impl Refitter {
         all.pooled = all
             .values
             .iter()
-            .map(|values| vec![linalg::vector::mean(values)])
+            .map(|values| vec![self.data.mean(values)])
             .collect();
         if let Some(units) = scoring.units {
             all.by_unit = UnitSums::of(units, self.data.all_rows(), &all.values);
@@ -323,16 +338,16 @@ impl Refitter {
     }
 }
 
-/// Averages each series over the splits, weighted by their numbers of test rows.
-fn pooled_means(values: &[Vec<f64>], sizes: &[SplitSize]) -> Vec<f64> {
-    let tested = sizes.iter().map(|size| size.test).sum::<usize>() as f64;
+/// Averages each series over the splits, weighted by the total weights of their test rows.
+fn pooled_means(values: &[Vec<f64>], test_weights: &[f64]) -> Vec<f64> {
+    let tested: f64 = test_weights.iter().sum();
     values
         .iter()
         .map(|values| {
             values
                 .iter()
-                .zip(sizes)
-                .map(|(value, size)| value * size.test as f64)
+                .zip(test_weights)
+                .map(|(value, weight)| value * weight)
                 .sum::<f64>()
                 / tested
         })

@@ -8,7 +8,7 @@ use super::refitter::block_for;
 use super::unit_sums::{ScoringUnits, UnitSums};
 use crate::data::{Dataset, Target};
 use crate::error::Result;
-use crate::linalg::{self, Matrix};
+use crate::linalg::{self, Matrix, weighted};
 use crate::metric::{Measure, auc, auc_by_row, likeliest, losses, total_and_losses, total_loss};
 use crate::model::Fit;
 use crate::parallel::{self, Progress};
@@ -59,7 +59,7 @@ impl Tally {
         self.kept.extend(later.kept);
     }
 
-    /// Predicts and scores one block of a fit's rows. In `by_unit` each row gets this weight.
+    /// Predicts and scores one block of a fit's rows. In `by_unit` each row gets this weight times its own.
     fn add_block(
         &mut self,
         fit: &Fit,
@@ -76,14 +76,20 @@ impl Tally {
                 .iter()
                 .map(move |&measure| (measure, outputs))
         });
+        let row_weights = data.weights_of(rows);
         let mut totals = Vec::new();
         for (index, (measure, outputs)) in series.enumerate() {
             let (total, losses) = match scoring.units {
                 _ if measure == Measure::Auc => (0.0, Vec::new()),
-                None => (total_loss(measure, &actual, outputs), Vec::new()),
-                Some(_) => total_and_losses(measure, &actual, outputs),
+                None if row_weights.is_none() => {
+                    (total_loss(measure, &actual, outputs), Vec::new())
+                }
+                _ => total_and_losses(measure, &actual, outputs),
             };
-            totals.push(total);
+            totals.push(match &row_weights {
+                Some(weights) if !losses.is_empty() => linalg::vector::dot(weights, &losses),
+                _ => total,
+            });
             if let Some(units) = scoring.units {
                 by_unit.add_losses(units, rows, weight, index, &losses);
             }
@@ -94,7 +100,7 @@ impl Tally {
         add(&mut self.means, &totals);
         add(
             &mut self.confusion,
-            &confusion(&predicted, &actual, scoring),
+            &confusion(&predicted, &actual, row_weights.as_deref(), scoring),
         );
         if scoring.keep_predictions || scoring.measures.contains(&Measure::Auc) {
             self.kept.push(predicted);
@@ -148,12 +154,16 @@ pub fn tally(
         if fits_one_block { data.height() } else { run },
     )
     .collect();
+    let total_weights: Vec<f64> = jobs
+        .iter()
+        .map(|(_, rows)| data.total_weight_of(Rows::List(rows)))
+        .collect();
     let score_pieces = |pieces: Range<usize>| {
         let (mut tallies, mut by_unit) = (vec![Tally::default(); jobs.len()], UnitSums::default());
         for piece in pieces {
             let (run, job) = (&runs[piece / jobs.len()], piece % jobs.len());
             let (fit, rows) = jobs[job];
-            let weight = 1.0 / rows.len() as f64;
+            let weight = 1.0 / total_weights[job];
             for block in within(rows, run.clone()).chunks(block_for(fit)) {
                 tallies[job].add_block(
                     fit,
@@ -202,11 +212,12 @@ fn finish_means(
         )
     });
     for (job, tally) in tallies.iter_mut().enumerate() {
+        let total_weight = data.total_weight_of(Rows::List(jobs[job].1));
         for (series, mean) in tally.means.iter_mut().enumerate() {
             *mean = areas
                 .get(job)
                 .and_then(|areas| areas[series])
-                .unwrap_or(*mean / jobs[job].1.len() as f64);
+                .unwrap_or(*mean / total_weight);
         }
     }
 }
@@ -231,18 +242,26 @@ fn areas(
     measures: &[Measure],
 ) -> Vec<Option<f64>> {
     let actual = data.target.take(Rows::List(rows));
+    let weights = data.weights_of(Rows::List(rows));
     by_series(
         predicted,
         actual.outputs(),
         measures,
         AUC_COST * predicted.len(),
-        |measure, predicted| (measure == Measure::Auc).then(|| auc(&actual, predicted)),
+        |measure, predicted| {
+            (measure == Measure::Auc).then(|| auc(&actual, predicted, weights.as_deref()))
+        },
     )
 }
 
-/// Counts the rows for each candidate, true class and predicted class. A row is split equally among tied classes. The
-/// result is empty unless `scoring` asks for confusion counts.
-pub fn confusion(predicted: &Matrix, actual: &Target, scoring: Scoring) -> Vec<f64> {
+/// Sums the rows' weights for each candidate, true class and predicted class. A row is split equally among tied
+/// classes. The result is empty unless `scoring` asks for confusion counts.
+pub fn confusion(
+    predicted: &Matrix,
+    actual: &Target,
+    weights: Option<&[f64]>,
+    scoring: Scoring,
+) -> Vec<f64> {
     let Some(classes) = actual.classes().filter(|_| scoring.count_confusion) else {
         return Vec::new();
     };
@@ -255,7 +274,7 @@ pub fn confusion(predicted: &Matrix, actual: &Target, scoring: Scoring) -> Vec<f
     {
         for (row, &code) in classes.codes.iter().enumerate() {
             let tied = likeliest(predicted, rows, row);
-            let share = 1.0 / tied.clone().count() as f64;
+            let share = weights.map_or(1.0, |weights| weights[row]) / tied.clone().count() as f64;
             tied.for_each(|class| counts[code as usize * outputs + class] += share);
         }
     }
@@ -283,10 +302,7 @@ pub fn scores_with_sums(
     measures: &[Measure],
 ) -> Result<(Vec<f64>, UnitSums)> {
     let rows: Vec<u32> = (0..data.height() as u32).collect();
-    let (units, progress) = (
-        ScoringUnits::new(&data.keys, data.height()),
-        Progress::default(),
-    );
+    let (units, progress) = (ScoringUnits::new(data), Progress::default());
     let scoring = Scoring {
         units: Some(&units),
         ..Scoring::means_only(measures, &progress)
@@ -308,13 +324,17 @@ pub fn pool_areas(
     scoring: Scoring,
     by_unit: &mut UnitSums,
 ) -> Vec<Option<f64>> {
-    let actual = data.target.take(Rows::List(&splits.concat()));
+    let scored = splits.concat();
+    let actual = data.target.take(Rows::List(&scored));
+    let weights = data.weights_of(Rows::List(&scored));
     let by_row = by_series(
         predicted,
         actual.outputs(),
         scoring.measures,
         AUC_COST * predicted.len(),
-        |measure, outputs| (measure == Measure::Auc).then(|| auc_by_row(&actual, outputs)),
+        |measure, outputs| {
+            (measure == Measure::Auc).then(|| auc_by_row(&actual, outputs, weights.as_deref()))
+        },
     );
     for (series, values) in by_row.iter().enumerate() {
         let (Some(units), Some(mut values)) = (scoring.units, values.as_deref()) else {
@@ -324,7 +344,7 @@ pub fn pool_areas(
             by_unit.add_losses(
                 units,
                 Rows::List(rows),
-                1.0 / rows.len() as f64,
+                1.0 / data.total_weight_of(Rows::List(rows)),
                 series,
                 values,
             );
@@ -333,7 +353,11 @@ pub fn pool_areas(
     }
     by_row
         .iter()
-        .map(|values| values.as_deref().map(linalg::vector::mean))
+        .map(|values| {
+            values
+                .as_deref()
+                .map(|values| weighted::mean(values, weights.as_deref()))
+        })
         .collect()
 }
 
@@ -352,7 +376,7 @@ pub fn by_row(
         0,
         |measure, predicted| {
             if measure == Measure::Auc {
-                auc_by_row(&actual, predicted)
+                auc_by_row(&actual, predicted, data.weights_of(rows).as_deref())
             } else {
                 losses(measure, &actual, predicted)
             }

@@ -2,10 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::data::Keys;
+use crate::data::{Dataset, Keys};
 use crate::linalg::vector::add_scaled;
 use crate::resample::Units;
-use crate::rows::Rows;
+use crate::rows::{Rows, Shared};
 
 /// If there are more units than this, they are pooled, so that memory does not grow with rows × candidates.
 const MOST_UNITS: usize = 5000;
@@ -16,11 +16,13 @@ const POOLS: usize = 2048;
 /// into stretches. The sums of such pools add up to the same total, and vary as that total does.
 pub struct ScoringUnits {
     of_row: Vec<u32>,
+    row_weights: Option<Shared<f64>>,
     pub count: usize,
 }
 
 impl ScoringUnits {
-    pub fn new(keys: &Keys, rows: usize) -> Self {
+    pub fn new(data: &Dataset) -> Self {
+        let (keys, rows) = (&data.keys, data.height());
         let units = Units::new(
             &Keys {
                 strata: None,
@@ -34,6 +36,7 @@ impl ScoringUnits {
             None => (xxh3_64(&(unit as u64).to_le_bytes()) % POOLS as u64) as u32,
         };
         Self {
+            row_weights: data.weights.clone(),
             of_row: units.spread((0..units.count).map(pool).collect()),
             count: if units.count <= MOST_UNITS {
                 units.count
@@ -52,11 +55,15 @@ pub struct UnitSums {
 }
 
 impl UnitSums {
-    /// Counts `rows` as scored, each with this weight.
+    /// Counts `rows` as scored, each with this weight times its own.
     pub fn add_rows(&mut self, units: &ScoringUnits, rows: Rows, weight: f64) {
         self.weights.resize(units.count, 0.0);
         for row in rows.iter() {
-            self.weights[units.of_row[row] as usize] += weight;
+            self.weights[units.of_row[row] as usize] += weight
+                * units
+                    .row_weights
+                    .as_ref()
+                    .map_or(1.0, |weights| weights[row]);
         }
     }
 
@@ -73,12 +80,18 @@ impl UnitSums {
             self.series.resize(series + 1, vec![0.0; units.count]);
         }
         let sums = &mut self.series[series][..];
-        for (row, loss) in rows.iter().zip(losses) {
-            sums[units.of_row[row] as usize] += weight * loss;
+        if let Some(row_weights) = &units.row_weights {
+            for (row, loss) in rows.iter().zip(losses) {
+                sums[units.of_row[row] as usize] += weight * row_weights[row] * loss;
+            }
+        } else {
+            for (row, loss) in rows.iter().zip(losses) {
+                sums[units.of_row[row] as usize] += weight * loss;
+            }
         }
     }
 
-    /// Sums every series' losses on `rows` by unit, with equal weights.
+    /// Sums every series' losses on `rows` by unit, with the rows' own weights.
     pub fn of(units: &ScoringUnits, rows: Rows, losses: &[Vec<f64>]) -> Self {
         let mut sums = Self::default();
         sums.add_rows(units, rows, 1.0);

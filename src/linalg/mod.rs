@@ -4,6 +4,7 @@
 mod basis;
 mod moments;
 pub mod vector;
+pub mod weighted;
 pub mod wide;
 
 use faer::linalg::matmul::triangular::{self, BlockStructure};

@@ -161,7 +161,7 @@ impl Predictor for Affine {
 }
 
 impl Affine {
-    /// Returns the diagonal of the given power of the smoother matrix.
+    /// Returns the diagonal of the given power of the smoother matrix, unless weights make that matrix asymmetric.
     fn smoother_diagonal(
         &self,
         candidate: usize,
@@ -172,7 +172,10 @@ impl Affine {
             centre,
             directions,
             shrinkage,
-        } = self.smoother.as_ref()?;
+        } = self
+            .smoother
+            .as_ref()
+            .filter(|_| training.weights.is_none())?;
         let shrunk = self.encoder.rotated(
             centre,
             directions

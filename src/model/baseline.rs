@@ -2,7 +2,7 @@
 
 use super::fit::{Fit, Fitter, Learner, Predictor};
 use super::least_squares::LeastSquares;
-use crate::data::{Dataset, Target};
+use crate::data::Dataset;
 use crate::error::Result;
 use crate::linalg::Matrix;
 use crate::rows::Rows;
@@ -15,13 +15,14 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn new(target: &Target) -> Self {
+    pub fn new(data: &Dataset) -> Self {
+        let total = data.total_weight();
         Self {
-            shares: target.classes().map(|classes| {
+            shares: data.target.classes().map(|classes| {
                 classes
-                    .counts()
+                    .level_weights(data.weights.as_deref())
                     .into_iter()
-                    .map(|count| count as f64 / classes.codes.len() as f64)
+                    .map(|weight| weight / total)
                     .collect()
             }),
         }

@@ -11,6 +11,7 @@ use super::sufficient_stats::{SufficientStats, TrainingStats};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, vectorised};
+use crate::linalg::weighted;
 use crate::linalg::{self, Basis, Matrix, Standing, column, view};
 use crate::preprocess::{Encoder, Monomial};
 
@@ -166,17 +167,26 @@ impl FromMoments for Nested {
                 .iter()
                 .map(|value| value - moments.mean[width])
                 .collect();
-            let mut one_minus_leverage = vec![1.0 - moments.count.recip(); rows.len()];
+            let weights = data
+                .weights_of(rows.clone().into())
+                .unwrap_or_else(|| vec![1.0; rows.len()]);
+            let mut one_minus_leverage: Vec<f64> = weights
+                .iter()
+                .map(|weight| 1.0 - weight / moments.count)
+                .collect();
             for (j, values) in (0..width).map(|j| (j, column(&orthonormal, j))) {
                 add_scaled(
                     &mut residuals,
                     -dot(basis.direction(j), column(&moments.scatter, width)),
                     values,
                 );
-                for (one_minus_leverage, value) in one_minus_leverage.iter_mut().zip(values) {
-                    *one_minus_leverage -= value * value;
+                for ((one_minus_leverage, value), weight) in
+                    one_minus_leverage.iter_mut().zip(values).zip(&weights)
+                {
+                    *one_minus_leverage -= weight * value * value;
                 }
             }
+            weighted::scale_rows(&mut residuals, &weights);
             for (residual, divisor) in residuals.iter_mut().zip(one_minus_leverage) {
                 *residual /= if divisor > RANK_LOSS {
                     -divisor
@@ -204,10 +214,12 @@ impl FromMoments for Nested {
         )))
     }
 
-    /// Leaving a row out divides its residual by 1 − leverage.
+    /// Leaving a row out divides its residual by 1 − leverage. With weights, this holds for the rows multiplied by the
+    /// roots of their weights.
     fn leave_one_out(&self, whole: &TrainingStats, rows: Range<usize>) -> Option<Matrix> {
         let (moments, width) = (&whole.summary.0[0], whole.encoder.width());
-        let target = &whole.data.target.numbers()?[rows.clone()];
+        let mut target = whole.data.target.numbers()?[rows.clone()].to_vec();
+        let weights = whole.data.weights_of(rows.clone().into());
         let mut design = whole.encoder.encode(&whole.data, rows.clone().into());
         linalg::shift_columns(&mut design, moments.mean.iter().map(|centre| -centre));
         let mut predictions = linalg::zeros(rows.len(), self.sizes.len());
@@ -215,15 +227,19 @@ impl FromMoments for Nested {
             .iter()
             .map(|value| value - moments.mean[width])
             .collect();
+        for values in [design.as_mut_slice(), &mut target, &mut residuals] {
+            weighted::scale_by_roots(values, weights.as_deref());
+        }
         // A target that dwarfs the rest would leave its trace in the rounding errors.
         let dwarfs = |residual: &f64| residual * residual > 0.5 * moments.scatter[(width, width)];
         let mut one_minus_leverage: Vec<f64> = residuals
             .iter()
-            .map(|residual| {
+            .enumerate()
+            .map(|(row, residual)| {
                 if dwarfs(residual) {
                     0.0
                 } else {
-                    1.0 - 1.0 / moments.count
+                    1.0 - weights.as_ref().map_or(1.0, |weights| weights[row]) / moments.count
                 }
             })
             .collect();
@@ -249,7 +265,7 @@ impl FromMoments for Nested {
                         for (((out, actual), residual), &one_minus_leverage) in
                             linalg::column_mut(&mut predictions, candidate)
                                 .iter_mut()
-                                .zip(target)
+                                .zip(&target)
                                 .zip(&residuals)
                                 .zip(&one_minus_leverage)
                         {
@@ -263,6 +279,10 @@ impl FromMoments for Nested {
                 }
             },
         );
+        if let Some(weights) = weights {
+            let factors: Vec<f64> = weights.iter().map(|weight| weight.sqrt().recip()).collect();
+            weighted::scale_rows(predictions.as_mut_slice(), &factors);
+        }
         Some(predictions)
     }
 }

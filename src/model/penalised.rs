@@ -12,7 +12,7 @@ use super::sufficient_stats::{SufficientStats, TrainingStats};
 use crate::data::Dataset;
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
-use crate::linalg::vector::mean;
+use crate::linalg::weighted::scale_by_roots;
 use crate::linalg::{self, Basis, Matrix, Spectrum, column, view, view_of};
 use crate::preprocess::{Encoder, Monomial, Powers, Standardised, scale_factors};
 use crate::rows::ascending;
@@ -44,7 +44,7 @@ pub fn default_lambdas(
     let (largest, ratio) = match penalty {
         Penalty::Ridge => (1e3, 1e-8_f64),
         Penalty::Lasso => {
-            let (count, associations) = (data.height() as f64, associations(data, columns));
+            let (count, associations) = (data.total_weight(), associations(data, columns));
             let gradient_sizes = associations
                 .iter()
                 .filter(|association| association.squares > 0.0)
@@ -105,23 +105,21 @@ impl Fitter for Penalised {
         }
         let Standardised {
             encoder,
-            rows,
+            mut rows,
             centre,
             factors,
         } = Standardised::new(training, columns, self.scale);
+        scale_by_roots(rows.as_mut_slice(), training.weights.as_deref());
         let cross_products = |values: &[f64]| {
             Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data)
         };
-        let target_mean = mean(target);
-        let products = cross_products(
-            &target
-                .iter()
-                .map(|value| value - target_mean)
-                .collect::<Vec<_>>(),
-        );
+        let target_mean = training.mean(target);
+        let mut centred: Vec<f64> = target.iter().map(|value| value - target_mean).collect();
+        scale_by_roots(&mut centred, training.weights.as_deref());
+        let products = cross_products(&centred);
         let scaled = Scaled {
             encoder: &encoder,
-            count: target.len() as f64,
+            count: training.total_weight(),
             centre: centre.as_slice(),
             factors: &factors,
             target_mean,

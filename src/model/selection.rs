@@ -11,7 +11,8 @@ use super::sufficient_stats::{SufficientStats, TrainingStats};
 use crate::data::{Dataset, Sample};
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
-use crate::linalg::vector::{add_scaled, mean};
+use crate::linalg::vector::add_scaled;
+use crate::linalg::weighted::scale_by_roots;
 use crate::linalg::{self, Matrix, column, view, view_of};
 use crate::parallel;
 use crate::preprocess::{Encoder, Monomial, Powers, Standardised};
@@ -152,23 +153,21 @@ impl Pipeline {
                 logistic::forward(data, &self.columns, self.largest_size())
             }
             (FeatureSelector::Forward, Some(target)) => {
-                let rows = Standardised::new(data, &self.columns, true).rows;
+                let mut rows = Standardised::new(data, &self.columns, true).rows;
+                scale_by_roots(rows.as_mut_slice(), data.weights.as_deref());
                 let cross_products = |values: &[f64]| {
                     Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data)
                 };
-                let centre = mean(target);
+                let centre = data.mean(target);
+                let mut centred: Vec<f64> = target.iter().map(|value| value - centre).collect();
+                scale_by_roots(&mut centred, data.weights.as_deref());
                 let squares = rows
                     .column_iter()
                     .map(|column| column.norm_squared())
                     .collect();
                 forward(
                     squares,
-                    cross_products(
-                        &target
-                            .iter()
-                            .map(|value| value - centre)
-                            .collect::<Vec<_>>(),
-                    ),
+                    cross_products(&centred),
                     |j| cross_products(column(&rows, j)),
                     self.largest_size(),
                 )

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::data::{Dataset, Sample, Target};
 use crate::linalg::vector::vectorised;
+use crate::linalg::weighted;
 use crate::linalg::{self, Matrix, Moments, Vector, column_mut, view, view_of};
 use crate::parallel;
 use crate::preprocess::{BLOCK, Encoder, Monomial};
@@ -44,16 +45,18 @@ impl SufficientStats {
 
     fn of_block(encoder: &Encoder, data: &Dataset, rows: Rows) -> Self {
         match &data.target {
-            Target::Numbers(target) => Self(vec![Moments::of(with_target(
-                encoder, data, target, rows, 1,
-            ))]),
+            Target::Numbers(target) => Self(vec![weighted::moments(
+                with_target(encoder, data, target, rows, 1),
+                data.weights_of(rows).as_deref(),
+            )]),
             Target::Classes(classes) => {
                 let of_class = |positions: Vec<u32>| {
                     let rows: Vec<u32> = positions
                         .into_iter()
                         .map(|position| rows.get(position as usize) as u32)
                         .collect();
-                    Moments::of(encoder.encode(data, Rows::List(&rows)))
+                    let rows = Rows::List(&rows);
+                    weighted::moments(encoder.encode(data, rows), data.weights_of(rows).as_deref())
                 };
                 Self(
                     members(&rows.gather(&classes.codes), classes.levels.len())
@@ -129,12 +132,15 @@ fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows)
         entries
     };
     let mut sums = vec![0.0; (size + 1) * (size + 2) / 2];
-    for mut entries in parallel::map_blocks(rows.len(), 128, entries_of)
+    for (mut entries, row) in parallel::map_blocks(rows.len(), 128, entries_of)
         .into_iter()
         .flatten()
+        .zip(rows.iter())
     {
+        let weight = data.weights.as_ref().map_or(1.0, |weights| weights[row]);
         entries.push((size, 1.0));
         for (last, &(j, b)) in entries.iter().enumerate() {
+            let b = weight * b;
             for &(i, a) in &entries[..=last] {
                 sums[j * (j + 1) / 2 + i] += a * b;
             }
@@ -251,7 +257,7 @@ impl TrainingStats {
             {
                 self.weighted(&counts, target)
             }
-            (_, _, Some(targets), _) => self.retargeted(&targets),
+            (_, _, Some(targets), _) if self.data.weights.is_none() => self.retargeted(&targets),
             _ => Vec::new(),
         }
     }
@@ -277,7 +283,14 @@ impl TrainingStats {
                 .0
                 .iter()
                 .zip(&part.0)
-                .map(|(whole, part)| whole.without(part))
+                .map(|(whole, part)| {
+                    let mut rest = whole.without(part);
+                    // Counts subtract exactly, but a sum of weights loses digits when heavy rows leave.
+                    if self.data.weights.is_some() && rest.count > 0.0 {
+                        rest.cancellation *= whole.count / rest.count;
+                    }
+                    rest
+                })
                 .collect(),
         )
     }
@@ -327,6 +340,9 @@ impl TrainingStats {
                         }
                     },
                 );
+                if let Some(row_weights) = &self.data.weights {
+                    weighted::scale_rows(&mut weights, &row_weights[tile.clone()]);
+                }
                 linalg::add_product(
                     &mut sums,
                     view(&linalg::pair_products(&block)).transpose(),

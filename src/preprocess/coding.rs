@@ -1,6 +1,6 @@
 //! Learns how to code one variable: its polynomial basis or its levels' shares, and the value to impute.
 
-use super::impute::{imputed_level, imputed_number};
+use super::impute::{heaviest_level, imputed_number, weighted_imputed_number};
 use crate::data::{Values, Variable};
 use crate::linalg::vector::{extremes, normaliser, sum_of, vectorised};
 use crate::rows::NO_LEVEL;
@@ -51,7 +51,12 @@ pub struct Usage {
 }
 
 impl Coding {
-    pub fn learn(variable: &Variable, usage: Usage, powers: Powers) -> Self {
+    pub fn learn(
+        variable: &Variable,
+        weights: Option<&[f64]>,
+        usage: Usage,
+        powers: Powers,
+    ) -> Self {
         match &variable.values {
             Values::Numbers(values) => {
                 let movable = if powers == Powers::Spanning {
@@ -67,7 +72,10 @@ impl Coding {
                         f64::NAN,
                     ));
                 }
-                let fill = imputed_number(values);
+                let fill = match weights {
+                    Some(weights) => weighted_imputed_number(values, weights),
+                    None => imputed_number(values),
+                };
                 let filled: Vec<f64> = values
                     .iter()
                     .map(|&value| if value.is_nan() { fill } else { value })
@@ -75,17 +83,16 @@ impl Coding {
                 Self::Steps(Steps::learn(&filled, usage.highest_power, movable, fill))
             }
             Values::Levels(factor) => {
-                let mut counts = factor.counts();
-                let fill = imputed_level(&counts);
-                counts[fill] += factor.codes.len() - counts.iter().sum::<usize>();
+                let mut counts = factor.level_weights(weights);
+                let fill = heaviest_level(&counts);
+                let total =
+                    weights.map_or(factor.codes.len() as f64, |weights| weights.iter().sum());
+                counts[fill] += total - counts.iter().sum::<f64>();
                 let first = counts
                     .iter()
-                    .position(|&count| count > 0)
+                    .position(|&count| count > 0.0)
                     .filter(|&first| first > 0 && !usage.has_first_level);
-                let shares = counts
-                    .iter()
-                    .map(|&count| count as f64 / factor.codes.len() as f64)
-                    .collect();
+                let shares = counts.iter().map(|&count| count / total).collect();
                 Self::Indicators(Indicators {
                     shares,
                     stand_in: first.map(|level| level as u32),

@@ -67,7 +67,12 @@ impl Encoder {
         let learn = |index: usize| {
             (
                 used[index],
-                Coding::learn(&data.variables[used[index]], usages[&used[index]], powers),
+                Coding::learn(
+                    &data.variables[used[index]],
+                    data.weights.as_deref(),
+                    usages[&used[index]],
+                    powers,
+                ),
             )
         };
         let codings = parallel::map_if_costly(data.height() * monomials.len(), used.len(), learn)

@@ -2,8 +2,8 @@
 
 use super::{Encoder, Monomial, Powers};
 use crate::data::Dataset;
-use crate::linalg::vector::dot;
-use crate::linalg::{self, Matrix, Moments, Vector};
+
+use crate::linalg::{self, Matrix, Vector, weighted};
 
 /// Sums of squares of values below this magnitude cannot overflow.
 const LARGEST_VALUE: f64 = 1e140;
@@ -31,7 +31,7 @@ pub fn scale_factors(
         .collect()
 }
 
-/// A whole design of literal columns, centred and scaled.
+/// A whole design of literal columns, centred and scaled by their weighted means and standard deviations.
 pub struct Standardised {
     pub encoder: Encoder,
     pub rows: Matrix,
@@ -43,10 +43,11 @@ impl Standardised {
     pub fn new(data: &Dataset, columns: &[Monomial], scale: bool) -> Self {
         let encoder = Encoder::learn(data, columns, Powers::Literal);
         let mut rows = encoder.matrix(data);
-        let centre = Moments::centre(&mut rows);
+        let weights = data.weights.as_deref();
+        let centre = weighted::centre(&mut rows, weights);
         let variances = (0..columns.len())
             .map(|j| linalg::column(&rows, j))
-            .map(|column| dot(column, column) / column.len() as f64);
+            .map(|column| weighted::mean_square(column, weights));
         let factors = scale_factors(&encoder, variances, scale);
         for (column, factor) in linalg::columns_mut(&mut rows).zip(&factors) {
             for value in column {

@@ -12,7 +12,7 @@ use crate::diagnostics::{Diagnostics, FitWarning, counted, listed, quoted};
 use crate::engine::{Collector, Refitter, TrainingSet, predict};
 use crate::error::{Error, Result};
 use crate::linalg::Matrix;
-use crate::linalg::vector::mean;
+use crate::linalg::weighted::scale_rows;
 use crate::model::{Candidates, Fit, Learner};
 use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared, expand, members, total};
@@ -190,13 +190,16 @@ impl BootstrapTarget for Coefficients {
     /// Returns the residuals times each centred numeric feature, and then the residuals alone.
     fn series(&self, rows: Rows) -> Result<Vec<Vec<f64>>> {
         let model = self.model(rows)?;
-        let (data, residuals) = (&model.refitter.data, model.residuals()?.1);
+        let (data, mut residuals) = (&model.refitter.data, model.residuals()?.1);
+        if let Some(weights) = &data.weights {
+            scale_rows(&mut residuals, weights);
+        }
         let weighted = data
             .variables
             .iter()
             .filter_map(|variable| match &variable.values {
                 Values::Numbers(values) => {
-                    let centre = mean(values);
+                    let centre = data.mean(values);
                     Some(
                         values
                             .iter()

@@ -11,14 +11,17 @@ use crate::engine::{
     Predictions, Scoring, ScoringUnits, SplitSize, UnitSums, predict, scores_on, scores_with_sums,
 };
 use crate::error::{Error, Result};
-use crate::linalg::Matrix;
-use crate::linalg::vector::mean_and_squares;
+use crate::linalg::vector::{extremes, mean_and_squares};
+use crate::linalg::{Matrix, Moments, weighted};
 use crate::metric::{Measure, Metric};
 use crate::model::{Baseline, Candidates, Fit, Learner, SearchSpace};
 use crate::named::{Named, named_enum};
 use crate::parallel;
 use crate::resample::{CvScheme, Plan};
 use crate::rows::Rows;
+
+/// A note says so if the mean weight of one fold exceeds that of another by more than this factor.
+const UNEVEN_FOLD_WEIGHTS: f64 = 3.0;
 
 named_enum! {
     /// How the interval of a held-out score is made.
@@ -52,7 +55,7 @@ pub struct Assessment {
     pub(super) train: Vec<f64>,
     pub(super) method: IntervalMethod,
     pub(super) test: Option<TestScores>,
-    /// The number of distinct rows that were held out.
+    /// The number of distinct rows that were held out, discounted for unequal weights.
     pub(super) scored_rows: f64,
     /// The share of all rows that each fit saw.
     pub(super) training_share: f64,
@@ -121,8 +124,19 @@ fn coverage_of(plan: &Plan, sizes: &[SplitSize], rows: f64) -> (f64, f64) {
 
 pub(super) fn target_variance(data: &Dataset, rows: Rows) -> f64 {
     data.target.numbers().map_or(f64::NAN, |values| {
+        if data.weights.is_some() {
+            let moments = target_moments(data, rows);
+            return moments.scatter[0] / moments.count;
+        }
         mean_and_squares(&rows.gather(values)).1 / rows.len() as f64
     })
+}
+
+fn target_moments(data: &Dataset, rows: Rows) -> Moments {
+    weighted::moments(
+        Matrix::from_vec(rows.len(), 1, data.target.output(0, rows)),
+        data.weights_of(rows).as_deref(),
+    )
 }
 
 /// Scores each learner's fit on its training rows. The scores of an external program are NaN.
@@ -168,7 +182,7 @@ impl Validation {
     /// Lists the learners to score: the candidates', the baseline, and any variants that leak on purpose.
     fn learners(&self, candidates: &Candidates, data: &Dataset) -> Result<Vec<Arc<dyn Learner>>> {
         let mut learners = candidates.learners.clone();
-        learners.push(Arc::new(Baseline::new(&data.target)));
+        learners.push(Arc::new(Baseline::new(data)));
         if self.show_leak {
             learners.extend(candidates.leaky(data)?);
         }
@@ -185,7 +199,7 @@ impl Validation {
         let (candidates, plan) = (self.space.lineup(data)?, self.plan(data, context.seed)?);
         let measures: Vec<Measure> = self.metrics.iter().map(|metric| metric.measure()).collect();
         let learners = self.learners(&candidates, data)?;
-        let units = ScoringUnits::new(&data.keys, data.height());
+        let units = ScoringUnits::new(data);
         let scores = Scores::new(
             &learners,
             data,
@@ -220,7 +234,7 @@ impl Validation {
             train,
             test,
             method: self.interval,
-            scored_rows,
+            scored_rows: scored_rows * data.effective_share(),
             training_share,
             variances: TargetVariances::UNDEFINED,
         };
@@ -256,11 +270,7 @@ impl Assessment {
                 .iter()
                 .flat_map(|split| split.test().to_vec())
                 .collect();
-            crate::linalg::Moments::of(crate::linalg::Matrix::from_vec(
-                rows.len(),
-                1,
-                self.data.target.output(0, Rows::List(&rows)),
-            ))
+            target_moments(&self.data, Rows::List(&rows))
         };
         let moments = parallel::reduce(
             self.plan.repeats(),
@@ -269,6 +279,23 @@ impl Assessment {
             |a, b| a.merged(&b),
         );
         moments.scatter[0] / moments.count
+    }
+
+    /// Returns whether the folds differ so much in their rows' weights that their plain mean partly undoes the weights.
+    fn has_uneven_fold_weights(&self) -> bool {
+        if self.data.weights.is_none() || self.scores.sizes.len() < 2 {
+            return false;
+        }
+        let mean_weights: Vec<f64> = self
+            .plan
+            .repeat(0)
+            .iter()
+            .map(|split| {
+                self.data.total_weight_of(Rows::List(split.test())) / split.test().len() as f64
+            })
+            .collect();
+        let (least, greatest) = extremes(&mean_weights);
+        greatest > UNEVEN_FOLD_WEIGHTS * least
     }
 
     /// Warns of failed candidates and undefined scores. It fails if no candidate fits, or a metric is never defined.
@@ -304,6 +331,9 @@ impl Assessment {
                     metric: metric.name(),
                 });
             }
+        }
+        if self.has_uneven_fold_weights() {
+            diagnostics.note("the folds differ much in weight, and the estimate counts each fold alike; the column pooled counts each row by its weight".to_owned());
         }
         if self.metrics.contains(&Metric::R2) && self.variances.held_out == 0.0 {
             diagnostics.warn(Warning::UndefinedR2);

@@ -31,7 +31,9 @@ impl Criteria {
         let mut fitted = Vec::new();
         for fit in fits {
             let model = candidates.candidates[fitted.len()].model;
-            let applies = model.has_likelihood || model.is_least_squares && is_numeric;
+            // The criteria need a sample size, which weights leave undefined.
+            let applies = data.weights.is_none()
+                && (model.has_likelihood || model.is_least_squares && is_numeric);
             let losses = match known {
                 _ if !applies => vec![f64::NAN; fit.failures.len()],
                 Some(known) => known[fitted.len()..][..fit.failures.len()].to_vec(),

@@ -160,7 +160,7 @@ impl Assessment {
             return IntervalEstimate::UNDEFINED;
         };
         let metric = self.metrics[series % self.metrics.len()];
-        let rows = data.height() as f64;
+        let rows = data.height() as f64 * data.effective_share();
         let scored = Scored {
             data,
             weights: &by_unit.weights,
@@ -200,10 +200,10 @@ impl Assessment {
             }
             IntervalMethod::CorrectedT => {
                 let [first, second] =
-                    [first, second].map(|series| &self.scores.series[series].values);
+                    [first, second].map(|series| self.scores.values_to_average(series));
                 let differences: Vec<f64> = first
                     .iter()
-                    .zip(second)
+                    .zip(second.iter())
                     .map(|(first, second)| first - second)
                     .collect();
                 let half_width = self

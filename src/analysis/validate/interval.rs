@@ -38,7 +38,7 @@ pub struct Scored<'a> {
     pub data: &'a Dataset,
     /// The total weight of each unit's scored rows.
     pub weights: &'a [f64],
-    /// The number of distinct rows that were scored.
+    /// The number of distinct rows that were scored. Rows of unequal weight count for fewer than their number.
     pub rows: f64,
     /// The share of the learning rows that each fit saw. It is None for a test set, which scores the final fit itself.
     pub training_share: Option<f64>,
@@ -275,7 +275,8 @@ impl Scored<'_> {
         let value = as_loss(measure, scores.estimate);
         let keys = &self.data.keys;
         let are_rows_independent = keys.groups.is_none() && keys.times.is_none();
-        if measure == Measure::Error && are_rows_independent && self.training_share.is_none() {
+        let is_binomial = are_rows_independent && self.data.weights.is_none();
+        if measure == Measure::Error && is_binomial && self.training_share.is_none() {
             return Share { value, trials };
         }
         let groups = keys

@@ -42,7 +42,7 @@ impl Learner for Chooser {
             let metric = self.inner.metrics[0];
             let (measures, progress) = ([metric.measure()], Progress::default());
             // Only a single split of groups or times takes its standard error from the units.
-            let units = ScoringUnits::new(&data.keys, data.height());
+            let units = ScoringUnits::new(&data);
             let has_units = data.keys.groups.is_some() || data.keys.times.is_some();
             let scoring = Scoring {
                 units: has_units.then_some(&units),
@@ -109,7 +109,7 @@ pub fn nested(
         .iter()
         .map(|metric| metric.measure())
         .collect();
-    let units = ScoringUnits::new(&data.keys, data.height());
+    let units = ScoringUnits::new(data);
     let scoring = Scoring {
         units: Some(&units),
         ..Scoring::means_only(&measures, context.progress)

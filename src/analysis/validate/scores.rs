@@ -10,6 +10,7 @@ use crate::data::{Dataset, Keys};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::engine::{HeldOut, Predictions, Refitter, Scoring, SplitSize};
 use crate::error::{Error, Result};
+use crate::linalg::weighted;
 use crate::metric::Measure;
 use crate::model::{Candidates, Fit, FitFailure, Learner};
 use crate::resample::{CvScheme, Plan, hold_out};
@@ -90,6 +91,8 @@ pub struct Scores {
     pub dependence: Dependence,
     /// The weight of each unit's held-out rows, if intervals are wanted.
     pub unit_weights: Vec<f64>,
+    /// If the series' values belong to single rows that have weights, these are those weights.
+    row_weights: Option<Vec<f64>>,
     /// Each learner's held-out predictions, if they were kept.
     pub predictions: Vec<Vec<Predictions>>,
     pub confusion: Vec<f64>,
@@ -144,6 +147,7 @@ impl Scores {
         let dependence = Dependence::of(plan, &sizes, &runs[0].0.data.keys);
         let mut scores = Self {
             unit_weights: runs[0].1.by_unit.weights.clone(),
+            row_weights: runs[0].1.row_weights.clone(),
             refitters: Vec::new(),
             series: Vec::new(),
             failures: Vec::new(),
@@ -194,12 +198,21 @@ impl Scores {
         scores
     }
 
+    /// Returns a series' values in a form whose plain mean and standard error allow for the rows' weights.
+    pub(super) fn values_to_average(&self, series: usize) -> Cow<'_, [f64]> {
+        let values = &self.series[series].values;
+        match &self.row_weights {
+            Some(weights) => Cow::Owned(weighted::linearised(values, weights)),
+            None => Cow::Borrowed(values),
+        }
+    }
+
     /// Returns the mean of a series with its standard error. For the bootstrap, the mean is the .632+ estimate.
     pub fn mean_estimate(&self, series: usize, level: f64) -> MeanEstimate {
-        let Series {
-            values, bootstrap, ..
-        } = &self.series[series];
-        let mut mean_estimate = self.dependence.mean_estimate(values, level);
+        let bootstrap = self.series[series].bootstrap;
+        let mut mean_estimate = self
+            .dependence
+            .mean_estimate(&self.values_to_average(series), level);
         if let Dependence::Units(order) = self.dependence {
             let error = StandardError::of(
                 &influences(&self.series[series].by_unit, &self.unit_weights),

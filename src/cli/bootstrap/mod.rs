@@ -131,7 +131,11 @@ impl Run for Bootstrap {
             (None, scheme) => format!("{scheme} resamples"),
         };
         Ok(Report {
-            method: format!("{} {scheme}", self.replicates),
+            method: format!(
+                "{} {scheme}{}",
+                self.replicates,
+                self.target.describe_weights()
+            ),
             tables: job.tables.iter().map(make).collect(),
             finding: question.finding(&outcomes, &intervals),
             plot: job.plot(|| figures::bootstrap_histograms(&outcomes, &intervals, self.level)),
@@ -148,6 +152,7 @@ impl Bootstrap {
             Scheme::Rows
         });
         self.refuse_unused_options(scheme)?;
+        self.refuse_unweighted_methods(scheme)?;
         if self.target.target.is_none() {
             self.refuse_model_options(scheme)?;
         }
@@ -199,7 +204,7 @@ impl Bootstrap {
                 Request {
                     keys,
                     check_dependence,
-                    ..self.target.request(&self.common)?
+                    ..self.target.weighted_request(&self.common)?
                 },
                 scheme,
             ),
@@ -248,6 +253,26 @@ impl Bootstrap {
             )],
             "but for the mean of independent rows",
         )
+    }
+
+    /// Refuses `--weights` with statistics or a scheme that would not follow them.
+    fn refuse_unweighted_methods(&self, scheme: Scheme) -> Result<()> {
+        if self.target.weights.is_none() {
+            return Ok(());
+        }
+        if self.target.target.is_none() {
+            return Err(Error::usage(
+                "statistics count all rows alike, so they cannot follow --weights",
+                "write the weights into the statistic, as in --stat 'sum(w*x)/sum(w)'",
+            ));
+        }
+        if matches!(scheme, Scheme::Residual | Scheme::Wild | Scheme::Parametric) {
+            return Err(Error::usage(
+                format!("--scheme {scheme} draws new targets without regard to --weights"),
+                "use --scheme rows, which keeps each row with its weight",
+            ));
+        }
+        Ok(())
     }
 
     /// Refuses the options that need a model, in a bootstrap of plain statistics.

@@ -37,11 +37,35 @@ pub struct TargetOptions {
     /// The positive one of two classes [default: the later in sorted order]
     #[arg(long, value_name = "LEVEL")]
     pub positive: Option<String>,
+    /// Weight each row by this column or expression, in fits and scores
+    #[arg(long, value_name = "COL")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weights: Option<String>,
 }
 
 impl TargetOptions {
+    /// Makes the request of a command that does not follow weights, and so refuses them.
     pub fn request(&self, common: &Common) -> Result<Request> {
+        if self.weights.is_some() {
+            return Err(Error::usage(
+                "this command counts all rows alike, so it cannot follow --weights",
+                "drop --weights, or use cv, loocv, select or bootstrap",
+            ));
+        }
+        self.weighted_request(common)
+    }
+
+    /// Returns the words that the weights add to the description of a method.
+    pub fn describe_weights(&self) -> String {
+        self.weights
+            .as_ref()
+            .map_or(String::new(), |weights| format!("; weighted by {weights}"))
+    }
+
+    /// Makes the request of a command that follows weights.
+    pub fn weighted_request(&self, common: &Common) -> Result<Request> {
         Ok(Request {
+            weights: self.weights.clone(),
             target: self.target.clone().ok_or_else(|| {
                 Error::usage("there is no target", "name the column to predict with -y")
             })?,
@@ -142,6 +166,9 @@ impl ModelOptions {
     /// task.
     pub fn settle(&self, mut request: Request) -> Result<Request> {
         self.refuse_unused()?;
+        if request.weights.is_some() {
+            self.require_weighted_models()?;
+        }
         let mut settled_by = "--task".to_owned();
         for (model, only) in self
             .named()
@@ -168,6 +195,24 @@ impl ModelOptions {
             keep_cells: self.command.is_some(),
             ..request
         })
+    }
+
+    fn require_weighted_models(&self) -> Result<()> {
+        let Some(model) = self.named().into_iter().find(|model| !model.takes_weights) else {
+            return Ok(());
+        };
+        let option = if *model == PROGRAM {
+            "--command".to_owned()
+        } else {
+            format!("-m {model}")
+        };
+        Err(Error::usage(
+            format!("{option} is fitted with all rows alike, so it cannot follow --weights"),
+            format!(
+                "drop --weights, or use -m {}",
+                models_that(|model| model.takes_weights)
+            ),
+        ))
     }
 
     fn refuse_unused(&self) -> Result<()> {

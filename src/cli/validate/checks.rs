@@ -38,6 +38,29 @@ impl Validate {
         )
     }
 
+    /// Refuses `--weights` with a scheme or a criterion that would not follow them.
+    pub(super) fn refuse_unweighted_methods(&self, select: Option<&Select>) -> Result<()> {
+        if self.target.weights.is_none() {
+            return Ok(());
+        }
+        if self.splits.bootstrap {
+            return Err(Error::usage(
+                "the estimators of --bootstrap count all rows alike, so they cannot follow --weights",
+                "use folds, such as -k 10 --repeats 5",
+            ));
+        }
+        match select {
+            Some(select) if select.criterion != Criterion::Cv => Err(Error::usage(
+                format!(
+                    "--criterion {} needs a sample size, which --weights leaves undefined",
+                    select.criterion
+                ),
+                "use --criterion cv",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// Refuses, before any fitting, a request that could not be met afterwards.
     pub(super) fn refuse_early(
         &self,

@@ -174,13 +174,14 @@ impl Validate {
         splits.loo |= matches!(question, Question::LeaveOneOutError);
         let scheme = splits.design(self.test_share.is_some())?;
         self.refuse_unused_options(models, select)?;
+        self.refuse_unweighted_methods(select)?;
         let check_dependence =
             splits.shuffles_rows(self.test_share.is_some()) && !self.common.input.independent;
         let request = models.settle(Request {
             keys: splits.key_columns(),
             check_dependence,
             splits_rows: true,
-            ..self.target.request(&self.common)?
+            ..self.target.weighted_request(&self.common)?
         })?;
         self.offer_tables(job, scheme, question, true)?;
 
@@ -218,6 +219,7 @@ impl Validate {
         );
         Ok(Report {
             method: splits.describe(validation.design)
+                + &self.target.describe_weights()
                 + &learning.test.as_ref().map_or(String::new(), |test| {
                     format!("; {} test rows", test.height())
                 }),

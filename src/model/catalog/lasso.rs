@@ -12,6 +12,7 @@ pub static MODEL: Model = Model {
     uses_all_levels: true,
     coefficients: Coefficients::Sparse,
     has_linear_boundary: true,
+    takes_weights: true,
     tune: |tuning| Ok(vec![path_of(Penalty::Lasso, tuning)]),
     ..Model::DEFAULT
 };

@@ -12,6 +12,7 @@ pub static MODEL: Model = Model {
     coefficients: Coefficients::Dense,
     has_likelihood: true,
     is_least_squares: true,
+    takes_weights: true,
     tune: |_| Ok(vec![Tuned::alone(LeastSquares)]),
     ..Model::DEFAULT
 };

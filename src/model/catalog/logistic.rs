@@ -12,6 +12,7 @@ pub static MODEL: Model = Model {
     coefficients: Coefficients::Dense,
     has_likelihood: true,
     has_linear_boundary: true,
+    takes_weights: true,
     tune: |_| Ok(vec![Tuned::alone(Logistic)]),
     ..Model::DEFAULT
 };

@@ -14,6 +14,7 @@ pub static MODEL: Model = Model {
     coefficients: Coefficients::Dense,
     is_least_squares: true,
     has_linear_boundary: true,
+    takes_weights: true,
     tune: |tuning| Ok(vec![path_of(Penalty::Ridge, tuning)]),
     ..Model::DEFAULT
 };

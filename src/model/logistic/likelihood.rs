@@ -1,9 +1,12 @@
 //! This module computes the multinomial log loss, with its gradient and Hessian.
 
+use super::weighted_loss::weighted_loss;
 use crate::data::Dataset;
 use crate::linalg::vector::{LANES, exp, lanes, sum_of, sum_pairs, vectorised};
+use crate::linalg::weighted;
 use crate::linalg::{self, Matrix, column, column_mut, view};
 use crate::parallel;
+use crate::rows::Shared;
 
 /// The design is stored in blocks of this many rows.
 pub const ROWS: usize = 512;
@@ -16,8 +19,10 @@ const ROUNDING_PER_ROW: f64 = 1e-13;
 pub struct Classes {
     /// Each row's label is its index among the free classes, or −1 for the reference class.
     labels: Vec<i32>,
-    /// Each class that occurs is listed with its index in the target and its count.
-    present: Vec<(usize, usize)>,
+    /// Each class that occurs is listed with its index in the target and its total weight.
+    present: Vec<(usize, f64)>,
+    /// The rows' weights are scaled to a mean of 1, so that penalties and tolerances go by the number of rows.
+    weights: Option<Shared<f64>>,
     outputs: usize,
     pub free: usize,
 }
@@ -29,11 +34,11 @@ impl Classes {
             .target
             .classes()
             .expect("logistic regression is offered only for classes");
-        let present: Vec<(usize, usize)> = target
-            .counts()
+        let present: Vec<(usize, f64)> = target
+            .level_weights(data.weights.as_deref())
             .into_iter()
             .enumerate()
-            .filter(|&(_, count)| count > 0)
+            .filter(|&(_, weight)| weight > 0.0)
             .collect();
         let fixed = usize::from(!penalised || present.len() <= 2);
         let mut label_of = vec![0; target.levels.len()];
@@ -46,6 +51,10 @@ impl Classes {
                 .iter()
                 .map(|&code| label_of[code as usize])
                 .collect(),
+            weights: data
+                .weights
+                .as_ref()
+                .map(|weights| weighted::relative(weights).into()),
             outputs: label_of.len(),
             free: present.len() - fixed,
             present,
@@ -58,9 +67,8 @@ impl Classes {
 
     /// Returns the fit of the intercepts alone, which are the last row of the coefficients.
     pub fn start(&self, width: usize) -> Matrix {
-        let odds = |free: usize| {
-            self.present[self.present.len() - self.free + free].1 as f64 / self.present[0].1 as f64
-        };
+        let odds =
+            |free: usize| self.present[self.present.len() - self.free + free].1 / self.present[0].1;
         Matrix::from_fn(width, self.free, |row, free| {
             if row + 1 == width {
                 odds(free).ln()
@@ -99,6 +107,7 @@ pub struct Block {
 
 pub struct Likelihood {
     pub blocks: Vec<Block>,
+    pub weights: Option<Shared<f64>>,
     /// This is true if one class is the reference, and so has no coefficients.
     has_reference: bool,
 }
@@ -147,6 +156,7 @@ impl Likelihood {
                 .zip(classes.labels.chunks(ROWS))
                 .map(block)
                 .collect(),
+            weights: classes.weights.clone(),
             has_reference: classes.free < classes.present.len(),
         }
     }
@@ -180,7 +190,17 @@ impl Likelihood {
 
     pub fn at(&self, coefficients: &Matrix, with_hessian: bool) -> State {
         self.sum(
-            |_, block| self.state_of(block, coefficients, None, with_hessian),
+            |index, block| {
+                let Some(weights) = &self.weights else {
+                    return self.state_of(block, coefficients, None, with_hessian);
+                };
+                let weights = &weights[index * ROWS..][..block.labels.len()];
+                let scores = linalg::product(view(&block.design), view(coefficients));
+                State {
+                    loss: weighted_loss(&scores, &block.labels, weights, self.has_reference),
+                    ..self.state_of(block, coefficients, Some(weights), with_hessian)
+                }
+            },
             State::plus,
         )
     }

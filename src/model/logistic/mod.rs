@@ -4,6 +4,7 @@ mod likelihood;
 mod outliers;
 mod path;
 mod refit;
+mod weighted_loss;
 
 use std::sync::Arc;
 
@@ -68,7 +69,7 @@ fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
     let whitener = basis
         .transform
         .select_columns(&basis.kept().collect::<Vec<_>>())
-        * (training.height() as f64).sqrt();
+        * training.total_weight().sqrt();
     let encoder = summarised.encoder.rotated(
         &summarised.summary.total().mean.as_slice()[..whitener.nrows()],
         whitener,
@@ -92,7 +93,13 @@ fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
     };
     let mut fit = layout.fit(&coefficients);
     warnings.extend(separated.then_some(FitWarning::Separated));
-    if !separated && !is_wide && !layout.encoder.imputes() && layout.classes.free > 0 {
+    // The shortcut counts every row once, so it declines weights.
+    if training.weights.is_none()
+        && !separated
+        && !is_wide
+        && !layout.encoder.imputes()
+        && layout.classes.free > 0
+    {
         fit.shortcut = Some(Arc::new(refit::FromWholeFit::new(
             likelihood,
             layout,

@@ -401,11 +401,14 @@ impl Path {
                 .residuals(scores.as_mut_slice(), &block.labels);
             scores
         });
-        let mut gradient_sizes: Vec<f64> =
-            linalg::cross(view(design), view(&linalg::stack(residuals.collect())))
-                .row_iter()
-                .map(|row| row.amax())
-                .collect();
+        let mut residuals = linalg::stack(residuals.collect());
+        if let Some(weights) = &self.likelihood.weights {
+            linalg::weighted::scale_rows(residuals.as_mut_slice(), weights);
+        }
+        let mut gradient_sizes: Vec<f64> = linalg::cross(view(design), view(&residuals))
+            .row_iter()
+            .map(|row| row.amax())
+            .collect();
         for &j in &self.used {
             gradient_sizes[j] = 0.0;
         }
