@@ -22,3 +22,4 @@ mod reference;
 mod robustness;
 mod splits;
 mod support;
+mod weights;
