@@ -42,7 +42,12 @@ fn report_failures(
         }
     }
     for (failure, labels) in labels {
-        let error = failure.error(&format!("{} cannot be fitted: ", listed(labels)));
+        let step = if *failure == FitFailure::NotPositive {
+            "scored"
+        } else {
+            "fitted"
+        };
+        let error = failure.error(&format!("{} cannot be {step}: ", listed(labels)));
         if failures[..candidates.len()].iter().all(Option::is_some) {
             return Err(error);
         }

@@ -151,6 +151,11 @@ impl Biasvar {
     }
 
     fn known_truth(&self, job: &mut Job, truth: &str) -> Result<(Problem, DataGenerator)> {
+        super::counts::refuse_simulated_targets(
+            &self.models,
+            "--truth",
+            "use real counts with -y, or another model",
+        )?;
         refuse_unused(
             &[
                 ("--group", self.group.is_some()),

@@ -42,6 +42,11 @@ impl Run for Complexity {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         job.offer(&[TableKind::Summary], &[])?;
+        super::counts::refuse_simulated_targets(
+            &self.models,
+            "complexity",
+            "use select, whose table has df, aic and bic",
+        )?;
         let request = self.models.settle(self.target.request(&self.common)?)?;
         let problem = job.read_problem(&request)?;
         let data = &problem.data;

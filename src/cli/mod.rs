@@ -3,6 +3,7 @@
 mod biasvar;
 mod bootstrap;
 mod complexity;
+mod counts;
 mod emit;
 mod job;
 mod manuals;

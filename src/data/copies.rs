@@ -24,10 +24,12 @@ const FAR_BEYOND_CHANCE: f64 = 1e6;
 /// predict, or else rows with the same features have different targets too.
 pub fn group_copies(data: &Dataset, lines: impl FnOnce() -> Vec<u32>) -> Option<Factor> {
     let target = data.target.values();
+    let offset = data.offset.clone().map(Values::Numbers);
     let features: Vec<&Values> = data
         .variables
         .iter()
         .map(|variable| &variable.values)
+        .chain(&offset)
         .collect();
     if !may_have_copies(
         &[&target, features.first()?, features.last()?],

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::offset::{Offset, refuse_in_product};
 use super::variables::Definition;
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
@@ -38,6 +39,8 @@ impl Transform {
 #[derive(Default)]
 pub struct Formula {
     pub definitions: Vec<Definition>,
+    /// The offset holds the `offset()` terms that were parsed since it was last taken.
+    pub(super) offset: Offset,
     indices: HashMap<(String, bool), usize>,
 }
 
@@ -69,11 +72,17 @@ impl Formula {
         let shown = |expr: &Expr| quoted(&expr.to_string());
         match expr {
             Expr::Number(1.0) => Ok(Vec::new()),
+            Expr::Call(function, arguments) if function == "offset" => {
+                self.offset.add(arguments).map(|()| Vec::new())
+            }
             Expr::Binary(
                 operator @ (Operator::Add | Operator::Multiply | Operator::Interact),
                 left,
                 right,
             ) if left.constant().or(right.constant()).is_none() => {
+                if operator != Operator::Add {
+                    refuse_in_product([&left, &right])?;
+                }
                 let (left, right) = (self.terms_of(*left, names)?, self.terms_of(*right, names)?);
                 let mut terms = if operator == Operator::Interact {
                     Vec::new()

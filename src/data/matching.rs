@@ -46,7 +46,13 @@ impl Problem {
                     "add it, since test scores are weighted too",
                 )
             })?;
-        let required = [target_columns, keys.columns(&source)?, weight_columns].concat();
+        let required = [
+            target_columns,
+            keys.columns(&source)?,
+            weight_columns,
+            self.offset.columns(&source.names)?,
+        ]
+        .concat();
         let mut frame = self.read_matching(source, &required)?;
         if let Some(condition) = &self.condition {
             keep_where(&mut frame, condition, self.missing)?;
@@ -107,11 +113,15 @@ impl Problem {
         source: Source,
         diagnostics: &mut Diagnostics,
     ) -> Result<(Frame, Dataset)> {
-        let mut frame = self.read_matching(source, &[])?;
+        let mut required = self.offset.columns(&source.names)?;
+        let mut frame = self.read_matching(source, &required)?;
         let features = columns_of_all(&self.matching_definitions(), frame.names())?;
-        frame.refuse_markers(&features)?;
+        frame.refuse_markers(&[&features[..], &required].concat())?;
         if self.missing != Missing::Impute {
-            let complete = rows_with(&mut frame, &features)?;
+            required.extend(features);
+        }
+        if !required.is_empty() {
+            let complete = rows_with(&mut frame, &required)?;
             frame.filter(&complete);
             if frame.height() < complete.len() {
                 frame.diagnostics.warn(Warning::UnpredictedRows {
@@ -201,7 +211,7 @@ impl Problem {
             target,
             keys: Keys::default(),
             weights: None,
-            offset: None,
+            offset: self.offset.values(frame)?,
             origins: frame.file_rows().iter().map(|row| row as u32).collect(),
             cells,
         })

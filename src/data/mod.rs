@@ -8,6 +8,7 @@ mod formula;
 mod keys;
 mod matching;
 mod missing;
+mod offset;
 mod panel;
 mod prepare;
 mod request;

@@ -6,6 +6,7 @@ use super::defaults::DefaultColumns;
 use super::dependence::Uses;
 use super::formula::{Formula, Term};
 use super::missing::{Missing, rows_with};
+use super::offset::Offset;
 use super::request::{Request, columns_of_all, drop_missing, select_rows};
 use super::target::read_target;
 use super::variables::Definition;
@@ -29,6 +30,7 @@ pub struct Problem {
     pub named_variables: usize,
     /// Whether the user named the features.
     pub has_chosen_features: bool,
+    pub(super) offset: Offset,
     pub(super) condition: Option<Expr>,
     pub(super) missing: Missing,
 }
@@ -48,13 +50,21 @@ impl Problem {
             .transpose()?;
         let mut formula = Formula::default();
         let mut feature_sets = vec![formula.terms(&request.features, names)?];
+        let offset = std::mem::take(&mut formula.offset);
         for alternative in &request.alternatives {
             feature_sets.push(formula.terms(std::slice::from_ref(alternative), names)?);
+            offset.require_same(&std::mem::take(&mut formula.offset))?;
         }
         let target_columns = target.columns(names)?;
         if !request.target_is_truth {
             refuse_target_as_feature(&target, &formula.definitions, names)?;
+            refuse_target_as_feature(
+                &target,
+                offset.sum().map(Definition::Computed).as_slice(),
+                names,
+            )?;
         }
+        let offset_columns = offset.columns(names)?;
         let weights = request
             .weights
             .as_ref()
@@ -67,6 +77,7 @@ impl Problem {
             columns_of_all(&formula.definitions, names)?,
             target_columns.clone(),
             weight_columns,
+            offset_columns.clone(),
         ]
         .concat();
         let free = free_columns(request, &target, &target_columns, &key_columns, names)?;
@@ -85,7 +96,7 @@ impl Problem {
         drop_missing(
             &mut frame,
             &definitions,
-            [target_columns, key_columns].concat(),
+            [target_columns, key_columns, offset_columns].concat(),
             request.missing,
         )?;
         let row_weights = weights
@@ -94,6 +105,7 @@ impl Problem {
             .transpose()?;
         let mut data = read_dataset(&mut frame, &definitions, &target, request)?;
         data.weights = row_weights;
+        data.offset = offset.values(&mut frame)?;
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
         if request.check_dependence && request.splits_rows && data.keys.folds.is_none() {
             keep_copies_together(&mut data, &frame, diagnostics);
@@ -108,6 +120,7 @@ impl Problem {
             selected,
             named_variables: chosen_by_user,
             has_chosen_features: !request.features.is_empty(),
+            offset,
             condition,
             missing: request.missing,
         })

@@ -86,6 +86,10 @@ pub enum Warning {
     },
     #[error("one row, group or fold gives no standard error of {metric}")]
     NoStandardError { metric: &'static str },
+    #[error(
+        "a prediction for the training or test rows is not positive, so that deviance is infinite and is not shown"
+    )]
+    InfiniteDeviance,
     #[error("r2 is undefined, since the held-out targets do not vary")]
     UndefinedR2,
     /// It holds each class with its number of rows.
@@ -146,6 +150,10 @@ pub enum FitWarning {
         "the classes are separated in some or all training sets, so logistic probabilities are extreme and coefficients arbitrary; -m ridge keeps them finite"
     )]
     Separated,
+    #[error(
+        "the features single out rows whose counts are all 0 in some or all training sets, so poisson predicts nearly 0 there and its coefficients diverge; merge rare levels, or use fewer features"
+    )]
+    VanishingRate,
     #[error(
         "some or all training sets have no more distinct rows than features, so the minimum-norm fit is used"
     )]

@@ -160,6 +160,23 @@ pub fn gram(tall: View) -> Matrix {
     result
 }
 
+/// Multiplies each row by the square root of its factor, so that the Gram matrix is weighted by the factors. It leaves
+/// the roots in `factors`.
+#[inline(always)]
+pub fn scaled_by_roots(design: &Matrix, factors: &mut [f64]) -> Matrix {
+    factors
+        .iter_mut()
+        .for_each(|factor| *factor = factor.sqrt());
+    let mut scaled = design.clone();
+    for column in columns_mut(&mut scaled) {
+        column
+            .iter_mut()
+            .zip(&*factors)
+            .for_each(|(value, factor)| *value *= factor);
+    }
+    scaled
+}
+
 /// Yields the pairs i ≤ j below `size`, in the order of [`pair_products`].
 pub fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..size).flat_map(|j| (0..=j).map(move |i| (i, j)))

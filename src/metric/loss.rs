@@ -2,6 +2,7 @@
 //! column for a numeric target and one for each class otherwise.
 
 use super::Measure;
+use super::deviance::{deviance, mean_over_pairs};
 use crate::data::Target;
 use crate::linalg::vector::{mean, mean_and_squares, sum_of, sum_pairs, vectorised};
 use crate::rows::{Factor, Rows, ascending};
@@ -47,6 +48,11 @@ pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> 
             return match measure {
                 Measure::Squared => errors.map(|error| error * error).collect(),
                 Measure::Absolute => errors.map(f64::abs).collect(),
+                Measure::Deviance => actual
+                    .iter()
+                    .zip(predicted)
+                    .map(|(&count, &predicted)| deviance(count, predicted))
+                    .collect(),
                 Measure::Error | Measure::LogLoss | Measure::Brier | Measure::Auc => {
                     unreachable!("these score classes")
                 }
@@ -82,7 +88,7 @@ pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> 
             }
             sums
         }
-        Measure::Squared | Measure::Absolute | Measure::Auc => {
+        Measure::Squared | Measure::Absolute | Measure::Deviance | Measure::Auc => {
             unreachable!("these are no losses of a class")
         }
         Measure::Error => {
@@ -146,6 +152,9 @@ pub fn mean_loss_without_information(measure: Measure, actual: &Target, predicte
                     count as f64 * mean(&losses(measure, &if_all_were(class), predicted))
                 });
             weighted.sum::<f64>() / rows as f64
+        }
+        Target::Numbers(actual) if measure == Measure::Deviance => {
+            mean_over_pairs(actual, predicted)
         }
         Target::Numbers(actual) if measure == Measure::Squared => {
             let ((actual_mean, actual_squares), (predicted_mean, predicted_squares)) =

@@ -1,9 +1,11 @@
 //! How predictions are scored. A [`Measure`] is computed from rows; a [`Metric`] is what is reported of one.
 
 mod auc;
+mod deviance;
 mod loss;
 
 pub use auc::{auc, auc_by_row};
+pub use deviance::saturated_loss;
 pub use loss::{likeliest, losses, mean_loss_without_information, total_and_losses, total_loss};
 
 use crate::data::Task;
@@ -13,6 +15,7 @@ use crate::named::named_enum;
 pub enum Measure {
     Squared,
     Absolute,
+    Deviance,
     Error,
     LogLoss,
     Brier,
@@ -31,6 +34,8 @@ named_enum! {
         Mae = "mae",
         /// Share of the held-out variance explained.
         R2 = "r2",
+        /// Mean Poisson deviance, for counts.
+        Deviance = "deviance",
         /// Share of rows misclassified.
         Error = "error",
         /// Share of rows classified correctly.
@@ -49,6 +54,7 @@ impl Metric {
         match self {
             Self::Mse | Self::Rmse | Self::R2 => Measure::Squared,
             Self::Mae => Measure::Absolute,
+            Self::Deviance => Measure::Deviance,
             Self::Error | Self::Accuracy => Measure::Error,
             Self::Logloss => Measure::LogLoss,
             Self::Brier => Measure::Brier,
@@ -57,7 +63,10 @@ impl Metric {
     }
 
     pub fn task(self) -> Task {
-        if matches!(self.measure(), Measure::Squared | Measure::Absolute) {
+        if matches!(
+            self.measure(),
+            Measure::Squared | Measure::Absolute | Measure::Deviance
+        ) {
             Task::Regression
         } else {
             Task::Classification
@@ -92,7 +101,7 @@ impl Measure {
         match self {
             Self::Brier if outputs > 2 => 2.0,
             Self::Error | Self::Brier | Self::Auc => 1.0,
-            Self::Squared | Self::Absolute | Self::LogLoss => f64::INFINITY,
+            Self::Squared | Self::Absolute | Self::Deviance | Self::LogLoss => f64::INFINITY,
         }
     }
 }

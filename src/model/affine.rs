@@ -9,6 +9,9 @@ use crate::parallel;
 use crate::preprocess::{BLOCK, Encoder, Monomial};
 use crate::rows::Rows;
 
+/// Under the log link, the log of a prediction is kept within this of 0, so that every loss stays finite.
+const LOG_MEAN_LIMIT: f64 = 300.0;
+
 pub struct Affine {
     pub encoder: Encoder,
     /// The weights have a column for each candidate and output.
@@ -24,6 +27,8 @@ pub struct Affine {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Link {
     Identity,
+    /// The prediction is e to the sum of the linear predictor and the row's offset.
+    Log,
     /// There is a score for each of this many classes, and their softmax gives the probabilities.
     Softmax {
         classes: usize,
@@ -34,7 +39,7 @@ impl Link {
     /// Returns the number of columns that one candidate has.
     fn outputs(self) -> usize {
         match self {
-            Self::Identity => 1,
+            Self::Identity | Self::Log => 1,
             Self::Softmax { classes } => classes,
         }
     }
@@ -85,6 +90,16 @@ impl Predictor for Affine {
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix> {
         let mut scores = self.encoder.encode_times(data, rows, &self.weights);
         linalg::shift_columns(&mut scores, self.intercepts.iter().copied());
+        if self.link == Link::Log {
+            for scores in linalg::columns_mut(&mut scores) {
+                for (score, row) in scores.iter_mut().zip(rows.iter()) {
+                    let offset = data.offset.as_ref().map_or(0.0, |offset| offset[row]);
+                    *score = (*score + offset)
+                        .clamp(-LOG_MEAN_LIMIT, LOG_MEAN_LIMIT)
+                        .exp();
+                }
+            }
+        }
         if let Link::Softmax { .. } = self.link {
             for scores in scores
                 .as_mut_slice()
@@ -114,7 +129,7 @@ impl Predictor for Affine {
                 .map(|(value, first)| value - first)
                 .collect::<Vec<_>>()
         };
-        let mut values = if self.link == Link::Identity {
+        let mut values = if matches!(self.link, Link::Identity | Link::Log) {
             first.clone()
         } else {
             (1..self.link.outputs()).flat_map(against_first).collect()

@@ -2,13 +2,15 @@
 
 use super::fit::{Fit, Fitter, Learner, Predictor};
 use super::least_squares::LeastSquares;
+use super::poisson::Poisson;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::linalg::Matrix;
 use crate::rows::Rows;
 
 /// The baseline predicts the training mean, or the class proportions of all rows. A training set's proportions would do
-/// worse than chance when one row is left out, since they always lean away from that row.
+/// worse than chance when one row is left out, since they always lean away from that row. With an offset, it
+/// predicts the training rate times the row's exposure.
 #[derive(Clone)]
 pub struct Baseline {
     shares: Option<Vec<f64>>,
@@ -36,7 +38,10 @@ impl Learner for Baseline {
 
     fn fit(&self, training: &Dataset) -> Result<Fit> {
         let Some(shares) = self.shares.clone() else {
-            return LeastSquares.fit(training, &[]);
+            return match training.offset {
+                Some(_) => Poisson.fit(training, &[]),
+                None => LeastSquares.fit(training, &[]),
+            };
         };
         let fixed = Fixed(shares);
         Ok(Fit {

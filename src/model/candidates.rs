@@ -48,6 +48,8 @@ pub enum Role {
     Tuning {
         simpler: Simpler,
         least: Option<usize>,
+        /// A fraction can be at most 1.
+        is_fraction: bool,
     },
     /// The effect on flexibility is unknown, as for a set of features or a program's parameter.
     Opaque,
@@ -71,6 +73,17 @@ impl Hyperparameter {
                 ..
             }
         )
+    }
+
+    /// Returns true if no larger value is possible.
+    pub fn is_greatest(&self) -> bool {
+        matches!(
+            self.role,
+            Role::Tuning {
+                is_fraction: true,
+                ..
+            }
+        ) && self.value.number() == Some(1.0)
     }
 
     /// Returns true if no smaller value would be worth trying.

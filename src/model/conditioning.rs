@@ -30,6 +30,47 @@ pub struct Conditioned {
     pub warnings: Vec<FitWarning>,
 }
 
+pub struct Whitened {
+    /// The encoded columns are uncorrelated in the training rows, with mean 0 and variance 1.
+    pub encoder: Encoder,
+    pub is_wide: bool,
+    pub warnings: Vec<FitWarning>,
+}
+
+/// Prepares the columns for Newton's method, leaving out collinear ones. The outer error is a lack of memory.
+pub fn whitened(
+    data: &Dataset,
+    columns: &[Monomial],
+) -> Result<std::result::Result<Whitened, FitFailure>> {
+    require_room(data, columns.len(), true)?;
+    require_room_for_hessian(
+        columns.len().min(data.height()) * (data.target.outputs() - 1).max(1),
+    )?;
+    let is_wide = is_wide(data, columns)?;
+    let conditioned = if is_wide {
+        wide(data, columns)
+    } else {
+        Ok(narrow(data, columns))
+    };
+    Ok(conditioned.map(
+        |Conditioned {
+             training,
+             basis,
+             warnings,
+         }| {
+            let moments = training.summary.total();
+            let kept: Vec<usize> = basis.kept().collect();
+            let whitener = basis.transform.select_columns(&kept) * moments.count.sqrt();
+            let centre = &moments.mean.as_slice()[..whitener.nrows()];
+            Whitened {
+                encoder: training.encoder.rotated(centre, whitener),
+                is_wide,
+                warnings,
+            }
+        },
+    ))
+}
+
 pub fn require_room(data: &Dataset, width: usize, whole_matrix: bool) -> Result<()> {
     let (height, width) = (data.height() as f64, width as f64);
     let blocks = 4.0 * width * width.min(height) * data.target.outputs() as f64;

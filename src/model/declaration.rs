@@ -26,6 +26,10 @@ pub struct Model {
     pub coefficients: Coefficients,
     /// Whether it maximises a likelihood without a penalty, so that AIC and BIC apply.
     pub has_likelihood: bool,
+    /// Whether it takes the target as Poisson counts, which sets its likelihood, its default metric and its noise.
+    pub is_for_counts: bool,
+    /// Whether it adds `Dataset::offset` to its linear predictor. Otherwise it refuses `offset()`.
+    pub takes_offset: bool,
     /// Whether its fit to numbers is a linear smoother by least squares, so that Cp and adjusted R² apply.
     pub is_least_squares: bool,
     /// Whether it parts two classes by a plane in its columns, so that it has a VC dimension.
@@ -47,6 +51,8 @@ impl Model {
         uses_all_levels: false,
         coefficients: Coefficients::None,
         has_likelihood: false,
+        is_for_counts: false,
+        takes_offset: false,
         is_least_squares: false,
         has_linear_boundary: false,
         takes_weights: false,
@@ -142,7 +148,11 @@ impl ModelOption {
         Hyperparameter {
             name: self.name.into(),
             value,
-            role: Role::Tuning { simpler, least },
+            role: Role::Tuning {
+                simpler,
+                least,
+                is_fraction: values == Domain::Fraction,
+            },
         }
     }
 }

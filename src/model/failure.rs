@@ -12,6 +12,8 @@ pub enum FitFailure {
     OutOfRange,
     SpanTooSmall,
     TooManyFeatures,
+    /// The candidate was fitted, but one of its predictions has no Poisson deviance.
+    NotPositive,
     /// A model's own reason, for one that no other model shares.
     Other {
         cause: &'static str,
@@ -54,6 +56,10 @@ impl FitFailure {
             Self::TooManyFeatures => (
                 "there are at least as many features as distinct training rows",
                 "use fewer, or --screen",
+            ),
+            Self::NotPositive => (
+                "a prediction is not positive, so its deviance is infinite",
+                "use -m poisson, or --metric mse",
             ),
             Self::Other { cause, remedy } => (*cause, *remedy),
         };

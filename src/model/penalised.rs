@@ -1,5 +1,7 @@
 //! Ridge and lasso regression are fitted for a whole path of λ at a time.
 
+use std::cell::OnceCell;
+
 use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::require_room;
 use super::failure::FitFailure;
@@ -24,7 +26,25 @@ const PENALISED_INFLATION: f64 = 1e4;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Penalty {
     Ridge,
-    Lasso,
+    /// With a ratio below 1, this is the elastic net.
+    Lasso {
+        l1_ratio: f64,
+    },
+}
+
+impl Penalty {
+    /// Returns the share of λ that multiplies ‖β‖₁.
+    pub fn l1_share(self) -> f64 {
+        match self {
+            Self::Ridge => 0.0,
+            Self::Lasso { l1_ratio } => l1_ratio,
+        }
+    }
+
+    /// Returns the share of λ that multiplies ‖β‖²/2.
+    pub fn l2_share(self) -> f64 {
+        1.0 - self.l1_share()
+    }
 }
 
 #[derive(Clone)]
@@ -43,7 +63,7 @@ pub fn default_lambdas(
 ) -> Vec<f64> {
     let (largest, ratio) = match penalty {
         Penalty::Ridge => (1e3, 1e-8_f64),
-        Penalty::Lasso => {
+        Penalty::Lasso { l1_ratio } => {
             let (count, associations) = (data.total_weight(), associations(data, columns));
             let gradient_sizes = associations
                 .iter()
@@ -56,7 +76,7 @@ pub fn default_lambdas(
                             association.unit
                         }
                 });
-            let largest = gradient_sizes.fold(0.0, f64::max);
+            let largest = gradient_sizes.fold(0.0, f64::max) / l1_ratio;
             (
                 if largest > 0.0 && largest.is_finite() {
                     largest
@@ -127,7 +147,7 @@ impl Fitter for Penalised {
         };
         Ok(match self.penalty {
             Penalty::Ridge => self.ridge(&scaled, Spectrum::of_rows(&rows)),
-            Penalty::Lasso => self.lasso(&scaled, &|j| cross_products(column(&rows, j))),
+            Penalty::Lasso { .. } => self.lasso(&scaled, &|j| cross_products(column(&rows, j))),
         })
     }
 }
@@ -156,7 +176,7 @@ impl FromMoments for Penalised {
             products: scaled_column(width, 1.0),
         };
         let fit = match self.penalty {
-            Penalty::Lasso => self.lasso(&scaled, &|j| scaled_column(j, factors[j])),
+            Penalty::Lasso { .. } => self.lasso(&scaled, &|j| scaled_column(j, factors[j])),
             Penalty::Ridge => {
                 let gram = Matrix::from_vec(
                     width,
@@ -237,10 +257,24 @@ impl Penalised {
         let width = scaled.factors.len();
         let mut solver = ActiveSet::new(products_with, &vec![0.0; width]);
         let mut weights = linalg::zeros(width, self.settings());
+        let known_products = vec![OnceCell::new(); width];
         let mut converged = true;
         for setting in self.strongest_first() {
-            converged &=
-                solver.minimise(&scaled.products, |_| scaled.count * self.lambdas[setting]);
+            let strength = scaled.count * self.lambdas[setting];
+            let l1_penalty = |_| strength * self.penalty.l1_share();
+            if self.penalty.l2_share() == 0.0 {
+                converged &= solver.minimise(&scaled.products, l1_penalty);
+            } else {
+                // The squared penalty adds to the diagonal, so each λ needs a factorisation of its own.
+                let with_ridge = |j: usize| {
+                    let mut products = known_products[j].get_or_init(|| products_with(j)).clone();
+                    products[j] += strength * self.penalty.l2_share();
+                    products
+                };
+                let mut elastic = ActiveSet::new(&with_ridge, &solver.coefficients);
+                converged &= elastic.minimise(&scaled.products, l1_penalty);
+                solver.coefficients = elastic.coefficients;
+            }
             for (weight, (coefficient, factor)) in linalg::column_mut(&mut weights, setting)
                 .iter_mut()
                 .zip(solver.coefficients.iter().zip(scaled.factors))

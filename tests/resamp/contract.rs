@@ -14,6 +14,8 @@ use resamp::rows::{Count, Rows};
 use crate::support::{Record, assert_close, csv, mixed, numbers, stream, table};
 
 const TOLERANCE: f64 = 1e-8;
+/// This target is never negative, so models of counts can take it.
+const COUNTS: &str = "abs(y)";
 
 /// Every model that suits the target, in several pipelines. Options that are not set here keep their defaults.
 fn spaces(problem: &Problem) -> Vec<SearchSpace> {
@@ -21,6 +23,7 @@ fn spaces(problem: &Problem) -> Vec<SearchSpace> {
         model
             .only_task
             .is_none_or(|task| task == problem.data.target.task())
+            && model.is_for_counts == (problem.target.name() == COUNTS)
     };
     let options = |flag: Option<&'static str>| {
         let lists = [
@@ -178,7 +181,7 @@ fn every_shortcut_equals_the_plain_refit() {
         ("awkward", awkward),
         ("several blocks", mixed(3300, 3)),
     ] {
-        for target in ["y", "two", "three"] {
+        for target in ["y", COUNTS, "two", "three"] {
             let request = Request {
                 target: target.into(),
                 features: vec!["a,b,tied,level".into()],
@@ -216,7 +219,7 @@ fn every_shortcut_equals_the_plain_refit() {
     );
 }
 
-const MODELS: [&str; 17] = [
+const MODELS: [&str; 20] = [
     "-y y -x a,b,level --degree 3",
     "-y y -x a,b,tied --degree 5 --interactions",
     "-y y -x a,gaps,level --missing impute",
@@ -228,6 +231,9 @@ const MODELS: [&str; 17] = [
     "-y y -x a,b,level -m knn",
     "-y y -x a -m loess",
     "-y y -x a,b -m loess --robust",
+    "-y y -x a,b,level -m lasso --lambda 0.05 --l1-ratio 0.5",
+    "-y abs(y) -x a,gaps,level,offset(tied/9) -m poisson --missing impute",
+    "-y two -x a,b,level -m lasso --lambda 0.05 --l1-ratio 0.5",
     "-y two -x a,b,level",
     "-y two -x a,b,tied --degree 4 --interactions",
     "-y three -x a,b --forward 1",
@@ -264,6 +270,8 @@ fn nothing_is_learned_from_held_out_rows() {
     let with_defaults = |model: &&Model| {
         let target = if model.only_task == Some(Task::Classification) {
             "two"
+        } else if model.is_for_counts {
+            COUNTS
         } else {
             "y"
         };
@@ -339,6 +347,8 @@ fn row_order_and_names_change_no_score() {
             "cv --fold-column fold {model} --metric {}",
             if model.starts_with("-y y") {
                 "mse"
+            } else if model.contains(COUNTS) {
+                "deviance"
             } else {
                 "error,brier"
             }

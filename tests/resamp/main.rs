@@ -2,6 +2,7 @@
 
 mod bootstrap;
 mod contract;
+mod counts;
 #[cfg(unix)]
 mod dependence;
 mod destinations;

@@ -21,6 +21,7 @@ pub struct Coefficients {
     learner: Arc<dyn Learner>,
     data: Dataset,
     outputs: Vec<Output>,
+    is_for_counts: bool,
 }
 
 impl Coefficients {
@@ -52,6 +53,7 @@ impl Coefficients {
         Ok(Self {
             learner: refitter.learner.clone(),
             data: data.clone(),
+            is_for_counts: candidates.candidates[0].model.is_for_counts,
             outputs: names
                 .enumerate()
                 .map(|(position, name)| Output {
@@ -132,6 +134,12 @@ fn require_determined(fit: &Fit, data: &Dataset) -> Result<()> {
             "use fewer features, or -m ridge",
         );
     }
+    if fit.warnings.contains(&FitWarning::VanishingRate) {
+        return refusal(
+            "the features single out rows whose counts are all 0",
+            "merge such levels with others, leave their rows out with --where, or use fewer features",
+        );
+    }
     if !fit.warnings.contains(&FitWarning::Separated) {
         return Ok(());
     }
@@ -154,6 +162,9 @@ impl BootstrapTarget for Coefficients {
 
     fn failure(&self) -> String {
         match &rare_levels(&self.data, FEW_ROWS)[..] {
+            [] if self.is_for_counts => {
+                "as by a level with only zeros or collinear features".into()
+            }
             [] => "as by separated classes or collinear features".into(),
             levels => format!("most likely for want of rows in {}", listed(levels)),
         }
@@ -181,6 +192,9 @@ impl BootstrapTarget for Coefficients {
     }
 
     fn simulator(&self, rows: Rows, settings: &Settings) -> Result<Box<dyn Simulator>> {
+        if self.is_for_counts {
+            return Ok(Box::new(NewTargets::of_counts(self.model(rows)?)?));
+        }
         Ok(Box::new(NewTargets::new(
             self.model(rows)?,
             settings.scheme,

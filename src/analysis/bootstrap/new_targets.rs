@@ -1,6 +1,7 @@
 //! Simulates a model's targets for the parametric, residual and wild bootstraps.
 
 use rand::RngExt;
+use rand_distr::Poisson;
 
 use super::Scheme;
 use super::coefficients::Model;
@@ -26,6 +27,8 @@ pub(super) struct NewTargets {
 enum Errors {
     /// The errors are drawn from the model's distribution, as in the parametric bootstrap.
     Modelled(Noise),
+    /// The targets are Poisson counts whose means are the fitted values.
+    Poisson,
     /// The errors are drawn with replacement from these residuals.
     Redrawn(Vec<f64>),
     /// Each row keeps its residual and gets a random sign, as in the wild bootstrap.
@@ -33,6 +36,15 @@ enum Errors {
 }
 
 impl NewTargets {
+    /// Draws Poisson counts around the fit.
+    pub(super) fn of_counts(model: Model) -> Result<Self> {
+        Ok(Self {
+            fitted: model.residuals()?.0,
+            errors: Errors::Poisson,
+            model,
+        })
+    }
+
     pub(super) fn new(model: Model, scheme: Scheme) -> Result<Self> {
         let (data, predictor) = (&model.refitter.data, &model.refitter.whole().predictor);
         let (fitted, mut residuals) = model.residuals()?;
@@ -93,6 +105,12 @@ impl NewTargets {
         let fitted = self.fitted.as_slice().iter();
         Sample::Target(match &self.errors {
             Errors::Modelled(noise) => noise.around(&self.fitted, stream),
+            // A mean too small or too large to draw around has no noise to speak of.
+            Errors::Poisson => Target::Numbers(
+                fitted
+                    .map(|&mean| Poisson::new(mean).map_or(mean, |counts| stream.sample(counts)))
+                    .collect(),
+            ),
             Errors::Redrawn(errors) => Target::Numbers(
                 fitted
                     .map(|fitted| {

@@ -308,6 +308,15 @@ impl Assessment {
             .unwrap_or(0);
         for (metric_index, metric) in self.metrics.iter().enumerate() {
             let values = &self.scores.series[self.series(fitted, metric_index)].values;
+            let is_infinite = |candidate: usize| {
+                let series = self.series(candidate, metric_index);
+                let test = self.test.as_ref().map_or(0.0, |test| test.values[series]);
+                self.scores.failures[candidate].is_none()
+                    && (self.train[series].is_infinite() || test.is_infinite())
+            };
+            if *metric == Metric::Deviance && (0..candidates.len()).any(is_infinite) {
+                diagnostics.warn(Warning::InfiniteDeviance);
+            }
             let undefined = values.iter().filter(|value| value.is_nan()).count();
             if undefined == values.len() {
                 return Err(Error::data(

@@ -191,7 +191,7 @@ fn edge_note(candidates: &[Candidate], winner: usize) -> Option<String> {
             tried.iter().any(|&value| value < chosen),
             tried.iter().any(|&value| value > chosen),
         ) {
-            (true, false) => "larger",
+            (true, false) if !setting.is_greatest() => "larger",
             (false, true) if !setting.is_least() => "smaller",
             _ => return None,
         };

@@ -6,7 +6,7 @@ use super::assessment::{Assessment, target_variance};
 use crate::data::Dataset;
 use crate::engine::scores_on;
 use crate::error::Result;
-use crate::metric::Measure;
+use crate::metric::{Measure, saturated_loss};
 use crate::model::{Candidates, Fit, Model};
 
 #[derive(Debug, Clone, Copy)]
@@ -36,6 +36,7 @@ impl Criteria {
                 && (model.has_likelihood || model.is_least_squares && is_numeric);
             let losses = match known {
                 _ if !applies => vec![f64::NAN; fit.failures.len()],
+                _ if model.is_for_counts => scores_on(fit, data, &[Measure::Deviance])?,
                 Some(known) => known[fitted.len()..][..fit.failures.len()].to_vec(),
                 None => scores_on(fit, data, &[deviance_measure(data)])?,
             };
@@ -49,14 +50,20 @@ impl Criteria {
             fitted.extend(losses.into_iter().enumerate().map(|(candidate, loss)| {
                 (
                     model,
-                    if loss < floor { floor } else { loss },
+                    if loss < floor && !model.is_for_counts {
+                        floor
+                    } else {
+                        loss
+                    },
                     parameters(candidate),
                 )
             }));
         }
         let largest = fitted
             .iter()
-            .filter(|(_, loss, parameters)| !(loss + parameters).is_nan())
+            .filter(|(model, loss, parameters)| {
+                !model.is_for_counts && !(loss + parameters).is_nan()
+            })
             .max_by(|a, b| a.2.total_cmp(&b.2));
         let noise = largest
             .filter(|_| is_numeric)
@@ -64,13 +71,26 @@ impl Criteria {
                 rows * loss / (rows - parameters)
             });
         let variance = target_variance(data, data.all_rows());
+        let saturated = match data.target.numbers() {
+            Some(counts) if fitted.iter().any(|(model, ..)| model.is_for_counts) => data.mean(
+                &counts
+                    .iter()
+                    .copied()
+                    .map(saturated_loss)
+                    .collect::<Vec<_>>(),
+            ),
+            _ => f64::NAN,
+        };
         let criteria = |(model, loss, parameters): (&Model, f64, f64)| {
             // As in R, the error variance is a parameter too.
             let (deviance, penalised) = match (model.has_likelihood, is_numeric) {
+                _ if model.is_for_counts => (rows * (loss + saturated), parameters),
                 (true, true) => (rows * ((TAU * loss).ln() + 1.0), parameters + 1.0),
                 (true, false) => (2.0 * rows * loss, parameters),
                 (false, _) => (f64::NAN, f64::NAN),
             };
+            // Cp and adjusted R² rest on a squared error.
+            let loss = if model.is_for_counts { f64::NAN } else { loss };
             Self {
                 aic: deviance + 2.0 * penalised,
                 bic: deviance + rows.ln() * penalised,

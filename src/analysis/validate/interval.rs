@@ -85,15 +85,21 @@ impl Scored<'_> {
                 self.share(measure, scores).exact_interval(self.level)
             }
             Measure::Error | Measure::Auc => self.share(measure, scores).score_interval(self.level),
-            Measure::Squared | Measure::Absolute | Measure::LogLoss | Measure::Brier => {
-                in_logs(loss, self.skewed_half_width(error) / loss)
-            }
+            Measure::Squared
+            | Measure::Absolute
+            | Measure::Deviance
+            | Measure::LogLoss
+            | Measure::Brier => in_logs(loss, self.skewed_half_width(error) / loss),
         };
         // Mistakes that are too rare to have been seen would each cost about this much.
         let unseen_loss = match measure {
             Measure::Brier => 0.5,
             Measure::LogLoss => 1.5,
-            Measure::Squared | Measure::Absolute | Measure::Error | Measure::Auc => 0.0,
+            Measure::Squared
+            | Measure::Absolute
+            | Measure::Deviance
+            | Measure::Error
+            | Measure::Auc => 0.0,
         };
         let unseen_share = Share {
             value: 0.0,

@@ -178,13 +178,15 @@ impl Scores {
             .chunks_mut(measures.len())
             .zip(&mut scores.failures)
         {
-            if failures.is_none()
-                && series
-                    .iter()
-                    .zip(measures)
-                    .any(|(series, &measure)| measure != Measure::Auc && !series.pooled.is_finite())
-            {
-                *failures = Some(FitFailure::OutOfRange);
+            let undefined = series
+                .iter()
+                .zip(measures)
+                .find(|&(series, &measure)| measure != Measure::Auc && !series.pooled.is_finite());
+            if let Some((_, &measure)) = undefined {
+                failures.get_or_insert(match measure {
+                    Measure::Deviance => FitFailure::NotPositive,
+                    _ => FitFailure::OutOfRange,
+                });
             }
             for series in series.iter_mut().filter(|_| failures.is_some()) {
                 series.values.fill(f64::NAN);

@@ -2,6 +2,7 @@
 
 use super::Bootstrap;
 use crate::analysis::bootstrap::{BootstrapTarget, Coefficients, Grouping, Scheme, Statistics};
+use crate::cli::counts::refuse_simulated_targets;
 use crate::cli::job::Job;
 use crate::cli::options::refuse_unused;
 use crate::data::{DefaultColumns, KeyColumns, Keys, Missing, Request, columns_of, read_rows};
@@ -150,6 +151,13 @@ impl Bootstrap {
             ],
             "here, since each resample would have other terms",
         )?;
+        if matches!(scheme, Scheme::Residual | Scheme::Wild) {
+            refuse_simulated_targets(
+                &self.models,
+                &format!("--scheme {scheme}"),
+                "use rows or parametric",
+            )?;
+        }
         let request = self.models.settle(request)?;
         let mut problem = job.read_problem(&request)?;
         let data = problem.data.clone();

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::declared::DeclaredOptions;
 use super::values::{self, List};
 use super::{Common, refuse_unused};
+use crate::cli::counts;
 use crate::cli::job::Job;
 use crate::data::{Problem, Request, Task};
 use crate::error::{Error, Result};
@@ -267,6 +268,7 @@ impl ModelOptions {
         if models.is_empty() {
             models.push(default_model(task));
         }
+        counts::require_suitable(&models, self, problem)?;
         if problem.feature_sets[0].is_empty()
             && problem.feature_sets.len() == 1
             && self.degree.as_deref() != Some(&[0])

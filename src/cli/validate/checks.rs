@@ -1,13 +1,49 @@
 //! This module refuses a validation whose options conflict or cannot be honoured.
 
 use super::{Select, Validate};
-use crate::analysis::validate::{Criterion, IntervalMethod, SelectionRule, Validation};
+use crate::analysis::validate::{Criterion, IntervalMethod, SelectionRule, TrainTest, Validation};
+use crate::cli::counts::require_counts;
 use crate::cli::job::Job;
 use crate::cli::options::{ModelOptions, refuse_unused};
-use crate::data::Dataset;
+use crate::data::{Dataset, Problem};
 use crate::error::{Error, Result};
+use crate::metric::Metric;
 use crate::model::{Model, models_that};
 use crate::present::{TableKind, figures};
+
+/// Refuses a deviance of negative targets, R² with an offset, and a comparison of the likelihood of counts with a density.
+pub(super) fn require_scores_to_suit_counts(
+    validation: &Validation,
+    problem: &Problem,
+    learning: &TrainTest,
+    select: Option<&Select>,
+) -> Result<()> {
+    if validation.metrics.contains(&Metric::Deviance) {
+        require_counts(&problem.data, Some(&problem.frame), "--metric deviance")?;
+        if let Some(test) = &learning.test {
+            require_counts(test, None, "--metric deviance")?;
+        }
+    }
+    if validation.metrics.contains(&Metric::R2) && problem.data.offset.is_some() {
+        return Err(Error::usage(
+            "--metric r2 compares with the mean count, which ignores the offset",
+            "compare deviance or mse with its baseline",
+        ));
+    }
+    let models = &validation.space.models;
+    let is_mixed = models
+        .windows(2)
+        .any(|pair| pair[0].is_for_counts != pair[1].is_for_counts);
+    match select.map(|select| select.criterion) {
+        Some(criterion @ (Criterion::Aic | Criterion::Bic)) if is_mixed => Err(Error::usage(
+            format!(
+                "--criterion {criterion} cannot compare a model of counts with one of other numbers"
+            ),
+            "use --criterion cv",
+        )),
+        _ => Ok(()),
+    }
+}
 
 impl Validate {
     pub(super) fn refuse_unused_options(

@@ -45,7 +45,7 @@ pub struct Validate {
     /// Set this share of the rows aside as one
     #[arg(long, value_name = "SHARE", value_parser = values::share, help_heading = "Splits")]
     test_share: Option<f64>,
-    /// What to score; in select, the first decides [default: mse; for classes error, or in select brier,error]
+    /// What to score; in select, the first decides [default: mse; for poisson deviance; for classes error, or in select brier,error]
     #[arg(long,
         value_name = "METRICS",
         value_delimiter = ',',
@@ -197,12 +197,13 @@ impl Validate {
                 learning.data.height(),
                 &mut job.diagnostics,
             ),
-            metrics: self.metrics(&problem, select.is_some())?,
+            metrics: self.metrics(&problem, models, select.is_some())?,
             interval: self.interval,
             keep_predictions: job.wants(TableKind::Predictions),
             count_confusion: job.wants(TableKind::Confusion),
             show_leak: self.show_leak,
         };
+        checks::require_scores_to_suit_counts(&validation, &problem, &learning, select)?;
         self.refuse_early(job, &validation, &learning.data, select)?;
         let assessment =
             validation.assess(&learning, job.context(self.level), &mut job.diagnostics)?;
@@ -328,16 +329,24 @@ impl Validate {
         Ok((learning, new))
     }
 
-    fn metrics(&self, problem: &Problem, is_choosing: bool) -> Result<Vec<Metric>> {
+    fn metrics(
+        &self,
+        problem: &Problem,
+        models: &ModelOptions,
+        is_choosing: bool,
+    ) -> Result<Vec<Metric>> {
+        let models = models.named();
+        let are_for_counts = !models.is_empty() && models.iter().all(|model| model.is_for_counts);
         let (task, usual): (_, &[Metric]) = match problem.data.target.classes() {
             // An error rate is too coarse to choose by: with a rare class, every candidate has the same.
             Some(_) if is_choosing => (Task::Classification, &[Metric::Brier, Metric::Error]),
             Some(_) => (Task::Classification, &[Metric::Error]),
+            None if are_for_counts => (Task::Regression, &[Metric::Deviance]),
             None => (Task::Regression, &[Metric::Mse]),
         };
         if let Some(metric) = self.metric.iter().find(|metric| metric.task() != task) {
             let (kind, others) = if task == Task::Regression {
-                ("numbers", "mse, rmse, mae or r2")
+                ("numbers", "mse, rmse, mae, r2 or deviance")
             } else {
                 ("classes", "error, accuracy, logloss, brier or auc")
             };

@@ -15,6 +15,7 @@ macro_rules! models {
 models! {
     linear,
     logistic,
+    poisson,
     ridge,
     lasso,
     lda,

@@ -5,13 +5,13 @@ use crate::data::Dataset;
 use crate::linalg::vector::{LANES, exp, lanes, sum_of, sum_pairs, vectorised};
 use crate::linalg::weighted;
 use crate::linalg::{self, Matrix, column, column_mut, view};
+pub use crate::model::newton::State;
+use crate::model::newton::{Objective, ROUNDING_PER_ROW};
 use crate::parallel;
 use crate::rows::Shared;
 
 /// The design is stored in blocks of this many rows.
 pub const ROWS: usize = 512;
-/// Each row may add this much rounding error to the loss.
-const ROUNDING_PER_ROW: f64 = 1e-13;
 
 /// These are the classes in the training rows. The last `free` of them have coefficients. If one is left over, it is
 /// the reference class, whose score is 0.
@@ -112,32 +112,22 @@ pub struct Likelihood {
     has_reference: bool,
 }
 
-/// A state holds the loss and its derivatives at one set of coefficients, summed over rows.
-#[derive(Clone)]
-pub struct State {
-    pub loss: f64,
-    /// The negative gradient of the loss has the shape of the coefficients.
-    pub negative_gradient: Matrix,
-    /// The Hessian of the loss is an empty matrix unless `with_hessian` was set.
-    pub hessian: Matrix,
-}
-
-impl State {
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            loss: self.loss + other.loss,
-            negative_gradient: self.negative_gradient + other.negative_gradient,
-            hessian: self.hessian + other.hessian,
-        }
-    }
-}
-
 /// For each row and free class, this holds the probability and its complement. The complement is computed separately,
 /// so that it keeps its digits when it is tiny.
 pub struct Probabilities {
     pub fitted: Matrix,
     pub complement: Matrix,
     loss: f64,
+}
+
+impl Objective for Likelihood {
+    fn state(&self, coefficients: &Matrix) -> State {
+        self.at(coefficients, true)
+    }
+
+    fn rows(&self) -> f64 {
+        self.height() as f64
+    }
 }
 
 impl Likelihood {
@@ -378,7 +368,7 @@ fn block_hessian(
             .zip(column(fitted, class).iter().zip(column(others, class)))
             .for_each(|(out, (a, b))| *out = a * b);
         weighted(&mut factors);
-        scaled_by_roots(design, &mut factors)
+        linalg::scaled_by_roots(design, &mut factors)
     };
     if free > 1 {
         hessian -= linalg::gram(view(&linalg::beside(
@@ -429,21 +419,6 @@ fn probabilities_of_two(mut fitted: Matrix, labels: &[i32]) -> Probabilities {
         complement,
         loss,
     }
-}
-
-#[inline(always)]
-fn scaled_by_roots(design: &Matrix, factors: &mut [f64]) -> Matrix {
-    factors
-        .iter_mut()
-        .for_each(|factor| *factor = factor.sqrt());
-    let mut scaled = design.clone();
-    for column in linalg::columns_mut(&mut scaled) {
-        column
-            .iter_mut()
-            .zip(&*factors)
-            .for_each(|(value, factor)| *value *= factor);
-    }
-    scaled
 }
 
 /// Computes Σ ln(1 + x) as logs of products. No x exceeds the limit of 1000 classes, so the 64 factors that a block

@@ -11,25 +11,17 @@ use std::sync::Arc;
 pub use path::fit_penalised;
 
 use super::affine::{Affine, Details, Link};
-use super::conditioning::{self, Conditioned};
+use super::conditioning::{self, Whitened};
 use super::fit::{Fit, Fitter};
+use super::newton::{Optimum, maximise};
 use crate::data::Dataset;
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
-use crate::linalg::vector::dot;
-use crate::linalg::{self, Basis, Matrix, view};
+use crate::linalg::{self, Matrix, view};
 use crate::parallel;
 use crate::preprocess::{Encoder, Monomial, Standardised};
-use likelihood::{Classes, Likelihood, ROWS, State};
+use likelihood::{Classes, Likelihood, ROWS};
 
-/// A fit that has not converged after this many Newton steps counts as separated.
-const MAX_NEWTON_STEPS: usize = 200;
-/// The line search tries at most this many step lengths.
-const MAX_HALVINGS: usize = 40;
-/// Newton's method stops when the squared Newton decrement is below this.
-const DECREMENT_TOLERANCE: f64 = 1e-10;
-/// The classes count as separated if the last step's squared length times the number of rows exceeds this.
-const SEPARATION_STEP: f64 = 0.01;
 /// In forward selection, losses within this distance of the least are tied.
 const LOSS_TIE: f64 = 1e-7;
 
@@ -47,33 +39,14 @@ impl Fitter for Logistic {
 
 /// Maximises the likelihood of all rows by Newton's method.
 fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
-    conditioning::require_room(training, columns.len(), true)?;
-    conditioning::require_room_for_hessian(
-        columns.len().min(training.height()) * (training.target.outputs() - 1),
-    )?;
-    let is_wide = conditioning::is_wide(training, columns)?;
-    let conditioned = if is_wide {
-        conditioning::wide(training, columns)
-    } else {
-        Ok(conditioning::narrow(training, columns))
-    };
-    let Conditioned {
-        training: summarised,
-        basis,
+    let Whitened {
+        encoder,
+        is_wide,
         mut warnings,
-    } = match conditioned {
-        Ok(conditioned) => conditioned,
+    } = match conditioning::whitened(training, columns)? {
+        Ok(whitened) => whitened,
         Err(reason) => return Ok(Fit::failed(reason, 1)),
     };
-    // Whitening makes the columns uncorrelated, with variance 1.
-    let whitener = basis
-        .transform
-        .select_columns(&basis.kept().collect::<Vec<_>>())
-        * training.total_weight().sqrt();
-    let encoder = summarised.encoder.rotated(
-        &summarised.summary.total().mean.as_slice()[..whitener.nrows()],
-        whitener,
-    );
     let classes = Classes::of(training, false);
     let likelihood = Likelihood::new(
         &classes,
@@ -84,7 +57,7 @@ fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
     let Optimum {
         coefficients,
         state,
-        separated,
+        diverged: separated,
     } = maximise(&likelihood, classes.start(likelihood.width()));
     let layout = Layout {
         encoder,
@@ -141,49 +114,6 @@ impl Layout {
     }
 }
 
-struct Optimum {
-    coefficients: Matrix,
-    /// The state was evaluated one negligible step before `coefficients`.
-    state: State,
-    separated: bool,
-}
-
-/// Maximises the likelihood by Newton's method with step halving.
-fn maximise(likelihood: &Likelihood, mut coefficients: Matrix) -> Optimum {
-    let mut state = likelihood.at(&coefficients, true);
-    for _ in 0..MAX_NEWTON_STEPS {
-        let basis = Basis::new(&state.hessian, coefficients.len());
-        let mut step = Matrix::from_vec(
-            coefficients.nrows(),
-            coefficients.ncols(),
-            basis.solve(state.negative_gradient.as_slice()),
-        );
-        if dot(step.as_slice(), state.negative_gradient.as_slice()) < DECREMENT_TOLERANCE {
-            // With separated classes the loss dies away while the steps stay large.
-            let separated = step.norm_squared() * likelihood.height() as f64 > SEPARATION_STEP
-                || basis.kept().count() < coefficients.len();
-            return Optimum {
-                coefficients: coefficients + step,
-                state,
-                separated,
-            };
-        }
-        let improved = (0..MAX_HALVINGS).find_map(|_| {
-            let trial = likelihood.at(&(&coefficients + &step), true);
-            let improves = trial.loss <= state.loss + likelihood.rounding();
-            step *= if improves { 1.0 } else { 0.5 };
-            improves.then_some(trial)
-        });
-        let Some(next) = improved else { break };
-        (coefficients, state) = (coefficients + step, next);
-    }
-    Optimum {
-        coefficients,
-        state,
-        separated: true,
-    }
-}
-
 /// Returns the `count` columns that, added one at a time, lower the log loss most.
 pub fn forward(data: &Dataset, columns: &[Monomial], count: usize) -> Vec<usize> {
     let design = Standardised::new(data, columns, true).rows;
@@ -217,7 +147,7 @@ pub fn forward(data: &Dataset, columns: &[Monomial], count: usize) -> Vec<usize>
             .position(|optimum| optimum.state.loss <= least + LOSS_TIE)
             .unwrap_or(0);
         let optimum = optima.swap_remove(best);
-        start = if optimum.separated {
+        start = if optimum.diverged {
             classes.start(chosen.len() + 2)
         } else {
             optimum.coefficients

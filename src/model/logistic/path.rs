@@ -85,7 +85,7 @@ pub fn fit_penalised(model: &Penalised, training: &Dataset, columns: &[Monomial]
             let missed = if all_at_once {
                 Vec::new()
             } else {
-                path.missed_columns(&rows, strength)
+                path.missed_columns(&rows, strength * model.penalty.l1_share())
             };
             if missed.is_empty() {
                 break;
@@ -233,11 +233,8 @@ impl Path {
         strength
             * slopes
                 .map(|(_, slope)| {
-                    if self.penalty == Penalty::Ridge {
-                        0.5 * slope * slope
-                    } else {
-                        slope.abs()
-                    }
+                    self.penalty.l2_share() * 0.5 * slope * slope
+                        + self.penalty.l1_share() * slope.abs()
                 })
                 .sum::<f64>()
     }
@@ -264,7 +261,7 @@ impl Path {
         for _ in 0..MAX_HESSIANS {
             let hessian = self.pinned_hessian(strength);
             let products = |index: usize| column(&hessian, index).to_vec();
-            let mut lasso = (self.penalty == Penalty::Lasso)
+            let mut lasso = (self.penalty != Penalty::Ridge)
                 .then(|| ActiveSet::new(&products, self.coefficients.as_slice()));
             let ridge =
                 (self.penalty == Penalty::Ridge).then(|| Basis::new(&hessian, hessian.nrows()));
@@ -325,9 +322,10 @@ impl Path {
     ) -> Vec<f64> {
         let linear: Vec<f64> = curvature
             .iter()
-            .zip(state.negative_gradient.iter())
+            .zip(self.smooth_descent(state, strength))
             .map(|(a, b)| a + b)
             .collect();
+        let strength = strength * self.penalty.l1_share();
         lasso.minimise(&linear, |index| strength * f64::from(self.is_slope(index)));
         lasso
             .coefficients
@@ -339,15 +337,21 @@ impl Path {
 
     /// Returns the Newton step under the ridge penalty, where `basis` factorises the penalised Hessian.
     fn ridge_step(&self, basis: &Basis, state: &State, strength: f64) -> Vec<f64> {
-        let negative_gradient = state
+        basis.solve(&self.smooth_descent(state, strength))
+    }
+
+    /// Returns the negative gradient of the loss plus the squared part of the penalty.
+    fn smooth_descent(&self, state: &State, strength: f64) -> Vec<f64> {
+        let strength = strength * self.penalty.l2_share();
+        state
             .negative_gradient
             .iter()
             .zip(self.coefficients.iter())
             .enumerate()
             .map(|(index, (negative_gradient, value))| {
                 negative_gradient - strength * value * f64::from(self.is_slope(index))
-            });
-        basis.solve(&negative_gradient.collect::<Vec<_>>())
+            })
+            .collect()
     }
 
     /// Takes the step, or a part of it that lowers the objective. Returns true if the full step was taken.
@@ -372,10 +376,8 @@ impl Path {
         let mut hessian = self.hessian.clone();
         let (slopes, intercepts): (Vec<usize>, Vec<usize>) =
             (0..hessian.nrows()).partition(|&index| self.is_slope(index));
-        if self.penalty == Penalty::Ridge {
-            for &index in &slopes {
-                hessian[(index, index)] += strength;
-            }
+        for &index in &slopes {
+            hessian[(index, index)] += strength * self.penalty.l2_share();
         }
         if intercepts.len() > 1 {
             let typical = intercepts

@@ -25,7 +25,7 @@ impl Fits<'_> {
         let (grid, truth) = (self.grid(&positions), self.truth(&positions));
         let lines =
             |value: &dyn Fn(usize) -> f64| contour(&xs, &ys, |i, j| value(i * ys.len() + j));
-        let (codes, labels, levels) = colour_groups(&self.data.target);
+        let (codes, labels, levels) = colour_groups(&self.drawn_target());
         let panel = |(label, fit, _): &(String, Fit, bool)| {
             let predicted = predict(fit, &grid, grid.all_rows())?;
             let dots = |(code, label): (u32, &String)| {

@@ -5,7 +5,7 @@ mod maps;
 use super::thinned;
 use crate::analysis::biasvar::DataGenerator;
 use crate::analysis::validate::Assessment;
-use crate::data::{Dataset, Definition, Problem, Values, Variable};
+use crate::data::{Dataset, Definition, Problem, Target, Values, Variable};
 use crate::diagnostics::shortened;
 use crate::engine::predict;
 use crate::error::{Error, Result};
@@ -171,7 +171,7 @@ impl<'a> Fits<'a> {
         } else {
             format!(
                 "Fits to {}{subset_note}",
-                shortened(&self.problem.target.name(), 36)
+                shortened(&self.target_name(), 36)
             )
         };
         Ok(Figure {
@@ -183,6 +183,26 @@ impl<'a> Fits<'a> {
             },
             shares_y: true,
         })
+    }
+
+    /// Returns the target as it is drawn. Fits are drawn at an offset of 0, so counts are divided by their exposure.
+    fn drawn_target(&self) -> Target {
+        match (self.data.target.numbers(), &self.data.offset) {
+            (Some(counts), Some(offsets)) => {
+                let rows = counts.iter().zip(offsets.iter());
+                Target::Numbers(rows.map(|(count, offset)| count / offset.exp()).collect())
+            }
+            _ => self.data.target.clone(),
+        }
+    }
+
+    fn target_name(&self) -> String {
+        let unit = self
+            .data
+            .offset
+            .as_ref()
+            .map_or("", |_| " per unit of exposure");
+        self.problem.target.name() + unit
     }
 
     /// Builds a data set to predict at. `positions` holds one list of values for each feature.
@@ -206,6 +226,7 @@ impl<'a> Fits<'a> {
                 .map(variable)
                 .collect(),
             cells: None,
+            offset: None,
             ..self.data.take(Rows::List(&vec![0; positions[0].len()]))
         }
     }
@@ -252,7 +273,7 @@ impl<'a> Fits<'a> {
         let outputs = self.data.target.outputs();
         let shown = usize::from(outputs == 2)..outputs.min(MAX_CANDIDATES);
         let panel = |output: usize| {
-            let actual = self.data.target.output(output, self.data.all_rows());
+            let actual = self.drawn_target().output(output, self.data.all_rows());
             let mut layers = vec![Layer::new(
                 "data",
                 Mark::Scatter,
@@ -347,7 +368,7 @@ impl<'a> Fits<'a> {
                 if self.generator.is_some() {
                     "y".into()
                 } else {
-                    self.problem.target.name()
+                    self.target_name()
                 },
                 extremes(actual),
             ),
