@@ -295,7 +295,8 @@ impl TrainingStats {
         )
     }
 
-    /// Folds interleave, so each run of rows is fetched once and serves them all.
+    /// Returns the sufficient statistics with each fold left out in turn. The folds' rows are interleaved, so each block
+    /// of rows is read once for all folds.
     fn without_each(&self, held_out: &[&[u32]]) -> Vec<SufficientStats> {
         let of_run = |run: Range<usize>| {
             held_out

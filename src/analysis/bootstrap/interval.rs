@@ -395,7 +395,8 @@ impl IntervalBuilder<'_> {
     }
 }
 
-/// At most this many warnings count failed replicates, since every statistic may have a count of its own.
+/// The limit on warnings about failed replicates. Each statistic may fail a different number of times, and so need
+/// its own warning.
 const MOST_FAILURE_WARNINGS: usize = 5;
 
 /// Gives each warning about the intervals once, naming all the outcomes that it applies to.

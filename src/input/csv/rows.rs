@@ -164,7 +164,8 @@ fn slots<'a>(cells: &'a mut Cells, mode: Mode, line_counts: &[usize]) -> Vec<Slo
     }
 }
 
-/// Merges the slots of each wanted column, in parallel.
+/// Gives each wanted column one set of codes across all chunks, in parallel. Returns its distinct cells, or `None`
+/// if a chunk gave up on it.
 fn merge_columns(
     chunks: Vec<Chunk>,
     wanted: &[(usize, Mode)],

@@ -278,7 +278,8 @@ pub fn compact_order(points: &Matrix) -> Vec<u32> {
     members.into_iter().map(|member| member.1).collect()
 }
 
-/// Orders points by splits along their widest axis, so that every child is one compact run.
+/// Splits the points recursively along the axis of greatest spread, so that each subtree's points are near each
+/// other and contiguous in `members`.
 fn order(
     members: &mut Members,
     dimensions: usize,

@@ -383,7 +383,7 @@ fn block_hessian(
     hessian
 }
 
-/// Two classes need one exponential a row.
+/// Turns log odds into both classes' probabilities and the total negative log-likelihood, with one exponential a row.
 fn probabilities_of_two(mut fitted: Matrix, labels: &[i32]) -> Probabilities {
     let (mut complement, mut work) = (linalg::zeros(labels.len(), 1), vec![0.0; 2 * labels.len()]);
     let (small, overshoots) = work.split_at_mut(labels.len());
