@@ -7,6 +7,7 @@ mod distributions;
 pub mod leaks;
 mod noise;
 pub mod population;
+pub mod predict;
 pub mod uncertainty;
 pub mod validate;
 

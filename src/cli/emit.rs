@@ -44,10 +44,11 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
     });
     let mut tables: Vec<&Table> = report.tables.iter().collect();
     tables.sort_by_key(|table| job.tables.iter().position(|kind| kind.name() == table.name));
-    let write = |out: &mut dyn Write, tables: &[&Table]| match job.format {
-        Format::Csv => write_csv(out, tables[0]),
-        Format::Json => write_json(out, &run, tables),
-        Format::Table => write_text(
+    let write = |out: &mut dyn Write, tables: &[&Table]| match (&report.answer, job.format) {
+        (Some(answer), _) => out.write_all(answer),
+        (None, Format::Csv) => write_csv(out, tables[0]),
+        (None, Format::Json) => write_json(out, &run, tables),
+        (None, Format::Table) => write_text(
             out,
             &report,
             tables,

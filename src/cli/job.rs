@@ -281,6 +281,21 @@ impl<'a> Job<'a> {
         self.open_other(file.unwrap_or("-"))
     }
 
+    /// Reads a second file, and names it in every message about it.
+    pub fn read_other<T>(
+        &mut self,
+        file: &str,
+        read: impl Fn(Source, &mut Diagnostics) -> Result<T>,
+    ) -> Result<T> {
+        let earlier = std::mem::take(&mut self.diagnostics);
+        let contents = self
+            .open_other(file)
+            .and_then(|source| read(source, &mut self.diagnostics));
+        let about_file = std::mem::replace(&mut self.diagnostics, earlier);
+        self.diagnostics.absorb_from_file(about_file, file);
+        contents.map_err(|error| error.within(&format!("in {}", quoted(file))))
+    }
+
     pub fn open_other(&mut self, file: &str) -> Result<Source> {
         let path = Some(Path::new(file)).filter(|_| file != "-");
         // Opening a named pipe twice would lose its writer.

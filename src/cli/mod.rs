@@ -8,6 +8,7 @@ mod emit;
 mod job;
 mod manuals;
 mod options;
+mod predict;
 mod simulate;
 mod split;
 mod validate;
@@ -44,6 +45,9 @@ enum Verb {
     /// Which of these models, settings or feature sets?
     #[command(after_help = include_str!("examples/select.txt"))]
     Select(validate::Select),
+    /// Fit one model, and predict new rows
+    #[command(after_help = include_str!("examples/predict.txt"))]
+    Predict(predict::Predict),
     /// How uncertain is this statistic or coefficient?
     #[command(after_help = include_str!("examples/bootstrap.txt"))]
     Bootstrap(bootstrap::Bootstrap),
@@ -76,8 +80,9 @@ trait Run: serde::Serialize + Sync {
 
 /// Options that subcommands share are hidden where they have no use. Given anyway, they get an error that says why.
 fn command() -> clap::Command {
-    const UNUSED: [(&str, &[&str]); 5] = [
+    const UNUSED: [(&str, &[&str]); 6] = [
         ("cv", &["loo"]),
+        ("predict", &["alt", "independent", "plot", "plot_fit"]),
         (
             "loocv",
             &[
@@ -177,6 +182,7 @@ pub fn run() -> anyhow::Result<()> {
         Verb::Loocv(verb) => perform(name, &validate::LeaveOneOut(verb)),
         Verb::SelectDegree(verb) => perform(name, &verb),
         Verb::Select(verb) => perform(name, &verb),
+        Verb::Predict(verb) => perform(name, &verb),
         Verb::Bootstrap(verb) => perform(name, &verb),
         Verb::Biasvar(verb) => perform(name, &verb),
         Verb::Complexity(verb) => perform(name, &verb),

@@ -16,7 +16,7 @@ pub struct Model {
     pub name: &'static str,
     /// A line of help.
     pub about: &'static str,
-    /// The one task that it can do, unless it can do both.
+    /// Restricts the model to regression or to classification. `None` allows both.
     pub only_task: Option<Task>,
     /// The options that tune it. Several models may share one.
     pub options: &'static [&'static ModelOption],
@@ -36,6 +36,8 @@ pub struct Model {
     pub has_linear_boundary: bool,
     /// Whether its fits follow `Dataset::weights`. Otherwise it refuses `--weights`.
     pub takes_weights: bool,
+    /// Whether `-m all` should try it on these data and columns, given that it can do their task.
+    pub suitability: fn(&Dataset, &[Monomial]) -> Suitability,
     /// Makes its fitters, with the hyperparameters of each of their candidates.
     pub tune: fn(&Tuning) -> Result<Vec<Tuned>>,
 }
@@ -56,6 +58,7 @@ impl Model {
         is_least_squares: false,
         has_linear_boundary: false,
         takes_weights: false,
+        suitability: Suitability::of_dense_fit,
         tune: |_| Ok(Vec::new()),
     };
 
@@ -65,6 +68,42 @@ impl Model {
 
     pub fn takes(&self, option: &ModelOption) -> bool {
         self.options.iter().any(|taken| taken.name == option.name)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Suitability {
+    Suited,
+    /// The model could be fitted, but would take far longer than the trees.
+    Slow,
+    Unsuited,
+}
+
+impl Suitability {
+    /// A fit is slow if it takes more operations than this, and more than the trees take on the same rows.
+    const QUICK_OPERATIONS: f64 = 2e9;
+    const TREE_OPERATIONS_PER_CELL: f64 = 5e3;
+
+    /// Judges a model by the rough number of operations in one fit.
+    pub fn of_operations(operations: f64, data: &Dataset) -> Self {
+        let cells = (data.height() * data.variables.len()) as f64;
+        if operations > Self::QUICK_OPERATIONS.max(Self::TREE_OPERATIONS_PER_CELL * cells) {
+            Self::Slow
+        } else {
+            Self::Suited
+        }
+    }
+
+    /// Judges a model that factorises the cross-products of its coefficients. For classes, it does so many times.
+    pub fn of_dense_fit(data: &Dataset, columns: &[Monomial]) -> Self {
+        let (rows, sets) = (data.height() as f64, data.target.outputs().max(2) - 1);
+        let coefficients = (columns.len() * sets) as f64;
+        let steps = if data.target.classes().is_some() {
+            20.0
+        } else {
+            1.0
+        };
+        Self::of_operations(steps * rows * coefficients * coefficients.min(rows), data)
     }
 }
 

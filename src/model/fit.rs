@@ -95,6 +95,11 @@ pub trait Predictor: Send + Sync {
         None
     }
 
+    /// For a bagged model, returns each training row's prediction by the members that did not see it, or NaN if all did.
+    fn out_of_bag(&self, _candidate: usize) -> Option<Matrix> {
+        None
+    }
+
     /// For least squares and ridge, returns each training row's leverage Sᵢᵢ.
     fn leverages(&self, _candidate: usize, _training: &Dataset) -> Option<Vec<f64>> {
         None
@@ -285,6 +290,11 @@ impl Predictor for Joined {
     fn noise_gain(&self, candidate: usize, training: &Dataset) -> Option<Vec<f64>> {
         let (predictor, candidate) = self.locate(candidate);
         predictor.noise_gain(candidate, training)
+    }
+
+    fn out_of_bag(&self, candidate: usize) -> Option<Matrix> {
+        let (predictor, candidate) = self.locate(candidate);
+        predictor.out_of_bag(candidate)
     }
 }
 

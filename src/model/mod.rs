@@ -1,6 +1,7 @@
 //! This module holds the models. Each has one plain definition, [`Learner::fit`], and may add an exact [`Shortcut`].
 
 mod affine;
+mod all;
 mod baseline;
 mod candidates;
 mod catalog;
@@ -23,11 +24,13 @@ mod poisson;
 mod search_space;
 mod selection;
 mod sufficient_stats;
+mod trees;
 
+pub use all::{ALL, suitable_models};
 pub use baseline::Baseline;
 pub use candidates::{Candidate, Hyperparameter, HyperparameterValue, Role};
 pub use catalog::{MODELS, default_model, model_options, models_that};
-pub use command::{PROGRAM, Program, WorkDir, possible_scripts};
+pub use command::{PROGRAM, Program, WorkDir, possible_scripts, printed_predictions};
 pub use declaration::{
     Coefficients, DegreeUse, Domain, GivenOptions, Model, ModelOption, OptionKind,
 };

@@ -64,6 +64,14 @@ impl Monomial {
         self.0.iter().map(name).collect::<Vec<_>>().join(":")
     }
 
+    /// Returns the categorical variable, if the column is just the indicator of one of its levels.
+    pub fn category(&self) -> Option<usize> {
+        match self.0[..] {
+            [Part::Level { variable, .. }] => Some(variable),
+            _ => None,
+        }
+    }
+
     pub fn has_indicator(&self) -> bool {
         self.0.iter().any(|part| matches!(part, Part::Level { .. }))
     }

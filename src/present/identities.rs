@@ -35,7 +35,7 @@ impl<'a> Identities<'a> {
             Row::default()
                 .with("candidate", candidate.label())
                 .with("model", candidate.model.to_string()),
-            |row, name| row.with_setting(name, value(name)),
+            |row, name| row.with_setting(&name.replace('-', "_"), value(name)),
         )
     }
 

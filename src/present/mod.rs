@@ -6,6 +6,7 @@ pub mod complexity;
 mod echo;
 pub mod figures;
 mod identities;
+pub mod predicted;
 mod report;
 pub mod simulate;
 pub mod split;

@@ -19,6 +19,8 @@ pub struct Report {
     /// This names the resampling method in a few words, for the heading.
     pub method: String,
     pub tables: Vec<Table>,
+    /// If another program awaits an answer in a format of its own, this is written in place of the tables.
+    pub answer: Option<Vec<u8>>,
     pub finding: String,
     pub plot: Option<Figure>,
     pub plot_fit: Option<Figure>,

@@ -30,6 +30,7 @@ fn spaces(problem: &Problem) -> Vec<SearchSpace> {
             ("lambda", vec![0.3, 0.01]),
             ("neighbors", vec![1.0, 4.0]),
             ("span", vec![0.4, 1.0]),
+            ("trees", vec![3.0]),
         ];
         GivenOptions(
             lists
@@ -219,7 +220,7 @@ fn every_shortcut_equals_the_plain_refit() {
     );
 }
 
-const MODELS: [&str; 20] = [
+const MODELS: [&str; 25] = [
     "-y y -x a,b,level --degree 3",
     "-y y -x a,b,tied --degree 5 --interactions",
     "-y y -x a,gaps,level --missing impute",
@@ -240,6 +241,11 @@ const MODELS: [&str; 20] = [
     "-y three -x a,b,level -m lasso --lambda 0.02",
     "-y three -x a,b -m lda",
     "-y two -x a,b -m qda",
+    "-y y -x a,gaps,level -m tree --missing impute",
+    "-y y -x a,gaps,level -m forest --trees 5 --missing impute",
+    "-y three -x a,b,level -m forest --trees 5",
+    "-y y -x a,b,level -m boost --trees 9 --min-leaf 3",
+    "-y three -x a,b,level -m boost --rate 0.5 --min-leaf 3",
 ];
 
 const SPLITS: [&str; 7] = [
@@ -339,7 +345,10 @@ fn row_order_and_names_change_no_score() {
             .replace("low", "worst")
     );
     for model in MODELS.iter().filter(|model| {
-        !model.contains("--screen")
+        // Random draws go by the position of a row.
+        !model.contains("-m forest")
+            && !model.contains("--rate")
+            && !model.contains("--screen")
             && !model.contains("level --forward")
             && !model.contains("--interactions")
     }) {

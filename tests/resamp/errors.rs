@@ -34,7 +34,7 @@ fn usage_errors_exit_with_2() {
     let cases = [
         ("cv auto.csv", "-y"),
         ("cv auto.csv -y mpg --degre 2", "--degree"),
-        ("cv auto.csv -y mpg -m forest", "'forest'"),
+        ("cv auto.csv -y mpg -m jungle", "'jungle'"),
         ("cv auto.csv -y mpg -k 1", "'1'"),
         ("cv auto.csv -y mpg --degree 3..1", "'3..1'"),
         ("cv auto.csv -y mpg --lambda 1", "--lambda has no effect"),

@@ -23,4 +23,5 @@ mod reference;
 mod robustness;
 mod splits;
 mod support;
+mod trees;
 mod weights;

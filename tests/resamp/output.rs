@@ -16,6 +16,8 @@ fn threads_change_no_byte() {
         "cv -y three -x a,gaps -m logistic,lda,ridge --lambda 0.1 --missing impute --metric auc -k 3",
         "cv -y y -x a -m loess --group site",
         "cv -y y -x a --bootstrap -B 20",
+        "cv -y y -x a,b,level -m tree,forest,boost --trees 3,20 -k 2",
+        "cv -y three -x a,b,site -m forest,boost --depth 3 --rate 0.5 --metric brier --holdout 0.3 --where a>0",
         "bootstrap --stat mean(y) --stat spearman(a,y) --by level -B 99",
         "bootstrap -y y -x a,b -B 599",
         "biasvar -y y -x a --degree 1,2 -B 30",

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::mean_estimate::Dependence;
+use super::out_of_bag::out_of_bag_scores;
 use super::scores::{Scores, TrainTest, keys_for};
 use crate::analysis::Context;
 use crate::data::Dataset;
@@ -53,6 +54,7 @@ pub struct Assessment {
     pub(super) scores: Scores,
     pub(super) level: f64,
     pub(super) train: Vec<f64>,
+    pub(super) out_of_bag: Vec<f64>,
     pub(super) method: IntervalMethod,
     pub(super) test: Option<TestScores>,
     /// The number of distinct rows that were held out, discounted for unequal weights.
@@ -217,6 +219,10 @@ impl Validation {
             .map(|refitter| refitter.whole())
             .collect();
         let train = training_scores(&candidates.learners, &fits, data, &measures)?;
+        let out_of_bag = fits
+            .iter()
+            .map(|fit| out_of_bag_scores(fit, data, &measures));
+        let out_of_bag = out_of_bag.collect::<Result<Vec<_>>>()?.concat();
         let test = learning
             .test
             .as_ref()
@@ -232,6 +238,7 @@ impl Validation {
             scores,
             level: context.level,
             train,
+            out_of_bag,
             test,
             method: self.interval,
             scored_rows: scored_rows * data.effective_share(),
@@ -365,6 +372,10 @@ impl Assessment {
             }
         }
         Ok(())
+    }
+
+    pub fn has_out_of_bag_scores(&self) -> bool {
+        self.out_of_bag.iter().any(|score| !score.is_nan())
     }
 
     pub(super) fn series(&self, candidate: usize, metric: usize) -> usize {

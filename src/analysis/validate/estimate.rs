@@ -19,6 +19,7 @@ pub struct Estimate {
     pub upper: f64,
     pub pooled: f64,
     pub train: f64,
+    pub out_of_bag: f64,
     pub test: IntervalEstimate,
     pub baseline: f64,
     pub leaky: f64,
@@ -79,6 +80,7 @@ impl Assessment {
                     metric.of(self.scores.series[series].pooled, held_out)
                 },
                 train: metric.of(self.train[series], learned),
+                out_of_bag: metric.of(self.out_of_bag[series], learned),
                 test: self.test_interval(series),
                 baseline: value(count, estimator),
                 leaky: value(count + 1 + candidate, estimator),

@@ -8,6 +8,7 @@ mod estimate;
 mod interval;
 mod mean_estimate;
 mod nested;
+mod out_of_bag;
 mod scores;
 
 pub use assessment::{Assessment, IntervalMethod, Validation};

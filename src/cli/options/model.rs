@@ -1,7 +1,7 @@
 //! These options choose the target, the features and the models.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use clap::Args;
@@ -16,9 +16,12 @@ use crate::data::{Problem, Request, Task};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::model::{
-    DegreeUse, FeatureSelector, MODELS, Model, PROGRAM, Program, SearchSpace, WorkDir,
-    default_model, model_options, models_that,
+    ALL, DegreeUse, FeatureSelector, MODELS, Model, PROGRAM, Program, SearchSpace, WorkDir,
+    default_model, model_options, models_that, suitable_models,
 };
+use crate::rows::distinct;
+
+static MODEL_CHOICES: LazyLock<Vec<&Model>> = LazyLock::new(|| [MODELS, &[&ALL]].concat());
 
 #[derive(Args, Serialize, Clone, PartialEq, Default)]
 #[command(next_help_heading = "Target and features")]
@@ -85,7 +88,7 @@ impl TargetOptions {
 #[command(next_help_heading = "Models (a LIST is 3, or 1,2,5, or 1..10, or 0.1..0.9:0.1)")]
 pub struct ModelOptions {
     /// One or more models [default: linear, or for classes logistic]
-    #[arg(short, long, value_name = "MODELS", value_delimiter = ',', value_parser = values::one_of(MODELS))]
+    #[arg(short, long, value_name = "MODELS", value_delimiter = ',', value_parser = values::one_of(&MODEL_CHOICES))]
     pub model: Vec<&'static Model>,
     /// A further feature set to compare (repeatable)
     #[arg(long, value_name = "TERMS")]
@@ -218,10 +221,11 @@ impl ModelOptions {
 
     fn refuse_unused(&self) -> Result<()> {
         let models = self.named();
-        for option in model_options()
-            .into_iter()
-            .filter(|option| !models.iter().any(|model| model.takes(option)))
-        {
+        for option in model_options().into_iter().filter(|option| {
+            !models
+                .iter()
+                .any(|&model| model.takes(option) || *model == ALL)
+        }) {
             let is_given = self.declared.0.0.contains_key(option.name);
             let reason = format!("without -m {}", models_that(|model| model.takes(option)));
             refuse_unused(&[(&format!("--{}", option.name), is_given)], &reason)?;
@@ -265,6 +269,12 @@ impl ModelOptions {
         job: &mut Job,
     ) -> Result<SearchSpace> {
         let mut models = self.named();
+        if let Some(position) = models.iter().position(|&model| *model == ALL) {
+            let terms = distinct(problem.feature_sets.concat());
+            let mut suitable = suitable_models(&problem.data, &terms, &mut job.diagnostics)?;
+            suitable.retain(|model| !models.contains(model));
+            models.splice(position..=position, suitable);
+        }
         if models.is_empty() {
             models.push(default_model(task));
         }

@@ -13,7 +13,7 @@ use crate::analysis::validate::{
     nested,
 };
 use crate::data::{Dataset, Problem, Request, Task};
-use crate::diagnostics::{Diagnostics, quoted};
+use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
 use crate::input::Frame;
 use crate::limits;
@@ -285,34 +285,25 @@ impl Validate {
         job: &mut Job,
         problem: &mut Problem,
     ) -> Result<(TrainTest, Option<(Frame, Dataset)>)> {
-        fn read<T>(
-            job: &mut Job,
-            file: &Option<String>,
-            read: impl Fn(crate::input::Source, &mut Diagnostics) -> Result<T>,
-        ) -> Result<Option<T>> {
-            let Some(file) = file else { return Ok(None) };
-            let earlier = std::mem::take(&mut job.diagnostics);
-            let contents = job
-                .open_other(file)
-                .and_then(|source| read(source, &mut job.diagnostics));
-            let about_file = std::mem::replace(&mut job.diagnostics, earlier);
-            job.diagnostics.absorb_from_file(about_file, file);
-            contents
-                .map(Some)
-                .map_err(|error| error.within(&format!("in {}", quoted(file))))
-        }
-        let test = read(job, &self.test, |source, diagnostics| {
-            problem.test_set(source, &self.splits.key_columns(), diagnostics)
-        })?;
+        let keys = self.splits.key_columns();
+        let read_test = |file: &String| {
+            job.read_other(file, |source, diagnostics| {
+                problem.test_set(source, &keys, diagnostics)
+            })
+        };
+        let test = self.test.as_ref().map(read_test).transpose()?;
         if job.reopened_main_file() {
             return Err(Error::usage(
                 "--test names the learning file, whose error is the training error",
                 "name another file, or pass --test-share",
             ));
         }
-        let new = read(job, &self.predict, |source, diagnostics| {
-            problem.new_rows(source, diagnostics)
-        })?;
+        let read_new = |file: &String| {
+            job.read_other(file, |source, diagnostics| {
+                problem.new_rows(source, diagnostics)
+            })
+        };
+        let new = self.predict.as_ref().map(read_new).transpose()?;
         for other in test.iter().chain(new.as_ref().map(|(_, rows)| rows)) {
             problem.expect_missing(other);
         }

@@ -4,7 +4,7 @@ use crate::data::{Dataset, Task, Values};
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
 use crate::model::declaration::{
-    DegreeUse, Domain, Model, ModelOption, OptionKind, Simpler, Tuned, Tuning,
+    DegreeUse, Domain, Model, ModelOption, OptionKind, Simpler, Suitability, Tuned, Tuning,
 };
 use crate::model::loess::Loess;
 use crate::preprocess::Monomial;
@@ -15,6 +15,7 @@ pub static MODEL: Model = Model {
     only_task: Some(Task::Regression),
     options: &[&SPAN, &ROBUST],
     degree: DegreeUse::Local(2),
+    suitability,
     tune,
     ..Model::DEFAULT
 };
@@ -33,6 +34,15 @@ static ROBUST: ModelOption = ModelOption {
     help: "Have loess downweight outliers",
     kind: OptionKind::Flag,
 };
+
+/// One feature is smoothed in a sweep. With more, each span weighs most rows for every prediction.
+fn suitability(data: &Dataset, columns: &[Monomial]) -> Suitability {
+    if require_smoothable(columns, columns.len(), data).is_err() {
+        return Suitability::Unsuited;
+    }
+    let pairs = (data.height() * (columns.len() - 1)) as f64 * data.height() as f64;
+    Suitability::of_operations(500.0 * pairs, data)
+}
 
 fn tune(tuning: &Tuning) -> Result<Vec<Tuned>> {
     let degree = tuning.degree;

@@ -22,6 +22,9 @@ models! {
     qda,
     knn,
     loess,
+    tree,
+    forest,
+    boost,
 }
 
 pub fn default_model(task: Task) -> &'static Model {

@@ -167,6 +167,21 @@ pub fn predictions(output: &str, rows: usize, target: &Target) -> Result<Matrix,
     Ok(probabilities)
 }
 
+/// Writes predictions as a program must print them, for [`predictions`] to read.
+pub fn printed_predictions(predicted: &Matrix, target: &Target) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let header = target.classes().map(|classes| classes.levels.to_vec());
+    let rows = predicted
+        .row_iter()
+        .map(|row| row.iter().map(|value| format!("{value:?}")).collect());
+    for record in header.into_iter().chain(rows) {
+        writer
+            .write_record(record)
+            .expect("memory takes any record");
+    }
+    writer.into_inner().expect("memory takes any record")
+}
+
 /// Splits the output into CSV records, which may differ in length.
 fn read_records(output: &str) -> Result<Vec<csv::StringRecord>, String> {
     let mut reader = csv::ReaderBuilder::new()

@@ -5,6 +5,7 @@ mod process;
 mod scripts;
 mod work_dir;
 
+pub use exchange::printed_predictions;
 pub use scripts::possible_scripts;
 pub use work_dir::WorkDir;
 

@@ -55,6 +55,14 @@ cases! {
         columns_aligned_with_spaces, sparse_comments, stray_quotes, a_number_that_means_missing,
         zeros_and_caps_are_numbers
     ]
+    trees: [
+        regression_tree, classification_tree, forest, bagging, boost, boost_classes,
+        many_levels_of_noise, defaults_on_bikeshare, defaults_on_carseats
+    ]
+    families: [
+        poisson_with_offset, weighted_least_squares, weights_are_copies, natural_spline,
+        principal_components, elastic_net
+    ]
     formats: [
         parquet, workbook, workbook_of_two_sheets
     ]

@@ -133,6 +133,7 @@ impl Tables<'_> {
             upper,
             pooled,
             train,
+            out_of_bag,
             test,
             baseline,
             leaky,
@@ -156,6 +157,7 @@ impl Tables<'_> {
             .into_iter()
             .fold(row, |row, (name, value)| row.with(name, value))
             .with_if(self.show_leak, "leaky", leaky)
+            .with_if(self.has_out_of_bag, "oob", out_of_bag)
     }
 }
 

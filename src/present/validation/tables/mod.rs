@@ -8,11 +8,11 @@ use crate::analysis::validate::{Assessment, Criteria, Selection};
 use crate::data::{Dataset, Target};
 use crate::error::Result;
 use crate::input::Frame;
-use crate::metric::likeliest;
 use crate::present::TableKind;
 use crate::present::identities::Identities;
+use crate::present::predicted::{new_rows, with_predicted};
 use crate::report::{Audience, Cells, Row, Table};
-use crate::rows::{Factor, NO_LEVEL, Rows};
+use crate::rows::{Factor, Rows};
 
 /// The overview leaves out a table of folds or a confusion table with more rows than this.
 const MAX_OVERVIEW_ROWS: usize = 40;
@@ -23,6 +23,7 @@ pub struct Tables<'a> {
     frame: &'a Frame,
     identities: Identities<'a>,
     show_leak: bool,
+    has_out_of_bag: bool,
     /// The information criteria are cached, because they may take a pass over the rows and two
     /// tables show them.
     criteria: OnceLock<Result<Vec<Criteria>>>,
@@ -41,6 +42,7 @@ impl<'a> Tables<'a> {
             frame,
             identities: Identities::new(&assessment.lineup.candidates),
             show_leak,
+            has_out_of_bag: assessment.has_out_of_bag_scores(),
             criteria: OnceLock::new(),
         }
     }
@@ -197,21 +199,7 @@ impl<'a> Tables<'a> {
             .assessment
             .predict(winner, rows)
             .map_err(|error| error.within("--predict"))?;
-        let mut outputs = vec![vec![f64::NAN; frame.rows_read()]; predicted.ncols()];
-        for (output, values) in outputs.iter_mut().zip(predicted.column_iter()) {
-            for (&row, &value) in rows.origins.iter().zip(&values) {
-                output[row as usize] = value;
-            }
-        }
-        Ok(with_predicted(
-            Table::echoing(
-                "new",
-                frame.raw_rows()?,
-                (0..frame.rows_read() as u32).collect(),
-            ),
-            &rows.target,
-            outputs,
-        ))
+        new_rows(frame, rows, &predicted)
     }
 
     fn coefficients(&self) -> Table {
@@ -261,33 +249,4 @@ impl<'a> Tables<'a> {
             .with("predicted", side(|cell, size| cell % size))
             .with("count", Cells::Numbers(counts.copied().collect()))
     }
-}
-
-/// Adds `predicted`, and for classes each one's probability. Of tied classes, the first is named.
-fn with_predicted(table: Table, target: &Target, mut outputs: Vec<Vec<f64>>) -> Table {
-    let Some(classes) = target.classes() else {
-        return table.with("predicted", Cells::Numbers(outputs.remove(0).into()));
-    };
-    let (rows, all) = (outputs[0].len(), outputs.concat());
-    let codes = (0..rows)
-        .map(|row| {
-            likeliest(&all, rows, row)
-                .next()
-                .map_or(NO_LEVEL, |class| class as u32)
-        })
-        .collect();
-    let table = table.with(
-        "predicted",
-        Cells::Levels(Factor {
-            codes,
-            levels: classes.levels.clone(),
-        }),
-    );
-    classes
-        .levels
-        .iter()
-        .zip(outputs)
-        .fold(table, |table, (class, values)| {
-            table.with(&format!("p_{class}"), Cells::Numbers(values.into()))
-        })
 }

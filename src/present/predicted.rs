@@ -1,0 +1,57 @@
+//! This module adds predictions to a table.
+
+use crate::data::{Dataset, Target};
+use crate::error::Result;
+use crate::input::Frame;
+use crate::linalg::Matrix;
+use crate::metric::likeliest;
+use crate::report::{Cells, Table};
+use crate::rows::{Factor, NO_LEVEL};
+
+/// Echoes the rows of a file, with the predictions for those that are among `rows`.
+pub fn new_rows(frame: &Frame, rows: &Dataset, predicted: &Matrix) -> Result<Table> {
+    let mut outputs = vec![vec![f64::NAN; frame.rows_read()]; predicted.ncols()];
+    for (output, values) in outputs.iter_mut().zip(predicted.column_iter()) {
+        for (&row, &value) in rows.origins.iter().zip(&values) {
+            output[row as usize] = value;
+        }
+    }
+    Ok(with_predicted(
+        Table::echoing(
+            "new",
+            frame.raw_rows()?,
+            (0..frame.rows_read() as u32).collect(),
+        ),
+        &rows.target,
+        outputs,
+    ))
+}
+
+/// Adds `predicted`, and for classes each one's probability. Of tied classes, the first is named.
+pub fn with_predicted(table: Table, target: &Target, mut outputs: Vec<Vec<f64>>) -> Table {
+    let Some(classes) = target.classes() else {
+        return table.with("predicted", Cells::Numbers(outputs.remove(0).into()));
+    };
+    let (rows, all) = (outputs[0].len(), outputs.concat());
+    let codes = (0..rows)
+        .map(|row| {
+            likeliest(&all, rows, row)
+                .next()
+                .map_or(NO_LEVEL, |class| class as u32)
+        })
+        .collect();
+    let table = table.with(
+        "predicted",
+        Cells::Levels(Factor {
+            codes,
+            levels: classes.levels.clone(),
+        }),
+    );
+    classes
+        .levels
+        .iter()
+        .zip(outputs)
+        .fold(table, |table, (class, values)| {
+            table.with(&format!("p_{class}"), Cells::Numbers(values.into()))
+        })
+}
