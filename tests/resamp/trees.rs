@@ -73,8 +73,9 @@ fn a_list_of_sizes_equals_each_size_alone() {
     let data = csv(&mixed(200, 3));
     for option in ["tree --depth", "forest --trees", "boost --trees"] {
         for target in ["y", "three --metric brier"] {
-            let line =
-                |sizes: &str| format!("cv -y {target} -x a,b,level --independent -m {option} {sizes}");
+            let line = |sizes: &str| {
+                format!("cv -y {target} -x a,b,level --independent -m {option} {sizes}")
+            };
             let alone = ["11", "2"].map(|size| estimates(&line(size), &data)[0]);
             assert_close(&estimates(&line("11,2"), &data), &alone, 1e-12, option);
         }

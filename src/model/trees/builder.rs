@@ -13,6 +13,8 @@ use crate::random::Stream;
 
 /// A node with fewer rows than this is summed sooner feature by feature than in a dense histogram.
 const FEWEST_DENSE_ROWS: usize = 48;
+/// This many rows are read before any is moved, so that no read waits for a write to the same list.
+const PARTITION_BATCH: usize = 64;
 /// A split must gain more than this for each unit of weight, or it only follows rounding errors.
 const LEAST_GAIN: f64 = 1e-24;
 
@@ -103,9 +105,13 @@ impl<'a> Builder<'a> {
 
     /// Grows a tree on the rows whose responses have a size.
     pub fn grow(&mut self, responses: &[Response], random: &mut Stream) -> Tree {
-        self.rows.clear();
-        self.rows
-            .extend((0..responses.len() as u32).filter(|&row| responses[row as usize][SIZE] > 0.0));
+        self.rows.resize(responses.len(), 0);
+        let mut count = 0;
+        for (row, response) in (0..).zip(responses) {
+            self.rows[count] = row;
+            count += usize::from(response[SIZE] > 0.0);
+        }
+        self.rows.truncate(count);
         self.second_rows.resize(self.rows.len(), 0);
         self.leaves.clear();
         self.feature_order = (0..self.features.len()).collect();
@@ -404,17 +410,31 @@ fn partition(
     second_rows: &mut [u32],
     is_second: impl Fn(u32) -> bool,
 ) -> usize {
+    match bins {
+        Bins::Bytes(bins) => partition_by(rows, second_rows, |row| is_second(bins[row].into())),
+        Bins::Words(bins) => partition_by(rows, second_rows, |row| is_second(bins[row])),
+    }
+}
+
+#[inline(always)]
+fn partition_by(
+    rows: &mut [u32],
+    second_rows: &mut [u32],
+    is_second: impl Fn(usize) -> bool,
+) -> usize {
     let (mut first_count, mut second_count) = (0, 0);
-    for position in 0..rows.len() {
-        let row = rows[position];
-        let goes_second = is_second(match bins {
-            Bins::Bytes(bins) => bins[row as usize].into(),
-            Bins::Words(bins) => bins[row as usize],
-        });
-        // Writing to both sides saves a branch that no processor could guess.
-        (rows[first_count], second_rows[second_count]) = (row, row);
-        first_count += usize::from(!goes_second);
-        second_count += usize::from(goes_second);
+    let (mut batch, mut sides) = ([0; PARTITION_BATCH], [false; PARTITION_BATCH]);
+    for start in (0..rows.len()).step_by(PARTITION_BATCH) {
+        let size = PARTITION_BATCH.min(rows.len() - start);
+        for ((copy, side), &row) in batch.iter_mut().zip(&mut sides).zip(&rows[start..]) {
+            (*copy, *side) = (row, is_second(row as usize));
+        }
+        for (&row, &goes_second) in batch[..size].iter().zip(&sides) {
+            // Writing to both sides saves a branch that no processor could guess.
+            (rows[first_count], second_rows[second_count]) = (row, row);
+            first_count += usize::from(!goes_second);
+            second_count += usize::from(goes_second);
+        }
     }
     rows[first_count..].copy_from_slice(&second_rows[..second_count]);
     first_count

@@ -79,7 +79,22 @@ impl Tree {
 
     /// Calls `visit` with each row of `features`, and the outputs of the node that it reaches in at most `depth` steps.
     #[inline]
-    pub fn predict(&self, features: &Matrix, depth: usize, mut visit: impl FnMut(usize, &[f64])) {
+    pub fn predict(&self, features: &Matrix, depth: usize, visit: impl FnMut(usize, &[f64])) {
+        if self.level_sets.is_empty() {
+            self.walk::<false>(features, depth, visit)
+        } else {
+            self.walk::<true>(features, depth, visit)
+        }
+    }
+
+    /// Without categories, the compiler can keep every walker in a register.
+    #[inline]
+    fn walk<const HAS_LEVELS: bool>(
+        &self,
+        features: &Matrix,
+        depth: usize,
+        mut visit: impl FnMut(usize, &[f64]),
+    ) {
         let (height, cells) = (features.nrows(), features.as_slice());
         let depth = if self.nodes.len() > 1 { depth } else { 0 };
         for first in (0..height).step_by(WALKERS) {
@@ -92,6 +107,7 @@ impl Tree {
                     let node = &self.nodes[*position as usize];
                     let value = cells[node.feature as usize * height + row];
                     let is_second = match node.levels {
+                        _ if !HAS_LEVELS => value > node.threshold,
                         NO_LEVELS => value > node.threshold,
                         set => self.level_sets[set as usize]
                             .binary_search(&(value as u32))
