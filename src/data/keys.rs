@@ -2,8 +2,8 @@
 
 use super::dataset::Keys;
 use crate::error::Result;
-use crate::input::{Column, Frame, Reading, Source};
-use crate::rows::{Factor, Shared, ascending};
+use crate::input::{Column, Frame, Names, Reading, Source};
+use crate::rows::{Factor, NO_LEVEL, Shared, ascending, distinct};
 
 /// Numbers are cut into at most this many strata.
 const MOST_BINS: usize = 10;
@@ -21,12 +21,12 @@ pub struct KeyColumns {
 
 impl KeyColumns {
     pub fn columns(&self, source: &Source) -> Result<Vec<(usize, Reading)>> {
+        let by = self.by_columns(&source.names)?;
         let readings = [
             (&self.strata, Reading::Typed),
             (&self.group, Reading::Text),
             (&self.time, source.time_reading()),
             (&self.fold, Reading::Text),
-            (&self.by, Reading::Text),
         ];
         readings
             .into_iter()
@@ -38,6 +38,7 @@ impl KeyColumns {
                         .map(|column| (column, reading)),
                 )
             })
+            .chain(by.into_iter().map(|column| Ok((column, Reading::Text))))
             .collect()
     }
 
@@ -53,8 +54,54 @@ impl KeyColumns {
         })
     }
 
+    /// Finds the columns of `--by`. A whole text that names a column is that column, even if it has a comma.
+    pub fn by_columns(&self, names: &Names) -> Result<Vec<usize>> {
+        match &self.by {
+            None => Ok(Vec::new()),
+            Some(name) if names.contains(name) => Ok(vec![names.find(name)?]),
+            Some(list) => list
+                .split(',')
+                .map(|name| names.find(name.trim()))
+                .collect(),
+        }
+    }
+
+    /// Returns the groups of `--by`, which are the combinations of its columns' levels that occur.
     pub fn by(&self, frame: &mut Frame) -> Result<Option<Factor>> {
-        read_named(frame, &self.by, Frame::factor)
+        let columns = distinct(self.by_columns(frame.names())?);
+        let factors: Vec<Factor> = columns
+            .into_iter()
+            .map(|column| frame.factor(column))
+            .collect::<Result<_>>()?;
+        Ok(factors
+            .into_iter()
+            .reduce(|first, second| crossed(&first, &second)))
+    }
+}
+
+/// Names each pair of levels that occurs as "first:second". A row that lacks either level has none.
+fn crossed(first: &Factor, second: &Factor) -> Factor {
+    let pairs = || {
+        first
+            .codes
+            .iter()
+            .copied()
+            .zip(second.codes.iter().copied())
+    };
+    let mut present = distinct(pairs().filter(|&(a, b)| a != NO_LEVEL && b != NO_LEVEL));
+    present.sort_unstable();
+    let name = |&(a, b): &(u32, u32)| {
+        format!("{}:{}", first.levels[a as usize], second.levels[b as usize])
+    };
+    Factor {
+        codes: pairs()
+            .map(|pair| {
+                present
+                    .binary_search(&pair)
+                    .map_or(NO_LEVEL, |code| code as u32)
+            })
+            .collect(),
+        levels: present.iter().map(name).collect(),
     }
 }
 

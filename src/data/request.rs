@@ -73,9 +73,8 @@ pub(super) fn select_rows(
         columns_of(condition, &source.names)
     })?;
     let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
-    if let Some(by) = &request.keys.by {
-        uses.categories.push(source.names.find(by)?);
-    }
+    uses.categories
+        .extend(request.keys.by_columns(&source.names)?);
     let mut frame = Frame::read(
         source,
         &named

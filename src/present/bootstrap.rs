@@ -11,6 +11,7 @@ pub struct Question<'a> {
     pub by: Option<&'a str>,
     pub baseline: Option<&'a str>,
     pub is_of_coefficients: bool,
+    pub is_exponentiated: bool,
 }
 
 impl Question<'_> {
@@ -71,7 +72,9 @@ impl Question<'_> {
             })
             .unwrap_or(0);
         let (outcome, interval) = (&outcomes[first], &intervals[first][0]);
-        let statistic = if self.is_of_coefficients {
+        let statistic = if self.is_exponentiated {
+            format!("The ratio for {}", outcome.statistic)
+        } else if self.is_of_coefficients {
             format!("The coefficient of {}", outcome.statistic)
         } else {
             outcome.statistic.clone()
@@ -82,7 +85,12 @@ impl Question<'_> {
             self.baseline.filter(|_| outcome.contrast.is_some()),
         ) {
             (Some(group), Some(baseline)) => {
-                format!("{statistic} for {by}={group}, less that for {by}={baseline}, is")
+                let relation = if self.is_exponentiated {
+                    "over"
+                } else {
+                    "less"
+                };
+                format!("{statistic} for {by}={group}, {relation} that for {by}={baseline}, is")
             }
             (Some(group), None) => format!("{statistic} for {by}={group} is"),
             (None, _) => format!("{statistic} is"),

@@ -1,23 +1,25 @@
 //! The functions that turn columns into one number.
 
+use super::area::area_of_counts;
 use super::moments::Moment;
 use super::order::{Positional, ranks};
 use crate::diagnostics::{counted, listed, nearest, quoted};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Function};
-use crate::rows::{Shared, sorted};
+use crate::rows::{Shared, dense_ranks, sorted};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Kind {
     Moment(Moment),
     Positional(Positional),
     Spearman,
+    Auc,
     Count,
     Groups,
 }
 
 /// Each function's name, its number of per-row arguments, and its kind.
-const FUNCTIONS: [(&str, usize, Kind); 17] = [
+const FUNCTIONS: [(&str, usize, Kind); 18] = [
     ("mean", 1, Kind::Moment(Moment::Mean)),
     ("sum", 1, Kind::Moment(Moment::Sum)),
     ("var", 1, Kind::Moment(Moment::Variance)),
@@ -36,6 +38,7 @@ const FUNCTIONS: [(&str, usize, Kind); 17] = [
     ("cov", 2, Kind::Moment(Moment::Covariance)),
     ("cor", 2, Kind::Moment(Moment::Correlation)),
     ("spearman", 2, Kind::Spearman),
+    ("auc", 2, Kind::Auc),
     ("portfolio", 2, Kind::Moment(Moment::Portfolio)),
     ("count", 0, Kind::Count),
     ("groups", 0, Kind::Groups),
@@ -69,6 +72,8 @@ impl Aggregate {
         if arguments.len() != wanted {
             let example = if wanted > columns {
                 "x, 0.1".into()
+            } else if kind == Kind::Auc {
+                "label, score".into()
             } else {
                 ["x", "y"][..columns].join(", ")
             };
@@ -135,6 +140,7 @@ impl Kind {
                 f64::NAN
             }
             Self::Positional(positional) => positional.of(&sorted(&columns[0])[..]),
+            Self::Auc => area_of_counts(&columns[0], &dense_ranks(&columns[1]), &vec![1; rows]),
             Self::Spearman => Moment::Correlation.of(&ranks(&columns[0]), &ranks(&columns[1])),
         }
     }

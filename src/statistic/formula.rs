@@ -98,7 +98,7 @@ impl Statistic {
             .flat_map(|aggregate| &aggregate.arguments)
     }
 
-    pub(super) fn is_lone(&self) -> bool {
+    pub fn is_lone(&self) -> bool {
         matches!(self.root, Node::Aggregate(_))
     }
 
@@ -113,6 +113,15 @@ impl Statistic {
             ] if self.is_lone() && !only.is_nested() => Some((&arguments[0], *share)),
             _ => None,
         }
+    }
+
+    /// Returns the label and the score of each `auc()` whose arguments are the same in every resample.
+    pub fn areas(&self) -> impl Iterator<Item = [&Expr; 2]> {
+        let areas = self
+            .aggregates
+            .iter()
+            .filter(|aggregate| aggregate.kind == Kind::Auc && !aggregate.is_nested());
+        areas.map(|aggregate| [&aggregate.arguments[0], &aggregate.arguments[1]])
     }
 
     pub fn is_one_mean(&self) -> bool {
@@ -242,6 +251,7 @@ impl Statistic {
         let Aggregate { kind, arguments } = &self.aggregates[0];
         Ok(match Some(kind).filter(|_| self.is_lone()) {
             Some(Kind::Moment(Moment::Variance | Moment::Sd)) => (0.0, f64::INFINITY),
+            Some(Kind::Auc) => (0.0, 1.0),
             Some(Kind::Moment(Moment::Correlation) | Kind::Spearman) => (-1.0, 1.0),
             Some(Kind::Moment(Moment::Mean))
                 if columns

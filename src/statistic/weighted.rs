@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::aggregate::{Aggregate, Kind};
+use super::area::area_of_counts;
 use super::columns::StatisticColumns;
 use super::formula::{Statistic, index_or_insert};
 use super::moments::{CANCELLATION_LIMIT, Moment, ShiftScale, TERMS};
@@ -23,6 +24,7 @@ enum Route {
     Moment(Moment, [usize; 2], Vec<usize>),
     Positional(Positional, usize),
     Spearman([usize; 2]),
+    Auc([usize; 2]),
     Count,
     Groups,
     Plain,
@@ -43,6 +45,7 @@ impl Route {
             Kind::Groups => Self::Groups,
             Kind::Positional(positional) => Self::Positional(positional, argument(0)),
             Kind::Spearman => Self::Spearman([argument(0), argument(1)]),
+            Kind::Auc => Self::Auc([argument(0), argument(1)]),
             Kind::Moment(moment) => {
                 let pair = [argument(0), argument(1)];
                 Self::Moment(
@@ -67,6 +70,13 @@ struct Argument {
     /// This caches the sorted values, and the unit that each belongs to.
     sorted: OnceLock<(Vec<f64>, Vec<u32>)>,
     levels: OnceLock<(Vec<u32>, usize)>,
+}
+
+impl Argument {
+    /// Returns the dense rank of each value, and the number of distinct values.
+    fn levels(&self) -> &(Vec<u32>, usize) {
+        parallel::once(&self.levels, || dense_ranks(&self.values))
+    }
 }
 
 pub struct Weighted {
@@ -203,6 +213,11 @@ impl Weighted {
             Route::Count => rows,
             Route::Groups => *units,
             Route::Plain => self.by_definition(aggregate, counts),
+            Route::Auc([label, score]) => area_of_counts(
+                &self.arguments[*label].values,
+                self.arguments[*score].levels(),
+                &self.by_row(counts),
+            ),
             Route::Spearman(pair) => self.spearman(*pair, &self.by_row(counts)),
             Route::Moment(moment, pair, terms) => {
                 let value = moment.of_sums(
@@ -260,8 +275,7 @@ impl Weighted {
     fn spearman(&self, pair: [usize; 2], counts: &[Count]) -> f64 {
         let total = total(counts) as i64;
         let [(x_levels, x, xx), (y_levels, y, yy)] = pair.map(|argument| {
-            let Argument { values, levels, .. } = &self.arguments[argument];
-            let (levels, distinct) = parallel::once(levels, || dense_ranks(values));
+            let (levels, distinct) = self.arguments[argument].levels();
             let mut ranks = vec![0i32; *distinct];
             for (&level, &count) in levels.iter().zip(counts) {
                 ranks[level as usize] += i32::from(count);
@@ -290,7 +304,7 @@ impl Weighted {
         self.aggregates.iter().all(|(_, route)| match route {
             Route::Moment(..) | Route::Count | Route::Groups => true,
             Route::Positional(..) => self.unit_of_row.is_none(),
-            Route::Spearman(_) | Route::Plain => false,
+            Route::Spearman(_) | Route::Auc(_) | Route::Plain => false,
         })
     }
 
@@ -377,7 +391,9 @@ impl Weighted {
             Route::Positional(positional, argument) => {
                 self.downdated_positional(*positional, *argument, counts, rows)
             }
-            Route::Spearman(_) | Route::Plain => unreachable!("these do not downdate"),
+            Route::Spearman(_) | Route::Auc(_) | Route::Plain => {
+                unreachable!("these do not downdate")
+            }
         }
     }
 

@@ -8,7 +8,9 @@ use resamp::resample::{BlockScheme, Resampler, Units, politis_white};
 use resamp::rows::{Count, Factor, Rows, expand, total};
 use resamp::statistic::{Statistic, StatisticColumns, Weighted};
 
-use crate::support::{FIXTURES, assert_close, fails, normal, numbers, stream, succeeds, table};
+use crate::support::{
+    FIXTURES, assert_close, fails, file, normal, numbers, stream, succeeds, table,
+};
 
 const STATISTICS: &str = "mean(x) sum(x)/groups() count() var(x) sd(y) cov(x,y) cor(x,y) portfolio(x,y) median(x) quantile(y,0.9) \
     iqr(x) mad(x) trimmed_mean(x,0.2) min(x) max(y) spearman(x,y) mean(x>mean(x)) mean(x^2)/median(abs(y)+1)";
@@ -295,4 +297,73 @@ fn wild_replicates_do_not_collapse_an_interval() {
             "{summary:?}"
         );
     }
+}
+
+/// Of the six pairs, the positive row wins four and ties one.
+#[test]
+fn auc_counts_pairs_and_a_perfect_one_has_a_lower_end() {
+    let rows = table(
+        "bootstrap --stat auc(y,s)",
+        "summary",
+        "y,s\n0,1\n0,3\n0,2\n1,2\n1,4\n",
+    );
+    assert_close(&numbers(&rows, "estimate"), &[4.5 / 6.0], 1e-12, "pairs");
+    // Wilson's lower end for ten successes in ten is 10 / (10 + z²).
+    let perfect = file("y,s", 30, |row| {
+        format!("{},{}", u8::from(row >= 20), row * row)
+    });
+    let rows = table("bootstrap --stat auc(y,s)", "summary", &perfect);
+    assert_close(
+        &numbers(&rows, "lower"),
+        &[10.0 / 13.841458820694124],
+        1e-9,
+        "Wilson",
+    );
+    fails(
+        "bootstrap --stat auc(s,y)",
+        &perfect,
+        1,
+        &["labels of 0 and 1"],
+    );
+}
+
+#[test]
+fn by_crosses_several_columns() {
+    let data = file("a,b,y", 40, |row| {
+        format!(
+            "{},{},{}",
+            ["p", "q"][row % 2],
+            ["u", "v"][row / 20],
+            row % 2 + 10 * (row / 20) + row / 2 % 2
+        )
+    });
+    let rows = table("bootstrap --stat mean(y) --by a,b", "summary", &data);
+    let groups: Vec<_> = rows
+        .iter()
+        .map(|row| row["group"].as_str().unwrap())
+        .collect();
+    assert_eq!(groups, ["p:u", "p:v", "q:u", "q:v"]);
+    assert_close(
+        &numbers(&rows, "estimate"),
+        &[0.5, 10.5, 1.5, 11.5],
+        1e-12,
+        "cell means",
+    );
+}
+
+#[test]
+fn exponentiate_transforms_the_estimate_and_both_ends() {
+    let line = "bootstrap weekly.csv -y Direction -x Lag2 --independent -B 199";
+    let [plain, ratios] =
+        ["", "--exponentiate"].map(|option| table(&format!("{line} {option}"), "summary", ""));
+    for column in ["estimate", "lower", "upper"] {
+        let expected: Vec<f64> = numbers(&plain, column).into_iter().map(f64::exp).collect();
+        assert_close(&numbers(&ratios, column), &expected, 1e-12, column);
+    }
+    fails(
+        "bootstrap auto.csv -y mpg -x weight --exponentiate",
+        "",
+        2,
+        &["log scale"],
+    );
 }

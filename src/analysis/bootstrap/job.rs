@@ -152,6 +152,7 @@ impl Job<'_> {
                 rows: rows.len(),
                 estimate: f64::NAN,
                 replicates: Vec::new(),
+                no_effect: 0.0,
                 kind: output.kind,
                 failure: self.failure.clone(),
                 range: output.range,

@@ -1,8 +1,10 @@
 //! Bootstraps statistics and coefficients, to measure how uncertain they are.
 
+mod area;
 mod coefficients;
 mod estimator;
 mod experiment;
+mod exponentiate;
 mod interval;
 mod jackknife;
 mod job;
@@ -18,6 +20,7 @@ mod target;
 mod unbounded;
 
 pub use coefficients::Coefficients;
+pub use exponentiate::exponentiate;
 pub use interval::{Interval, warn_of_intervals};
 pub use job::{Grouping, bootstrap};
 pub use method::Method;

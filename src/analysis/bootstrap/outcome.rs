@@ -39,6 +39,8 @@ pub struct Outcome {
     pub estimate: f64,
     /// The statistic's value on each resample. A replicate that failed is not finite.
     pub replicates: Vec<f64>,
+    /// The value of a coefficient that is left out: 0, or after exponentiating 1.
+    pub(super) no_effect: f64,
     pub(super) kind: StatisticKind,
     /// The likely reason for a failed replicate, as a warning gives it.
     pub(super) failure: Arc<str>,
@@ -183,7 +185,8 @@ impl Outcome {
     pub fn kept(&self) -> Option<f64> {
         (self.kind == StatisticKind::Sparse && self.contrast.is_none()).then(|| {
             let defined = || self.replicates.iter().filter(|value| value.is_finite());
-            defined().filter(|&&value| value != 0.0).count() as f64 / defined().count() as f64
+            defined().filter(|&&value| value != self.no_effect).count() as f64
+                / defined().count() as f64
         })
     }
 

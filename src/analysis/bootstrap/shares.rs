@@ -1,5 +1,6 @@
 //! Gives statistics of events binomial intervals, since resamples cannot show an event that the data lack.
 
+use super::area::area_intervals;
 use crate::analysis::uncertainty::{IntervalEstimate, Share, StandardError, UnitOrder, influences};
 use crate::error::Result;
 use crate::linalg::vector::mean;
@@ -12,10 +13,12 @@ const AGREEMENT: f64 = 1e-9;
 /// The form of a statistic of two shares is recognised from its values at these pairs of shares.
 const PROBES: [[f64; 2]; 3] = [[0.31, 0.47], [0.83, 0.29], [0.07, 0.61]];
 
-/// A statistic of the shares of one or two columns that hold only 0 and 1.
+/// A statistic of the shares of one or two columns that hold only 0 and 1, or a lone `auc()`, which is a share of pairs.
 pub struct EventStatistic {
     statistic: Statistic,
     events: Vec<Shared<f64>>,
+    /// For an area, these are the scores, and the one column of events holds the labels.
+    scores: Option<Shared<f64>>,
 }
 
 /// The intervals of an [`EventStatistic`] on some rows.
@@ -58,6 +61,13 @@ pub fn share_of(
 
 impl EventStatistic {
     pub fn recognise(statistic: &Statistic, data: &StatisticColumns) -> Result<Option<Self>> {
+        if let Some([labels, scores]) = statistic.areas().next().filter(|_| statistic.is_lone()) {
+            return Ok(Some(Self {
+                statistic: statistic.clone(),
+                events: vec![data.values(labels)?],
+                scores: Some(data.values(scores)?),
+            }));
+        }
         let Some(arguments) = statistic
             .summed_arguments()
             .filter(|arguments| (1..=2).contains(&arguments.len()))
@@ -74,6 +84,7 @@ impl EventStatistic {
         Ok(are_events.then(|| Self {
             statistic: statistic.clone(),
             events,
+            scores: None,
         }))
     }
 
@@ -91,6 +102,9 @@ impl EventStatistic {
             .iter()
             .map(|events| rows.gather(events))
             .collect();
+        if let Some(scores) = &self.scores {
+            return area_intervals(&events[0], &rows.gather(scores), units, order, level);
+        }
         let (size, groups) = (rows.len() as f64, units.count as f64);
         let value = |means: &[f64]| self.statistic.at_means(means, size, groups);
         // The total over clusters also depends on how many rows they have, which is no binomial matter.

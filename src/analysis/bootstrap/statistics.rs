@@ -8,7 +8,7 @@ use super::shares::EventStatistic;
 use super::target::{BootstrapTarget, Output};
 use crate::data::{Missing, columns_of, complete_rows, finite_values};
 use crate::diagnostics::{Warning, quoted};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::Frame;
 use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared};
@@ -88,6 +88,21 @@ impl Statistics {
             .as_ref()
             .map(|rows| whole.take(Rows::List(rows), rows.len()))
             .unwrap_or(whole);
+        for [labels, _] in statistics.iter().flat_map(Statistic::areas) {
+            if data
+                .values(labels)?
+                .iter()
+                .any(|&label| label != 0.0 && label != 1.0)
+            {
+                return Err(Error::data(
+                    format!(
+                        "auc() needs labels of 0 and 1, which {} does not hold",
+                        quoted(&labels.to_string())
+                    ),
+                    "give the label first, as in auc(outcome == 2, score)",
+                ));
+            }
+        }
         let output = |(statistic, (position, is_denominator)): (&Statistic, (usize, bool))| {
             let quantile = statistic
                 .lone_quantile()

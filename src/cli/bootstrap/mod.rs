@@ -5,7 +5,9 @@ mod prepare;
 use clap::Args;
 use serde::Serialize;
 
-use crate::analysis::bootstrap::{Family, Method, Scheme, Settings, bootstrap, warn_of_intervals};
+use crate::analysis::bootstrap::{
+    Family, Method, Scheme, Settings, bootstrap, exponentiate, warn_of_intervals,
+};
 use crate::cli::Run;
 use crate::cli::job::Job;
 use crate::cli::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
@@ -40,12 +42,15 @@ pub struct Bootstrap {
         value_delimiter = ',',
         default_value = "auto", value_parser = values::one_of(Method::SELECTABLE))]
     interval: Vec<Method>,
-    /// Resample and report each of these groups apart
-    #[arg(long, value_name = "COL")]
+    /// Resample and report each of these groups apart; several columns are crossed
+    #[arg(long, value_name = "COLS")]
     by: Option<String>,
     /// Add each other group's difference from this one, and ratio to it
     #[arg(long, value_name = "LEVEL")]
     baseline: Option<String>,
+    /// Report e to each coefficient: odds ratios, or rate ratios
+    #[arg(long, requires = "target")]
+    exponentiate: bool,
     /// What to resample [default: rows; with --time, stationary]
     #[arg(long, value_parser = values::one_of(Scheme::ALL))]
     scheme: Option<Scheme>,
@@ -111,12 +116,18 @@ impl Run for Bootstrap {
                 "check for a constant column, a division by zero or too few rows",
             ));
         }
+        let (outcomes, intervals) = if self.exponentiate {
+            exponentiate(outcomes, intervals)
+        } else {
+            (outcomes, intervals)
+        };
         let question = Question {
             level: self.level,
             replicates: self.replicates,
             by: self.by.as_deref(),
             baseline: self.baseline.as_deref(),
             is_of_coefficients: self.target.target.is_some(),
+            is_exponentiated: self.exponentiate,
         };
         let make = |kind: &TableKind| {
             if *kind == TableKind::Summary {

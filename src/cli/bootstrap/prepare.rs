@@ -181,6 +181,15 @@ impl Bootstrap {
                 "give one model, one --degree and one --lambda",
             ));
         }
+        let is_logarithmic = has_classes
+            || candidates.candidates[0].model.is_for_counts
+            || problem.target.name().starts_with("log(");
+        if self.exponentiate && !is_logarithmic {
+            return Err(Error::usage(
+                "--exponentiate needs coefficients on a log scale",
+                "use it with classes, -m poisson, or a target such as -y 'log(price)'",
+            ));
+        }
         let target = Coefficients::new(&candidates, &data, &mut job.diagnostics)?;
         let grouping = self.grouping(&mut problem.frame, &request.keys, data.keys.clone())?;
         job.diagnostics
