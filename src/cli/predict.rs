@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Run;
 use super::job::Job;
-use super::options::{Common, ModelOptions, TargetOptions};
+use super::options::{Common, ModelOptions, TargetOptions, ThresholdOption, refuse_unused};
 use crate::analysis::leaks::warn_of_leaks;
 use crate::analysis::predict::fit_and_predict;
 use crate::data::{KeyColumns, Problem, Request};
@@ -30,6 +30,9 @@ pub struct Predict {
     models: ModelOptions,
     #[command(flatten)]
     #[serde(flatten)]
+    threshold: ThresholdOption,
+    #[command(flatten)]
+    #[serde(flatten)]
     common: Common,
     /// The rows to predict
     #[arg(help_heading = None::<&str>)]
@@ -47,6 +50,13 @@ impl Run for Predict {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         let is_command = self.common.file.is_none();
+        refuse_unused(
+            &[(
+                "--threshold",
+                is_command && self.threshold.threshold.is_some(),
+            )],
+            "on the probabilities that predict prints for --command",
+        )?;
         let mut target = self.target.clone();
         let files = if is_command {
             target.target = target.target.or_else(|| variable("RESAMP_TARGET"));
@@ -81,9 +91,10 @@ impl Run for Predict {
             problem.new_rows(source, diagnostics)
         })?;
         problem.expect_missing(&rows);
-        let mut space = self
+        let space = self
             .models
             .space(&problem, problem.data.target.task(), false, job)?;
+        let mut space = self.threshold.add_to(space, &problem)?;
         if is_command {
             let split_seed = variable("RESAMP_SEED").and_then(|seed| seed.parse().ok());
             space.seed = space.seed.wrapping_add(split_seed.unwrap_or(0));
@@ -92,7 +103,12 @@ impl Run for Predict {
             fit_and_predict(&space, &problem.data, &rows, &mut job.diagnostics)?;
         Ok(Report {
             method: format!("one fit of {label}"),
-            tables: vec![new_rows(&frame, &rows, &predicted)?],
+            tables: vec![new_rows(
+                &frame,
+                &rows,
+                &predicted,
+                space.thresholds.first().copied(),
+            )?],
             answer: is_command.then(|| printed_predictions(&predicted, &rows.target)),
             ..Report::of(&problem, &problem.data)
         })

@@ -84,6 +84,13 @@ pub enum Warning {
         undefined: usize,
         folds: usize,
     },
+    #[error("{metric} is undefined for {}, since {cause}; {remedy}", counted(*candidates, "candidate"))]
+    UndefinedMetric {
+        metric: &'static str,
+        candidates: usize,
+        cause: &'static str,
+        remedy: &'static str,
+    },
     #[error("one row, group or fold gives no standard error of {metric}")]
     NoStandardError { metric: &'static str },
     #[error(

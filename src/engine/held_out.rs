@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use super::predicted::Predicted;
 use super::refitter::Refitter;
-use super::tally::{Scoring, Tally, add, by_row, confusion, pool_areas, tally};
+use super::tally::{Scoring, Tally, add, by_row, confusion, pool_sets, supports, tally};
 use super::unit_sums::UnitSums;
 use crate::data::Sample;
 use crate::error::Result;
 use crate::linalg::{self, Matrix};
-use crate::metric::Measure;
 use crate::model::Fit;
 use crate::parallel::{self, Progress};
 use crate::preprocess::BLOCK;
@@ -123,22 +123,22 @@ impl Refitter {
         for tally in &tallies {
             add(&mut confusion, &tally.confusion);
         }
-        let kept: Vec<Matrix> = tallies
+        let kept: Vec<Predicted> = tallies
             .into_iter()
             .filter(|tally| !tally.kept.is_empty())
-            .map(|tally| linalg::stack(tally.kept))
+            .map(|tally| Predicted::stack(tally.kept))
             .collect();
-        if scoring.measures.contains(&Measure::Auc) {
+        if scoring.needs_whole_sets() {
             let rows: Vec<&[u32]> = splits.iter().map(Split::test).collect();
-            let areas = pool_areas(
-                &linalg::stack(kept.clone()),
+            let scores = pool_sets(
+                &Predicted::stack(kept.clone()),
                 &self.data,
                 &rows,
                 scoring,
                 &mut by_unit,
             );
-            for (pooled, area) in pooled.iter_mut().zip(areas) {
-                *pooled = area.unwrap_or(*pooled);
+            for (pooled, score) in pooled.iter_mut().zip(scores) {
+                *pooled = score.unwrap_or(*pooled);
             }
         }
         let mut row_weights = None;
@@ -239,7 +239,7 @@ impl Refitter {
             .whole
             .as_ref()
             .is_some_and(|whole| whole.shortcut.is_some() && whole.predictor.predicts_in_bulk());
-        let size = if in_bulk {
+        let size = if in_bulk || scoring.needs_whole_sets() {
             height
         } else {
             height.div_ceil(16).clamp(128, BLOCK)
@@ -252,6 +252,16 @@ impl Refitter {
                 rows.clone().into(),
                 scoring.measures,
             );
+            let mut by_unit = UnitSums::default();
+            if let Some(units) = scoring.units.filter(|_| scoring.needs_whole_sets()) {
+                by_unit = UnitSums::of(units, rows.clone().into(), &values);
+                by_unit.set_supports(supports(
+                    &predicted,
+                    &self.data,
+                    rows.clone().into(),
+                    scoring.measures,
+                ));
+            }
             let row_weights = self.data.weights_of(rows.clone().into());
             let confusion = confusion(
                 &predicted,
@@ -263,13 +273,14 @@ impl Refitter {
                 repeat: 0,
                 fold: None,
                 rows: (rows.start as u32..rows.end as u32).collect(),
-                values: predicted,
+                values: predicted.values,
             });
             Ok(HeldOut {
                 values,
                 row_weights,
                 confusion,
                 predictions: Vec::from_iter(kept),
+                by_unit,
                 ..HeldOut::default()
             })
         };
@@ -280,22 +291,26 @@ impl Refitter {
             .iter()
             .map(|values| vec![self.data.mean(values)])
             .collect();
-        if let Some(units) = scoring.units {
+        if let Some(units) = scoring.units.filter(|_| !scoring.needs_whole_sets()) {
             all.by_unit = UnitSums::of(units, self.data.all_rows(), &all.values);
         }
         Ok(all)
     }
 
     /// Predicts each row from the fit that leaves it out, in closed form where possible and otherwise by refitting.
-    fn without_each(&self, rows: Range<usize>, progress: &Progress) -> Result<Matrix> {
+    fn without_each(&self, rows: Range<usize>, progress: &Progress) -> Result<Predicted> {
         let outputs = self.data.target.outputs();
         let closed_form = self
             .whole
             .as_ref()
             .and_then(|whole| whole.shortcut.as_ref()?.leave_one_out(rows.clone()));
-        let mut predicted = closed_form.unwrap_or_else(|| {
+        let values = closed_form.unwrap_or_else(|| {
             Matrix::from_element(rows.len(), self.learner.candidates() * outputs, f64::NAN)
         });
+        let mut predicted = match &self.whole {
+            Some(whole) => Predicted::new(whole, values),
+            None => Predicted::without_thresholds(values),
+        };
         // A candidate that cannot be fitted to all rows is out of the running, and is not worth a refit.
         let is_live = |candidate: usize| {
             self.whole
@@ -306,7 +321,7 @@ impl Refitter {
         for candidate in (0..self.learner.candidates()).filter(|&candidate| is_live(candidate)) {
             for (declined, value) in is_declined
                 .iter_mut()
-                .zip(linalg::column(&predicted, candidate * outputs))
+                .zip(linalg::column(&predicted.values, candidate * outputs))
             {
                 *declined |= value.is_nan();
             }
@@ -325,13 +340,14 @@ impl Refitter {
                 progress.advance(1);
                 fit.predictor
                     .predict(&self.data, (left_out[index]..left_out[index] + 1).into())
+                    .map(|values| Predicted::new(fit, values))
                     .map_err(|error| error.within(&format!("fold {}", left_out[index] + 1)))
             };
             for (row, values) in left_out
                 .iter()
                 .zip(self.map(&samples.iter().collect::<Vec<_>>(), predict_left_out)?)
             {
-                predicted.row_mut(row - rows.start).copy_from(&values);
+                predicted.set_row(row - rows.start, &values);
             }
         }
         Ok(predicted)
@@ -355,15 +371,15 @@ fn pooled_means(values: &[Vec<f64>], test_weights: &[f64]) -> Vec<f64> {
 }
 
 /// Labels each split's predictions with their repeat, fold and rows.
-fn label_predictions(kept: Vec<Matrix>, splits: &[Split], repeat: usize) -> Vec<Predictions> {
+fn label_predictions(kept: Vec<Predicted>, splits: &[Split], repeat: usize) -> Vec<Predictions> {
     kept.into_iter()
         .zip(splits)
         .enumerate()
-        .map(|(fold, (values, split))| Predictions {
+        .map(|(fold, (predicted, split))| Predictions {
             repeat,
             fold: Some(fold),
             rows: split.test().to_vec(),
-            values,
+            values: predicted.values,
         })
         .collect()
 }

@@ -2,12 +2,14 @@
 
 mod driver;
 mod held_out;
+mod predicted;
 mod refitter;
 mod tally;
 mod unit_sums;
 
 pub use driver::{Collector, TrainingSet};
 pub use held_out::{HeldOut, Predictions, SplitSize};
+pub use predicted::Predicted;
 pub use refitter::{Refitter, predict};
-pub use tally::{Scoring, by_row, scores_on, scores_with_sums};
+pub use tally::{Scoring, by_row, scores_on, scores_with_sums, supports};
 pub use unit_sums::{ScoringUnits, UnitSums};

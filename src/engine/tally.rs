@@ -4,12 +4,13 @@
 
 use std::ops::Range;
 
+use super::predicted::Predicted;
 use super::refitter::block_for;
 use super::unit_sums::{ScoringUnits, UnitSums};
 use crate::data::{Dataset, Target};
 use crate::error::Result;
-use crate::linalg::{self, Matrix, weighted};
-use crate::metric::{Measure, auc, auc_by_row, likeliest, losses, total_and_losses, total_loss};
+use crate::linalg::{self, weighted};
+use crate::metric::{Measure, likeliest, total_and_losses, total_loss};
 use crate::model::Fit;
 use crate::parallel::{self, Progress};
 use crate::preprocess::BLOCK;
@@ -31,6 +32,11 @@ pub struct Scoring<'a> {
 }
 
 impl<'a> Scoring<'a> {
+    /// Returns whether a measure can be computed only once all its rows are predicted.
+    pub fn needs_whole_sets(&self) -> bool {
+        self.measures.iter().any(|measure| !measure.is_mean_loss())
+    }
+
     /// Asks for the mean of each measure, and nothing else.
     pub fn means_only(measures: &'a [Measure], progress: &'a Progress) -> Self {
         Self {
@@ -48,8 +54,8 @@ pub struct Tally {
     /// This holds each series' running total, which becomes its mean once all rows are scored.
     pub means: Vec<f64>,
     pub confusion: Vec<f64>,
-    /// These blocks of predictions are kept if they were requested or an AUC needs them.
-    pub kept: Vec<Matrix>,
+    /// These blocks of predictions are kept if they were requested or a measure needs the whole set.
+    pub kept: Vec<Predicted>,
 }
 
 impl Tally {
@@ -68,19 +74,14 @@ impl Tally {
         scoring: Scoring,
         (by_unit, weight): (&mut UnitSums, f64),
     ) -> Result<()> {
-        let (predicted, actual) = (fit.predictor.predict(data, rows)?, data.target.take(rows));
-        let candidates = predicted.as_slice().chunks(rows.len() * actual.outputs());
-        let series = candidates.flat_map(|outputs| {
-            scoring
-                .measures
-                .iter()
-                .map(move |&measure| (measure, outputs))
-        });
+        let predicted = Predicted::new(fit, fit.predictor.predict(data, rows)?);
+        let actual = data.target.take(rows);
         let row_weights = data.weights_of(rows);
         let mut totals = Vec::new();
-        for (index, (measure, outputs)) in series.enumerate() {
+        for index in 0..predicted.series_count(scoring.measures, actual.outputs()) {
+            let (measure, outputs) = predicted.series(index, scoring.measures, actual.outputs());
             let (total, losses) = match scoring.units {
-                _ if measure == Measure::Auc => (0.0, Vec::new()),
+                _ if !measure.is_mean_loss() => (0.0, Vec::new()),
                 None if row_weights.is_none() => {
                     (total_loss(measure, &actual, outputs), Vec::new())
                 }
@@ -102,7 +103,7 @@ impl Tally {
             &mut self.confusion,
             &confusion(&predicted, &actual, row_weights.as_deref(), scoring),
         );
-        if scoring.keep_predictions || scoring.measures.contains(&Measure::Auc) {
+        if scoring.keep_predictions || scoring.needs_whole_sets() {
             self.kept.push(predicted);
         }
         Ok(())
@@ -117,19 +118,15 @@ pub fn add(sums: &mut Vec<f64>, more: &[f64]) {
 
 /// Applies `work` to each series: a measure, and one candidate's columns of `predicted`.
 fn by_series<T: Send>(
-    predicted: &Matrix,
+    predicted: &Predicted,
     outputs: usize,
     measures: &[Measure],
     cost: usize,
     work: impl Fn(Measure, &[f64]) -> T + Sync + Send,
 ) -> Vec<T> {
-    let size = predicted.nrows() * outputs;
-    let series = predicted.ncols() / outputs * measures.len();
-    parallel::map_if_costly(cost, series, |index| {
-        work(
-            measures[index % measures.len()],
-            &predicted.as_slice()[index / measures.len() * size..][..size],
-        )
+    parallel::map_if_costly(cost, predicted.series_count(measures, outputs), |index| {
+        let (measure, columns) = predicted.series(index, measures, outputs);
+        work(measure, columns)
     })
 }
 
@@ -195,17 +192,17 @@ pub fn tally(
     Ok((tallies, by_unit))
 }
 
-/// Turns each series' total into its mean, and computes the AUCs from the kept predictions.
+/// Turns each series' total into its mean, and computes the other measures from the kept predictions.
 fn finish_means(
     tallies: &mut [Tally],
     jobs: &[(&Fit, &[u32])],
     data: &Dataset,
     measures: &[Measure],
 ) {
-    let needs_auc = measures.contains(&Measure::Auc);
-    let areas = parallel::map(if needs_auc { jobs.len() } else { 0 }, |job| {
-        areas(
-            &linalg::stack(tallies[job].kept.clone()),
+    let needs_sets = measures.iter().any(|measure| !measure.is_mean_loss());
+    let scores = parallel::map(if needs_sets { jobs.len() } else { 0 }, |job| {
+        set_scores(
+            &Predicted::stack(tallies[job].kept.clone()),
             data,
             jobs[job].1,
             measures,
@@ -214,9 +211,9 @@ fn finish_means(
     for (job, tally) in tallies.iter_mut().enumerate() {
         let total_weight = data.total_weight_of(Rows::List(jobs[job].1));
         for (series, mean) in tally.means.iter_mut().enumerate() {
-            *mean = areas
+            *mean = scores
                 .get(job)
-                .and_then(|areas| areas[series])
+                .and_then(|scores| scores[series])
                 .unwrap_or(*mean / total_weight);
         }
     }
@@ -234,9 +231,9 @@ fn as_run_if_whole(rows: &[u32]) -> Rows<'_> {
     }
 }
 
-/// Computes each series that is an AUC, and gives `None` for the others.
-fn areas(
-    predicted: &Matrix,
+/// Computes each series that is not a mean loss, and gives `None` for the others.
+fn set_scores(
+    predicted: &Predicted,
     data: &Dataset,
     rows: &[u32],
     measures: &[Measure],
@@ -247,9 +244,9 @@ fn areas(
         predicted,
         actual.outputs(),
         measures,
-        AUC_COST * predicted.len(),
+        AUC_COST * predicted.values.len(),
         |measure, predicted| {
-            (measure == Measure::Auc).then(|| auc(&actual, predicted, weights.as_deref()))
+            (!measure.is_mean_loss()).then(|| measure.score(&actual, predicted, weights.as_deref()))
         },
     )
 }
@@ -257,7 +254,7 @@ fn areas(
 /// Sums the rows' weights for each candidate, true class and predicted class. A row is split equally among tied
 /// classes. The result is empty unless `scoring` asks for confusion counts.
 pub fn confusion(
-    predicted: &Matrix,
+    predicted: &Predicted,
     actual: &Target,
     weights: Option<&[f64]>,
     scoring: Scoring,
@@ -265,6 +262,7 @@ pub fn confusion(
     let Some(classes) = actual.classes().filter(|_| scoring.count_confusion) else {
         return Vec::new();
     };
+    let predicted = predicted.calls();
     let (rows, outputs) = (predicted.nrows(), actual.outputs());
     let mut counts = vec![0.0; predicted.ncols() * outputs];
     for (predicted, counts) in predicted
@@ -309,16 +307,22 @@ pub fn scores_with_sums(
     };
     let (mut tallies, mut by_unit) = tally(&[(fit, &rows)], data, scoring)?;
     let Tally { means, kept, .. } = tallies.remove(0);
-    if measures.contains(&Measure::Auc) {
-        pool_areas(&linalg::stack(kept), data, &[&rows], scoring, &mut by_unit);
+    if scoring.needs_whole_sets() {
+        pool_sets(
+            &Predicted::stack(kept),
+            data,
+            &[&rows],
+            scoring,
+            &mut by_unit,
+        );
     }
     Ok((means, by_unit))
 }
 
-/// Computes each AUC series over the stacked predictions of several splits. Each row's contribution to the AUC is
-/// added to `by_unit`, since a row's rank has no meaning until all are predicted.
-pub fn pool_areas(
-    predicted: &Matrix,
+/// Computes each series that is not a mean loss over the stacked predictions of several splits. Each row's
+/// contribution is added to `by_unit`, since it has no meaning until all rows are predicted.
+pub fn pool_sets(
+    predicted: &Predicted,
     data: &Dataset,
     splits: &[&[u32]],
     scoring: Scoring,
@@ -331,11 +335,19 @@ pub fn pool_areas(
         predicted,
         actual.outputs(),
         scoring.measures,
-        AUC_COST * predicted.len(),
+        AUC_COST * predicted.values.len(),
         |measure, outputs| {
-            (measure == Measure::Auc).then(|| auc_by_row(&actual, outputs, weights.as_deref()))
+            (!measure.is_mean_loss()).then(|| measure.by_row(&actual, outputs, weights.as_deref()))
         },
     );
+    if scoring.units.is_some() {
+        by_unit.set_supports(supports(
+            predicted,
+            data,
+            Rows::List(&scored),
+            scoring.measures,
+        ));
+    }
     for (series, values) in by_row.iter().enumerate() {
         let (Some(units), Some(mut values)) = (scoring.units, values.as_deref()) else {
             continue;
@@ -361,25 +373,36 @@ pub fn pool_areas(
         .collect()
 }
 
+/// Returns the share of `rows` that each series rests on.
+pub fn supports(
+    predicted: &Predicted,
+    data: &Dataset,
+    rows: Rows,
+    measures: &[Measure],
+) -> Vec<f64> {
+    let (actual, weights) = (data.target.take(rows), data.weights_of(rows));
+    by_series(
+        predicted,
+        actual.outputs(),
+        measures,
+        predicted.values.len(),
+        |measure, predicted| measure.support(&actual, predicted, weights.as_deref()),
+    )
+}
+
 /// Returns each series' value on each of `rows`.
 pub fn by_row(
-    predicted: &Matrix,
+    predicted: &Predicted,
     data: &Dataset,
     rows: Rows,
     measures: &[Measure],
 ) -> Vec<Vec<f64>> {
-    let actual = data.target.take(rows);
+    let (actual, weights) = (data.target.take(rows), data.weights_of(rows));
     by_series(
         predicted,
         actual.outputs(),
         measures,
         0,
-        |measure, predicted| {
-            if measure == Measure::Auc {
-                auc_by_row(&actual, predicted, data.weights_of(rows).as_deref())
-            } else {
-                losses(measure, &actual, predicted)
-            }
-        },
+        |measure, predicted| measure.by_row(&actual, predicted, weights.as_deref()),
     )
 }

@@ -52,6 +52,8 @@ impl ScoringUnits {
 pub struct UnitSums {
     pub weights: Vec<f64>,
     pub series: Vec<Vec<f64>>,
+    /// This holds each series' support times the total weight, so that it adds up over repeats. It may be empty.
+    pub supports: Vec<f64>,
 }
 
 impl UnitSums {
@@ -101,12 +103,28 @@ impl UnitSums {
         sums
     }
 
+    /// Records each series' support, once all the rows are counted.
+    pub fn set_supports(&mut self, shares: impl IntoIterator<Item = f64>) {
+        let total: f64 = self.weights.iter().sum();
+        self.supports = shares.into_iter().map(|share| share * total).collect();
+    }
+
+    /// Returns the share of the scored rows that a series rests on.
+    pub fn support(&self, series: usize) -> f64 {
+        self.supports
+            .get(series)
+            .map_or(1.0, |support| support / self.weights.iter().sum::<f64>())
+    }
+
     pub fn merge(&mut self, other: Self) {
         if self.weights.is_empty() {
             *self = other;
             return;
         }
         add_scaled(&mut self.weights, 1.0, &other.weights);
+        for (support, more) in self.supports.iter_mut().zip(&other.supports) {
+            *support += more;
+        }
         for (sums, more) in self.series.iter_mut().zip(&other.series) {
             add_scaled(sums, 1.0, more);
         }

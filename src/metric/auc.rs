@@ -6,7 +6,7 @@ use crate::linalg::weighted;
 use crate::rows::ascending;
 
 /// Odds whose relative difference is at most this differ only by rounding, and are tied.
-const RELATIVE_TIE: f64 = 1e-12;
+pub(super) const RELATIVE_TIE: f64 = 1e-12;
 
 /// Returns the AUC, which is NaN unless the rows have at least two classes. A pair of rows counts by the product of their
 /// weights.
@@ -64,7 +64,7 @@ pub fn auc_by_row(actual: &Target, predicted: &[f64], weights: Option<&[f64]>) -
 
 /// Returns each row's odds of a class. A probability near 1 has lost the digits that rank it, but the small
 /// probabilities of the other classes still hold them.
-fn odds(predicted: &[f64], rows: usize, class: usize) -> Vec<f64> {
+pub(super) fn odds(predicted: &[f64], rows: usize, class: usize) -> Vec<f64> {
     let mut odds = vec![0.0; rows];
     for (_, probabilities) in predicted
         .chunks(rows)

@@ -8,9 +8,9 @@ use crate::linalg::vector::{mean, mean_and_squares, sum_of, sum_pairs, vectorise
 use crate::rows::{Factor, Rows, ascending};
 
 /// Probabilities within this distance are tied. Otherwise rounding, and so the order of the class names, could decide.
-const TIE: f64 = 1e-9;
+pub(super) const TIE: f64 = 1e-9;
 /// Smaller probabilities are raised to this one, so that the log loss stays finite.
-const LEAST_PROBABILITY: f64 = 1e-15;
+pub(super) const LEAST_PROBABILITY: f64 = 1e-15;
 
 /// Returns the sum of the rows' losses, which is NaN if a prediction is NaN.
 pub fn total_loss(measure: Measure, actual: &Target, predicted: &[f64]) -> f64 {
@@ -53,7 +53,7 @@ pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> 
                     .zip(predicted)
                     .map(|(&count, &predicted)| deviance(count, predicted))
                     .collect(),
-                Measure::Error | Measure::LogLoss | Measure::Brier | Measure::Auc => {
+                _ => {
                     unreachable!("these score classes")
                 }
             };
@@ -88,9 +88,6 @@ pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> 
             }
             sums
         }
-        Measure::Squared | Measure::Absolute | Measure::Deviance | Measure::Auc => {
-            unreachable!("these are no losses of a class")
-        }
         Measure::Error => {
             let (mut largest, mut ties) = (vec![0.0; rows], vec![0.0; rows]);
             classes().for_each(|class| {
@@ -114,6 +111,7 @@ pub fn losses(measure: Measure, actual: &Target, predicted: &[f64]) -> Vec<f64> 
                 })
                 .collect()
         }
+        _ => unreachable!("these are no losses of a class"),
     }
 }
 

@@ -1,12 +1,19 @@
 //! How predictions are scored. A [`Measure`] is computed from rows; a [`Metric`] is what is reported of one.
 
 mod auc;
+mod average_precision;
+mod calibration_slope;
+mod counted;
 mod deviance;
 mod loss;
+mod score;
+mod threshold;
 
 pub use auc::{auc, auc_by_row};
+pub use counted::Counted;
 pub use deviance::saturated_loss;
 pub use loss::{likeliest, losses, mean_loss_without_information, total_and_losses, total_loss};
+pub use threshold::apply_threshold;
 
 use crate::data::Task;
 use crate::named::named_enum;
@@ -19,8 +26,10 @@ pub enum Measure {
     Error,
     LogLoss,
     Brier,
-    /// The AUC is the only measure that is not a mean of the rows' losses.
     Auc,
+    AveragePrecision,
+    CalibrationSlope,
+    Counted(Counted),
 }
 
 named_enum! {
@@ -46,6 +55,22 @@ named_enum! {
         Brier = "brier",
         /// Area under the ROC curve.
         Auc = "auc",
+        /// Share of the positive rows that are called positive, or recall.
+        Sensitivity = "sensitivity",
+        /// Share of the negative rows that are called negative.
+        Specificity = "specificity",
+        /// Share of the rows called positive that are positive.
+        Precision = "precision",
+        /// Harmonic mean of precision and sensitivity.
+        F1 = "f1",
+        /// Mean of sensitivity and specificity.
+        BalancedAccuracy = "balanced-accuracy",
+        /// Matthews's correlation of the true and the called class.
+        Mcc = "mcc",
+        /// Area under the curve of precision against recall.
+        AveragePrecision = "average-precision",
+        /// Slope of the class on the predicted log odds; 1 is ideal.
+        CalibrationSlope = "calibration-slope",
     }
 }
 
@@ -59,6 +84,14 @@ impl Metric {
             Self::Logloss => Measure::LogLoss,
             Self::Brier => Measure::Brier,
             Self::Auc => Measure::Auc,
+            Self::Sensitivity => Measure::Counted(Counted::Sensitivity),
+            Self::Specificity => Measure::Counted(Counted::Specificity),
+            Self::Precision => Measure::Counted(Counted::Precision),
+            Self::F1 => Measure::Counted(Counted::F1),
+            Self::BalancedAccuracy => Measure::Counted(Counted::BalancedAccuracy),
+            Self::Mcc => Measure::Counted(Counted::Mcc),
+            Self::AveragePrecision => Measure::AveragePrecision,
+            Self::CalibrationSlope => Measure::CalibrationSlope,
         }
     }
 
@@ -96,12 +129,56 @@ impl Metric {
 }
 
 impl Measure {
-    /// Returns the greatest value that the measure can take with this many outputs. The least is always 0.
+    /// Returns whether the measure is a mean of the rows' losses. The others need a whole set of rows, and rise as
+    /// the predictions tell more.
+    pub fn is_mean_loss(self) -> bool {
+        self != Self::Auc && !self.needs_two_classes()
+    }
+
+    pub fn needs_two_classes(self) -> bool {
+        self == Self::AveragePrecision || self.is_pooled()
+    }
+
+    /// Returns whether the estimate comes from each repeat's pooled predictions, and not from a mean over folds.
+    pub fn is_pooled(self) -> bool {
+        matches!(self, Self::Counted(_) | Self::CalibrationSlope)
+    }
+
+    /// Returns whether the measure scores the classes that are called, and not their probabilities.
+    pub fn follows_threshold(self) -> bool {
+        matches!(self, Self::Error | Self::Counted(_))
+    }
+
+    /// Converts a value of the measure to one of which less is better.
+    pub fn badness(self, value: f64) -> f64 {
+        match self {
+            Self::CalibrationSlope => (value - 1.0).abs(),
+            _ if self.is_mean_loss() => value,
+            _ => -value,
+        }
+    }
+
+    /// Returns the least value that the measure can take.
+    pub fn floor(self) -> f64 {
+        match self {
+            Self::CalibrationSlope => f64::NEG_INFINITY,
+            Self::Counted(Counted::Mcc) => -1.0,
+            _ => 0.0,
+        }
+    }
+
+    /// Returns the greatest value that the measure can take with this many outputs.
     pub fn ceiling(self, outputs: usize) -> f64 {
         match self {
             Self::Brier if outputs > 2 => 2.0,
-            Self::Error | Self::Brier | Self::Auc => 1.0,
-            Self::Squared | Self::Absolute | Self::Deviance | Self::LogLoss => f64::INFINITY,
+            Self::Error | Self::Brier | Self::Auc | Self::AveragePrecision | Self::Counted(_) => {
+                1.0
+            }
+            Self::Squared
+            | Self::Absolute
+            | Self::Deviance
+            | Self::LogLoss
+            | Self::CalibrationSlope => f64::INFINITY,
         }
     }
 }

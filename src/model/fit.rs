@@ -56,6 +56,11 @@ pub trait Predictor: Send + Sync {
     /// the class probabilities. A candidate that could not be fitted gives NaN.
     fn predict(&self, data: &Dataset, rows: Rows) -> Result<Matrix>;
 
+    /// Returns the probability above which a candidate calls a row positive. Without one it calls the likeliest class.
+    fn threshold(&self, _candidate: usize) -> Option<f64> {
+        None
+    }
+
     /// Returns true if each call to `predict` has a fixed cost, so that all rows should come in one call.
     fn predicts_in_bulk(&self) -> bool {
         false
@@ -232,6 +237,10 @@ impl Predictor for Only {
 
     fn predicts_in_bulk(&self) -> bool {
         self.0.predicts_in_bulk()
+    }
+
+    fn threshold(&self, _candidate: usize) -> Option<f64> {
+        self.0.threshold(self.1)
     }
 }
 

@@ -24,6 +24,7 @@ mod poisson;
 mod search_space;
 mod selection;
 mod sufficient_stats;
+mod thresholded;
 mod trees;
 
 pub use all::{ALL, suitable_models};
@@ -38,3 +39,4 @@ pub use failure::FitFailure;
 pub use fit::{Fit, Learner, Predictor, Shortcut};
 pub use search_space::{Candidates, SearchSpace, names_of};
 pub use selection::FeatureSelector;
+pub use thresholded::THRESHOLD;

@@ -9,6 +9,7 @@ use super::fit::{Fitter, Learner};
 use super::least_squares::LeastSquares;
 use super::on_components::{fit_on_components, learn_components};
 use super::selection::{FeatureSelector, Pipeline};
+use super::thresholded::{at_threshold, with_thresholds};
 use crate::data::{Dataset, Sample, Target, Term, Transform};
 use crate::diagnostics::counted;
 use crate::error::{Error, Result};
@@ -28,6 +29,8 @@ pub struct SearchSpace {
     pub is_choosing: bool,
     pub seed: u64,
     pub program: Option<Arc<Program>>,
+    /// Each of these makes a candidate of every fit. If there are none, the likeliest class is called.
+    pub thresholds: Vec<f64>,
 }
 
 /// This holds every candidate and, in the same order, the learners that fit them.
@@ -36,6 +39,7 @@ pub struct Candidates {
     pub candidates: Vec<Candidate>,
     pub learners: Vec<Arc<dyn Learner>>,
     pipelines: Vec<Pipeline>,
+    thresholds: Vec<f64>,
 }
 
 impl Candidates {
@@ -55,7 +59,12 @@ impl Candidates {
     pub fn leaky(&self, data: &Dataset) -> Result<Vec<Arc<dyn Learner>>> {
         self.pipelines
             .iter()
-            .map(|pipeline| Ok(Arc::new(pipeline.leaky(data)?) as _))
+            .map(|pipeline| {
+                Ok(with_thresholds(
+                    Arc::new(pipeline.leaky(data)?),
+                    &self.thresholds,
+                ))
+            })
             .collect()
     }
 
@@ -95,6 +104,25 @@ impl Candidates {
             };
             self.candidates.extend(tunings.iter().map(tuned_shape));
         }
+        Ok(())
+    }
+
+    /// Replaces each candidate by one for each threshold.
+    fn add_thresholds(&mut self, thresholds: &[f64]) -> Result<()> {
+        if thresholds.is_empty() {
+            return Ok(());
+        }
+        self.make_room(self.candidates.len() * (thresholds.len() - 1))?;
+        for candidate in std::mem::take(&mut self.candidates) {
+            let labelled = thresholds
+                .iter()
+                .map(|&threshold| at_threshold(&candidate, threshold));
+            self.candidates.extend(labelled);
+        }
+        for learner in &mut self.learners {
+            *learner = with_thresholds(learner.clone(), thresholds);
+        }
+        self.thresholds = thresholds.to_vec();
         Ok(())
     }
 
@@ -157,6 +185,7 @@ impl SearchSpace {
                 ));
             }
         }
+        grid.add_thresholds(&self.thresholds)?;
         Ok(grid)
     }
 

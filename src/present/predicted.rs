@@ -4,12 +4,17 @@ use crate::data::{Dataset, Target};
 use crate::error::Result;
 use crate::input::Frame;
 use crate::linalg::Matrix;
-use crate::metric::likeliest;
+use crate::metric::{apply_threshold, likeliest};
 use crate::report::{Cells, Table};
 use crate::rows::{Factor, NO_LEVEL};
 
 /// Echoes the rows of a file, with the predictions for those that are among `rows`.
-pub fn new_rows(frame: &Frame, rows: &Dataset, predicted: &Matrix) -> Result<Table> {
+pub fn new_rows(
+    frame: &Frame,
+    rows: &Dataset,
+    predicted: &Matrix,
+    threshold: Option<f64>,
+) -> Result<Table> {
     let mut outputs = vec![vec![f64::NAN; frame.rows_read()]; predicted.ncols()];
     for (output, values) in outputs.iter_mut().zip(predicted.column_iter()) {
         for (&row, &value) in rows.origins.iter().zip(&values) {
@@ -24,20 +29,33 @@ pub fn new_rows(frame: &Frame, rows: &Dataset, predicted: &Matrix) -> Result<Tab
         ),
         &rows.target,
         outputs,
+        &[threshold],
     ))
 }
 
-/// Adds `predicted`, and for classes each one's probability. Of tied classes, the first is named.
-pub fn with_predicted(table: Table, target: &Target, mut outputs: Vec<Vec<f64>>) -> Table {
+/// Adds `predicted`, and for classes each one's probability. Of tied classes, the first is named. The rows come in
+/// equal runs, one for each of `thresholds`.
+pub fn with_predicted(
+    table: Table,
+    target: &Target,
+    mut outputs: Vec<Vec<f64>>,
+    thresholds: &[Option<f64>],
+) -> Table {
     let Some(classes) = target.classes() else {
         return table.with("predicted", Cells::Numbers(outputs.remove(0).into()));
     };
     let (rows, all) = (outputs[0].len(), outputs.concat());
     let codes = (0..rows)
         .map(|row| {
-            likeliest(&all, rows, row)
-                .next()
-                .map_or(NO_LEVEL, |class| class as u32)
+            let class = match thresholds[row * thresholds.len() / rows] {
+                Some(threshold) => {
+                    let mut call = [all[row], all[rows + row]];
+                    apply_threshold(&mut call, threshold);
+                    likeliest(&call, 1, 0).next()
+                }
+                None => likeliest(&all, rows, row).next(),
+            };
+            class.map_or(NO_LEVEL, |class| class as u32)
         })
         .collect();
     let table = table.with(

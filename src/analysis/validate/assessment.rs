@@ -98,6 +98,7 @@ impl TestScores {
         })? {
             scores.values.extend(values);
             scores.by_unit.weights = by_unit.weights;
+            scores.by_unit.supports.extend(by_unit.supports);
             scores.by_unit.series.extend(by_unit.series);
         }
         Ok(scores)
@@ -170,11 +171,14 @@ impl Validation {
             seed,
         )?;
         let is_bootstrap = matches!(self.design, CvScheme::Bootstrap { .. });
-        if self.metrics.contains(&Metric::Auc)
-            && (is_bootstrap || plan.splits_per_repeat() == data.height())
+        let is_ranking =
+            |metric: &&Metric| matches!(metric, Metric::Auc | Metric::AveragePrecision);
+        if let Some(metric) = self.metrics.iter().find(is_ranking)
+            && !is_bootstrap
+            && plan.splits_per_repeat() == data.height()
         {
             return Err(Error::usage(
-                "auc cannot be scored one row at a time",
+                format!("{metric} cannot be scored one row at a time"),
                 "use cv with folds of several rows, such as -k 5",
             ));
         }
@@ -314,6 +318,10 @@ impl Assessment {
             .find(|&candidate| self.scores.failures[candidate].is_none())
             .unwrap_or(0);
         for (metric_index, metric) in self.metrics.iter().enumerate() {
+            if metric.measure().is_pooled() {
+                self.report_undefined_pooled(metric_index, diagnostics)?;
+                continue;
+            }
             let values = &self.scores.series[self.series(fitted, metric_index)].values;
             let is_infinite = |candidate: usize| {
                 let series = self.series(candidate, metric_index);
@@ -372,6 +380,55 @@ impl Assessment {
             }
         }
         Ok(())
+    }
+
+    /// Warns of candidates whose pooled metric is undefined. It fails if the first metric is undefined for them all.
+    fn report_undefined_pooled(
+        &self,
+        metric_index: usize,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<()> {
+        let metric = self.metrics[metric_index];
+        let estimates: Vec<f64> = (0..self.lineup.candidates.len())
+            .filter(|&candidate| self.scores.failures[candidate].is_none())
+            .map(|candidate| {
+                self.scores
+                    .mean_estimate(self.series(candidate, metric_index), self.level)
+                    .mean
+            })
+            .collect();
+        let undefined = estimates
+            .iter()
+            .filter(|estimate| estimate.is_nan())
+            .count();
+        let (cause, remedy) = match metric {
+            Metric::Precision => ("no row is called positive", "lower --threshold"),
+            Metric::CalibrationSlope => (
+                "the predictions are constant or part the classes perfectly",
+                "use --metric brier",
+            ),
+            _ => ("the scored rows lack a class", "hold out more rows"),
+        };
+        if metric_index == 0 && undefined == estimates.len() {
+            return Err(Error::data(
+                format!("{metric} is undefined, since {cause}"),
+                remedy,
+            ));
+        } else if undefined > 0 {
+            diagnostics.warn(Warning::UndefinedMetric {
+                metric: metric.name(),
+                candidates: undefined,
+                cause,
+                remedy,
+            });
+        }
+        Ok(())
+    }
+
+    /// Returns the probability above which a candidate calls a row positive, if it was given one.
+    pub fn threshold(&self, candidate: usize) -> Option<f64> {
+        let (fit, index) = self.fit(candidate);
+        fit.predictor.threshold(index)
     }
 
     pub fn has_out_of_bag_scores(&self) -> bool {
@@ -436,6 +493,9 @@ impl Assessment {
         variances: &[f64],
     ) -> Vec<f64> {
         let series = &self.scores.series[self.series(candidate, metric_index)];
+        if series.by_repeat.is_some() && self.plan.leaves_out_single_rows() {
+            return vec![f64::NAN; series.values.len()];
+        }
         let values = if self.scores.sizes.len() == 1 {
             &[series.pooled]
         } else {
@@ -453,14 +513,19 @@ impl Assessment {
 
     /// Returns a metric's estimate from each repeat alone. The list is empty if there is only one repeat.
     pub fn repeats(&self, candidate: usize, metric_index: usize) -> Vec<f64> {
-        let repeats = self.scores.series[self.series(candidate, metric_index)]
-            .values
-            .chunks(self.plan.splits_per_repeat())
-            .take(if self.plan.repeats() > 1 {
-                usize::MAX
-            } else {
-                0
-            });
+        let series = &self.scores.series[self.series(candidate, metric_index)];
+        if let Some(pooled) = series.by_repeat.as_ref().filter(|pooled| pooled.len() > 1) {
+            return pooled.clone();
+        }
+        let repeats =
+            series
+                .values
+                .chunks(self.plan.splits_per_repeat())
+                .take(if self.plan.repeats() > 1 {
+                    usize::MAX
+                } else {
+                    0
+                });
         repeats
             .map(|values| {
                 self.metrics[metric_index].of(

@@ -58,14 +58,13 @@ impl Choice {
         metric: Metric,
         data: &Dataset,
     ) -> Option<usize> {
-        let sign = if metric == Metric::Auc { -1.0 } else { 1.0 };
         let cost = candidates.candidates.len() * scores.series[0].values.len();
         let estimates = parallel::map_if_costly(cost, candidates.candidates.len(), |candidate| {
             scores.mean_estimate(candidate * stride, 0.5)
         });
         let losses: Vec<f64> = estimates
             .iter()
-            .map(|estimate| sign * estimate.mean)
+            .map(|estimate| metric.measure().badness(estimate.mean))
             .collect();
         let tie = match metric.measure() {
             Measure::Squared => TIE * target_variance(data, data.all_rows()),

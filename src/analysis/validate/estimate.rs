@@ -25,15 +25,23 @@ pub struct Estimate {
     pub leaky: f64,
 }
 
+impl Estimate {
+    /// Returns whether this is the estimate to go by, which among the bootstrap's is .632+.
+    pub fn is_deciding(&self) -> bool {
+        matches!(self.estimator, None | Some(ErrorEstimator::Point632Plus))
+    }
+}
+
 impl Assessment {
     /// Returns the estimate that a candidate is judged by.
     pub fn headline(&self, candidate: usize) -> Estimate {
         self.estimates(candidate, 0)
-            .pop()
+            .into_iter()
+            .find(Estimate::is_deciding)
             .expect("a series has an estimate")
     }
 
-    /// Returns a candidate's estimate of a metric. The bootstrap gives four, of which the last is the one to go by.
+    /// Returns a candidate's estimate of a metric. The bootstrap gives one for each estimator.
     pub fn estimates(&self, candidate: usize, metric_index: usize) -> Vec<Estimate> {
         let (metric, count) = (self.metrics[metric_index], self.lineup.candidates.len());
         let (held_out, learned) = (self.variances.held_out, self.variances.learning);
@@ -47,7 +55,12 @@ impl Assessment {
                     |(error, estimator)| error.by(estimator),
                 )
             });
-            metric.of(value.unwrap_or(f64::NAN), held_out)
+            // The baseline's predictions differ only from fold to fold, so their slope means nothing.
+            let is_meaningful = candidate != count || metric != Metric::CalibrationSlope;
+            metric.of(
+                value.filter(|_| is_meaningful).unwrap_or(f64::NAN),
+                held_out,
+            )
         };
         let estimate = |estimator: Option<ErrorEstimator>| {
             let bootstrap = self.scores.series[series].bootstrap.zip(estimator);
@@ -131,6 +144,7 @@ impl Assessment {
                     estimate,
                     train,
                     sums: &scores.series[series].by_unit,
+                    support: scores.series[series].support,
                 },
                 &self.scores.series[self.baseline_series(series)].by_unit,
             ),
@@ -175,6 +189,7 @@ impl Assessment {
             estimate: values[series],
             train: f64::NAN,
             sums: &by_unit.series[series],
+            support: by_unit.support(series),
         };
         let interval = scored.of_metric(
             metric,
@@ -191,6 +206,7 @@ impl Assessment {
             estimate: self.scores.mean_estimate(series, self.level).mean,
             train: self.train[series],
             sums: &self.scores.series[series].by_unit,
+            support: self.scores.series[series].support,
         });
         let interval = match self.method {
             _ if candidate == other => {

@@ -1,8 +1,6 @@
 //! The standard error and interval of a mean of held-out scores.
 
 use crate::analysis::distributions::t_quantile;
-use crate::analysis::uncertainty::UnitOrder;
-use crate::data::Keys;
 use crate::engine::SplitSize;
 use crate::linalg::vector::mean_and_sd;
 use crate::resample::{CvScheme, Plan};
@@ -22,7 +20,7 @@ pub enum Dependence {
     Rows,
     /// The values are losses of rows that come in groups or in time order, so the standard error comes from those
     /// units.
-    Units(UnitOrder),
+    Units,
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +42,7 @@ fn defined(values: &[f64]) -> (f64, f64, f64) {
 }
 
 impl Dependence {
-    pub fn of(plan: &Plan, sizes: &[SplitSize], keys: &Keys) -> Self {
+    pub fn of(plan: &Plan, sizes: &[SplitSize]) -> Self {
         let overlap = match sizes {
             [] => 1.0 / (plan.units.count - 1) as f64,
             _ => {
@@ -53,7 +51,7 @@ impl Dependence {
             }
         };
         let of_losses = if plan.units.of_row.is_some() {
-            Self::Units(UnitOrder::of(keys))
+            Self::Units
         } else {
             Self::Rows
         };
@@ -73,7 +71,7 @@ impl Dependence {
         let (mean, sd, count) = defined(values);
         let corrected = |splits: f64, overlap: f64| sd * (1.0 / splits + overlap).sqrt();
         let (se, splits, overlap) = match self {
-            Self::Rows | Self::Units(_) => (corrected(count, 0.0), count, 0.0),
+            Self::Rows | Self::Units => (corrected(count, 0.0), count, 0.0),
             Self::MonteCarlo { overlap } => (corrected(count, overlap), count, overlap),
             Self::Folds { folds, overlap } if folds == values.len() => {
                 (corrected(count, 0.0), count, overlap)

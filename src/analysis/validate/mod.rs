@@ -9,6 +9,7 @@ mod interval;
 mod mean_estimate;
 mod nested;
 mod out_of_bag;
+mod resample_scores;
 mod scores;
 
 pub use assessment::{Assessment, IntervalMethod, Validation};

@@ -41,9 +41,10 @@ impl Learner for Chooser {
             }
             let metric = self.inner.metrics[0];
             let (measures, progress) = ([metric.measure()], Progress::default());
-            // Only a single split of groups or times takes its standard error from the units.
+            // Only a pooled measure, or a single split of groups or times, takes its standard error from the units.
             let units = ScoringUnits::new(&data);
-            let has_units = data.keys.groups.is_some() || data.keys.times.is_some();
+            let has_units =
+                data.keys.groups.is_some() || data.keys.times.is_some() || measures[0].is_pooled();
             let scoring = Scoring {
                 units: has_units.then_some(&units),
                 ..Scoring::means_only(&measures, &progress)

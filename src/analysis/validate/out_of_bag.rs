@@ -25,7 +25,13 @@ pub fn out_of_bag_scores(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Res
             scores.extend(measures.iter().map(|_| f64::NAN));
             continue;
         }
-        let known = Fit::new(KnownPredictions(predictions.select_rows(&rows)), 1);
+        let known = Fit::new(
+            KnownPredictions {
+                values: predictions.select_rows(&rows),
+                threshold: fit.predictor.threshold(candidate),
+            },
+            1,
+        );
         let rows: Vec<u32> = rows.into_iter().map(|row| row as u32).collect();
         let scored = Dataset {
             variables: [].into(),
@@ -37,10 +43,17 @@ pub fn out_of_bag_scores(fit: &Fit, data: &Dataset, measures: &[Measure]) -> Res
     Ok(scores)
 }
 
-struct KnownPredictions(Matrix);
+struct KnownPredictions {
+    values: Matrix,
+    threshold: Option<f64>,
+}
 
 impl Predictor for KnownPredictions {
     fn predict(&self, _data: &Dataset, rows: Rows) -> Result<Matrix> {
-        Ok(self.0.select_rows(&rows.iter().collect::<Vec<_>>()))
+        Ok(self.values.select_rows(&rows.iter().collect::<Vec<_>>()))
+    }
+
+    fn threshold(&self, _candidate: usize) -> Option<f64> {
+        self.threshold
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::bootstrap_error::{BootstrapError, ErrorEstimator, bootstrap_error};
 use super::mean_estimate::{Dependence, MeanEstimate};
-use crate::analysis::uncertainty::{StandardError, influences};
+use crate::analysis::uncertainty::{StandardError, UnitOrder, influences};
 use crate::data::{Dataset, Keys};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::engine::{HeldOut, Predictions, Refitter, Scoring, SplitSize};
@@ -76,6 +76,10 @@ pub struct Series {
     /// The score on each split, or the loss on each row.
     pub values: Vec<f64>,
     pub pooled: f64,
+    /// The pooled score of each repeat, if the estimate is their mean and not that of the splits.
+    pub by_repeat: Option<Vec<f64>>,
+    /// The share of the scored rows that the measure rests on.
+    pub support: f64,
     /// The weighted sum of the losses in each unit, if intervals are wanted.
     pub by_unit: Vec<f64>,
     pub bootstrap: Option<BootstrapError>,
@@ -110,7 +114,7 @@ impl Scores {
         let repeats_held = if scoring.keep_predictions {
             2 * plan.repeats()
         } else {
-            2 * usize::from(scoring.measures.contains(&Measure::Auc))
+            2 * usize::from(scoring.needs_whole_sets())
         };
         let numbers = ((splits + scoring.units.map_or(0, |units| units.count))
             * scoring.measures.len()) as f64
@@ -144,7 +148,7 @@ impl Scores {
         measures: &[Measure],
     ) -> Self {
         let sizes = runs[0].1.sizes.clone();
-        let dependence = Dependence::of(plan, &sizes, &runs[0].0.data.keys);
+        let dependence = Dependence::of(plan, &sizes);
         let mut scores = Self {
             unit_weights: runs[0].1.by_unit.weights.clone(),
             row_weights: runs[0].1.row_weights.clone(),
@@ -157,16 +161,22 @@ impl Scores {
             confusion: Vec::new(),
         };
         for (refitter, held, errors) in runs {
+            let supports: Vec<f64> = (0..held.values.len())
+                .map(|series| held.by_unit.support(series))
+                .collect();
             let (mut errors, mut by_unit) = (errors.into_iter(), held.by_unit.series.into_iter());
-            let series = |(values, pooled): (Vec<f64>, Vec<f64>)| Series {
-                values,
-                pooled: crate::linalg::vector::mean(&pooled),
-                by_unit: by_unit.next().unwrap_or_default(),
-                bootstrap: errors.next(),
-            };
-            scores
-                .series
-                .extend(held.values.into_iter().zip(held.pooled).map(series));
+            for (index, (values, pooled)) in held.values.into_iter().zip(held.pooled).enumerate() {
+                scores.series.push(Series {
+                    values,
+                    pooled: crate::linalg::vector::mean(&pooled),
+                    by_repeat: measures[index % measures.len()]
+                        .is_pooled()
+                        .then_some(pooled),
+                    support: supports[index],
+                    by_unit: by_unit.next().unwrap_or_default(),
+                    bootstrap: errors.next(),
+                });
+            }
             scores.failures.extend(refitter.failures());
             scores.confusion.extend(held.confusion);
             scores.predictions.push(held.predictions);
@@ -181,7 +191,7 @@ impl Scores {
             let undefined = series
                 .iter()
                 .zip(measures)
-                .find(|&(series, &measure)| measure != Measure::Auc && !series.pooled.is_finite());
+                .find(|&(series, &measure)| measure.is_mean_loss() && !series.pooled.is_finite());
             if let Some((_, &measure)) = undefined {
                 failures.get_or_insert(match measure {
                     Measure::Deviance => FitFailure::NotPositive,
@@ -215,7 +225,12 @@ impl Scores {
         let mut mean_estimate = self
             .dependence
             .mean_estimate(&self.values_to_average(series), level);
-        if let Dependence::Units(order) = self.dependence {
+        let is_pooled = self.series[series].by_repeat.is_some();
+        if is_pooled {
+            mean_estimate.mean = self.series[series].pooled;
+        }
+        if is_pooled || matches!(self.dependence, Dependence::Units) {
+            let order = UnitOrder::of(&self.refitters[0].data.keys);
             let error = StandardError::of(
                 &influences(&self.series[series].by_unit, &self.unit_weights),
                 order,

@@ -5,11 +5,13 @@ mod common;
 mod declared;
 mod model;
 mod splits;
+mod threshold;
 pub mod values;
 
 pub use common::{Common, Format};
 pub use model::{ModelOptions, TargetOptions};
 pub use splits::SplitOptions;
+pub use threshold::{ThresholdOption, require_two_classes};
 
 use crate::error::{Error, Result};
 

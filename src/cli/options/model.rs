@@ -304,6 +304,7 @@ impl ModelOptions {
                 .into_iter()
                 .find_map(|(selector, sizes)| Some((selector, sizes.clone()?))),
             options: self.declared.0.clone(),
+            thresholds: Vec::new(),
             is_choosing,
             seed: job.common.output.seed,
             program: self

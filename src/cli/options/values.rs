@@ -144,6 +144,19 @@ pub fn positives(text: &str) -> Parsed<List<f64>> {
         .collect()
 }
 
+pub fn shares(text: &str) -> Parsed<List<f64>> {
+    list(text)?
+        .into_iter()
+        .map(|value| {
+            checked(
+                value,
+                0.0 < value && value < 1.0,
+                "numbers above 0 and below 1",
+            )
+        })
+        .collect()
+}
+
 pub fn fractions(text: &str) -> Parsed<List<f64>> {
     list(text)?
         .into_iter()

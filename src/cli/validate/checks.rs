@@ -4,7 +4,7 @@ use super::{Select, Validate};
 use crate::analysis::validate::{Criterion, IntervalMethod, SelectionRule, TrainTest, Validation};
 use crate::cli::counts::require_counts;
 use crate::cli::job::Job;
-use crate::cli::options::{ModelOptions, refuse_unused};
+use crate::cli::options::{ModelOptions, refuse_unused, require_two_classes};
 use crate::data::{Dataset, Problem};
 use crate::error::{Error, Result};
 use crate::metric::Metric;
@@ -40,6 +40,40 @@ pub(super) fn require_scores_to_suit_counts(
                 "--criterion {criterion} cannot compare a model of counts with one of other numbers"
             ),
             "use --criterion cv",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// Refuses a two-class metric for other targets, and a choice among thresholds by a score that ignores them.
+pub(super) fn require_scores_to_suit_classes(
+    validation: &Validation,
+    problem: &Problem,
+    select: Option<&Select>,
+) -> Result<()> {
+    for metric in &validation.metrics {
+        if metric.measure().needs_two_classes() {
+            require_two_classes(problem, &format!("--metric {metric}"))?;
+        }
+        if metric.measure().is_pooled() && validation.interval == IntervalMethod::CorrectedT {
+            return Err(Error::usage(
+                format!("--interval corrected-t needs a mean over folds, and {metric} pools them"),
+                "drop --interval",
+            ));
+        }
+    }
+    let deciding = validation.metrics[0];
+    match select.filter(|_| validation.space.thresholds.len() > 1) {
+        Some(select) if select.criterion != Criterion::Cv => Err(Error::usage(
+            format!(
+                "--criterion {} is the same at every threshold, so it cannot choose one",
+                select.criterion
+            ),
+            "use --criterion cv",
+        )),
+        Some(_) if !deciding.measure().follows_threshold() => Err(Error::usage(
+            format!("{deciding} is the same at every threshold, so it cannot choose one"),
+            "put f1, balanced-accuracy, mcc or error first in --metric",
         )),
         _ => Ok(()),
     }

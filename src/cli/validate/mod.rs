@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Run;
 use super::job::Job;
-use super::options::{Common, ModelOptions, SplitOptions, TargetOptions, values};
+use super::options::{Common, ModelOptions, SplitOptions, TargetOptions, ThresholdOption, values};
 use crate::analysis::validate::{
     Assessment, Choice, Criterion, IntervalMethod, Selection, SelectionRule, TrainTest, Validation,
     nested,
@@ -28,6 +28,9 @@ pub struct Validate {
     #[command(flatten)]
     #[serde(flatten)]
     target: TargetOptions,
+    #[command(flatten)]
+    #[serde(flatten)]
+    threshold: ThresholdOption,
     #[command(flatten)]
     #[serde(flatten)]
     models: ModelOptions,
@@ -189,8 +192,9 @@ impl Validate {
         let has_classes = problem.data.target.classes().is_some();
         self.offer_tables(job, scheme, question, has_classes)?;
         let (learning, new) = self.read_others(job, &mut problem)?;
+        let space = models.space(&problem, problem.data.target.task(), select.is_some(), job)?;
         let validation = Validation {
-            space: models.space(&problem, problem.data.target.task(), select.is_some(), job)?,
+            space: self.threshold.add_to(space, &problem)?,
             design: splits.fitted_to(
                 scheme,
                 &learning.data.keys,
@@ -204,6 +208,7 @@ impl Validate {
             show_leak: self.show_leak,
         };
         checks::require_scores_to_suit_counts(&validation, &problem, &learning, select)?;
+        checks::require_scores_to_suit_classes(&validation, &problem, select)?;
         self.refuse_early(job, &validation, &learning.data, select)?;
         let assessment =
             validation.assess(&learning, job.context(self.level), &mut job.diagnostics)?;

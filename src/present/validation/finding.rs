@@ -91,6 +91,9 @@ fn against_baseline(assessment: &Assessment, baseline: f64) -> String {
     } else {
         "the mean"
     };
+    if baseline.is_nan() {
+        return format!("which is undefined for predicting {guess}");
+    }
     format!("against {} for predicting {guess}", figure(baseline))
 }
 

@@ -48,10 +48,14 @@ impl Fits<'_> {
                 .map(dots)
                 .filter(|layer| !layer.points.is_empty())
                 .collect();
+            let lead = |class: usize, at: usize| match fit.predictor.threshold(0) {
+                Some(threshold) => predicted[(at, class)] - threshold,
+                None => margin(&predicted, class, at),
+            };
             let (contours, name): (Vec<_>, _) = match levels.is_empty() {
                 true => (
                     (1..labels.len())
-                        .flat_map(|class| lines(&|at| margin(&predicted, class, at)))
+                        .flat_map(|class| lines(&|at| lead(class, at)))
                         .collect(),
                     "decision boundary",
                 ),

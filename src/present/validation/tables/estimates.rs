@@ -33,10 +33,9 @@ impl Tables<'_> {
         let rows_of = |index: usize| {
             let (candidate, metric) = series[index];
             let mut estimates = assessment.estimates(candidate, metric);
-            let last = estimates.len() - 1;
-            estimates.drain(..if kind == TableKind::Selected { last } else { 0 });
-            let row = |(estimator, estimate): (usize, &Estimate)| {
-                let is_deciding = estimator + 1 == estimates.len();
+            estimates.retain(|estimate| kind != TableKind::Selected || estimate.is_deciding());
+            let row = |estimate: &Estimate| {
+                let is_deciding = estimate.is_deciding();
                 let mut row = self.estimate_row(candidate, estimate);
                 if let Some((selection, best)) = self.selection.zip(best) {
                     let difference = if is_deciding {
@@ -64,7 +63,7 @@ impl Tables<'_> {
                     },
                 }
             };
-            estimates.iter().enumerate().map(row).collect::<Vec<_>>()
+            estimates.iter().map(row).collect::<Vec<_>>()
         };
         let rows: Vec<_> = parallel::map_if_costly(
             series.len() * assessment.plan.splits_per_repeat() * 10,

@@ -190,7 +190,11 @@ impl<'a> Tables<'a> {
             .with("repeat", Cells::Ordinals(repeats))
             .with("fold", Cells::Ordinals(folds))
             .with("actual", actual);
-        with_predicted(table, &data.target, outputs)
+        let thresholds: Vec<_> = self
+            .candidates()
+            .map(|candidate| self.assessment.threshold(candidate))
+            .collect();
+        with_predicted(table, &data.target, outputs, &thresholds)
     }
 
     fn new_rows(&self, frame: &Frame, rows: &Dataset) -> Result<Table> {
@@ -199,7 +203,7 @@ impl<'a> Tables<'a> {
             .assessment
             .predict(winner, rows)
             .map_err(|error| error.within("--predict"))?;
-        new_rows(frame, rows, &predicted)
+        new_rows(frame, rows, &predicted, self.assessment.threshold(winner))
     }
 
     fn coefficients(&self) -> Table {

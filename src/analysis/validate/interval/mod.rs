@@ -3,6 +3,8 @@
 //! The variance comes from the losses of the units (Bayle and others 2020), which stratified folds cannot hide.
 //! Folds that train on each other's rows make those losses agree too well, the more so the more a model overfits.
 
+mod two_classes;
+
 use crate::analysis::uncertainty::{
     IntervalEstimate, Share, StandardError, UnitOrder, influences, weighted_mean,
 };
@@ -30,6 +32,8 @@ pub struct UnitScores<'a> {
     pub train: f64,
     /// The weighted sum of each unit's losses.
     pub sums: &'a [f64],
+    /// The share of the scored rows that the measure rests on.
+    pub support: f64,
 }
 
 /// Describes how a set of rows was scored, which is the same for every candidate.
@@ -47,12 +51,12 @@ pub struct Scored<'a> {
     pub level: f64,
 }
 
-/// An AUC is turned into the share of pairs that are ranked wrongly, and back, so that lower is always better.
+/// A measure such as the AUC is turned into its shortfall from 1, and back, so that lower is always better.
 fn as_loss(measure: Measure, value: f64) -> f64 {
-    if measure == Measure::Auc {
-        1.0 - value
-    } else {
+    if measure.is_mean_loss() {
         value
+    } else {
+        1.0 - value
     }
 }
 
@@ -66,6 +70,8 @@ impl Scored<'_> {
     ) -> IntervalEstimate {
         if metric == Metric::R2 {
             self.relative_interval(scores, baseline)
+        } else if metric.measure().needs_two_classes() {
+            self.two_class_interval(metric.measure(), scores)
         } else {
             self.interval(metric.measure(), scores)
         }
@@ -85,21 +91,13 @@ impl Scored<'_> {
                 self.share(measure, scores).exact_interval(self.level)
             }
             Measure::Error | Measure::Auc => self.share(measure, scores).score_interval(self.level),
-            Measure::Squared
-            | Measure::Absolute
-            | Measure::Deviance
-            | Measure::LogLoss
-            | Measure::Brier => in_logs(loss, self.skewed_half_width(error) / loss),
+            _ => in_logs(loss, self.skewed_half_width(error) / loss),
         };
         // Mistakes that are too rare to have been seen would each cost about this much.
         let unseen_loss = match measure {
             Measure::Brier => 0.5,
             Measure::LogLoss => 1.5,
-            Measure::Squared
-            | Measure::Absolute
-            | Measure::Deviance
-            | Measure::Error
-            | Measure::Auc => 0.0,
+            _ => 0.0,
         };
         let unseen_share = Share {
             value: 0.0,
@@ -151,6 +149,9 @@ impl Scored<'_> {
         first: UnitScores,
         second: UnitScores,
     ) -> IntervalEstimate {
+        if measure.needs_two_classes() {
+            return self.two_class_difference(measure, first, second);
+        }
         let [first_influences, second_influences] =
             [first, second].map(|scores| influences(scores.sums, self.weights));
         let paired: Vec<f64> = first_influences
@@ -226,6 +227,8 @@ impl Scored<'_> {
         match self.training_share {
             None => 0.0,
             Some(_) if scores.train.is_nan() => UNKNOWN_OVERFITTING,
+            // A slope falls short of 1 by the share of the predictions' spread that is noise.
+            Some(_) if measure == Measure::CalibrationSlope => loss.abs().min(1.0),
             Some(_) if loss > 0.0 => (1.0 - as_loss(measure, scores.train) / loss).clamp(0.0, 1.0),
             Some(_) => 0.0,
         }
