@@ -23,5 +23,6 @@ mod reference;
 mod robustness;
 mod splits;
 mod support;
+mod thresholds;
 mod trees;
 mod weights;
