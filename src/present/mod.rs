@@ -32,6 +32,10 @@ named_enum! {
         Confusion = "confusion",
         /// Every held-out prediction.
         Predictions = "predictions",
+        /// The sensitivity and specificity at each threshold.
+        Roc = "roc",
+        /// The share of positive rows in bins of the predicted probability.
+        Calibration = "calibration",
         /// The coefficients of the fit to all learning rows.
         Coefficients = "coefficients",
         /// The rows of another file, with their predictions.

@@ -1,5 +1,6 @@
 //! This module adds predictions to a table.
 
+use crate::analysis::validate::NewPredictions;
 use crate::data::{Dataset, Target};
 use crate::error::Result;
 use crate::input::Frame;
@@ -32,6 +33,28 @@ pub fn new_rows(
         &[threshold],
     ))
 }
+
+/// Works like [`new_rows`], and for numbers adds the ends of the prediction intervals.
+pub fn new_rows_with_intervals(
+    frame: &Frame,
+    rows: &Dataset,
+    predictions: &NewPredictions, threshold: Option<f64>,
+) -> Result<Table> {
+    let table = new_rows(frame, rows, &predictions.values, threshold)?;
+    let Some(intervals) = &predictions.intervals else {
+        return Ok(table);
+    };
+    let mut lower = vec![f64::NAN; frame.rows_read()];
+    let mut upper = lower.clone();
+    for (&row, interval) in rows.origins.iter().zip(intervals) {
+        lower[row as usize] = interval.lower;
+        upper[row as usize] = interval.upper;
+    }
+    Ok(table
+        .with("lower", Cells::Numbers(lower.into()))
+        .with("upper", Cells::Numbers(upper.into())))
+}
+
 
 /// Adds `predicted`, and for classes each one's probability. Of tied classes, the first is named. The rows come in
 /// equal runs, one for each of `thresholds`.

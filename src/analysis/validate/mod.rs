@@ -9,6 +9,8 @@ mod interval;
 mod mean_estimate;
 mod nested;
 mod out_of_bag;
+mod prediction;
+mod probabilities;
 mod resample_scores;
 mod scores;
 
@@ -18,4 +20,5 @@ pub use choice::{Choice, Criterion, Selection, SelectionRule};
 pub use criteria::Criteria;
 pub use estimate::Estimate;
 pub use nested::nested;
+pub use prediction::NewPredictions;
 pub use scores::{TrainTest, keys_for};

@@ -1,6 +1,7 @@
 //! This module defines and runs `cv`, `loocv`, `select` and `select-degree`.
 
 mod checks;
+mod predictions;
 
 use clap::Args;
 use serde::Serialize;
@@ -191,6 +192,7 @@ impl Validate {
         let mut problem = job.read_problem(&request)?;
         let has_classes = problem.data.target.classes().is_some();
         self.offer_tables(job, scheme, question, has_classes)?;
+        predictions::require_probabilities(job, &problem, scheme)?;
         let (learning, new) = self.read_others(job, &mut problem)?;
         let space = models.space(&problem, problem.data.target.task(), select.is_some(), job)?;
         let validation = Validation {
@@ -203,7 +205,7 @@ impl Validate {
             ),
             metrics: self.metrics(&problem, models, select.is_some())?,
             interval: self.interval,
-            keep_predictions: job.wants(TableKind::Predictions),
+            keep_predictions: predictions::are_kept(job, models.command.is_some()),
             count_confusion: job.wants(TableKind::Confusion),
             show_leak: self.show_leak,
         };
@@ -217,6 +219,7 @@ impl Validate {
             .transpose()?;
 
         let winner = selection.as_ref().map(|selection| selection.winner);
+        let new = predictions::predict_new(job, &problem, &assessment, winner.unwrap_or(0), new)?;
         let tables = Tables::new(
             &assessment,
             selection.as_ref(),
@@ -267,6 +270,8 @@ impl Validate {
         let on_request = [
             (TableKind::Folds, has_folds && !has_usual_folds),
             (TableKind::Predictions, has_folds),
+            (TableKind::Roc, true),
+            (TableKind::Calibration, true),
             (TableKind::Coefficients, true),
             (
                 TableKind::Confusion,

@@ -1,16 +1,17 @@
 //! This module builds the tables of a validation.
 
 mod estimates;
+mod probabilities;
 
 use std::sync::OnceLock;
 
-use crate::analysis::validate::{Assessment, Criteria, Selection};
+use crate::analysis::validate::{Assessment, Criteria, NewPredictions, Selection};
 use crate::data::{Dataset, Target};
 use crate::error::Result;
 use crate::input::Frame;
 use crate::present::TableKind;
 use crate::present::identities::Identities;
-use crate::present::predicted::{new_rows, with_predicted};
+use crate::present::predicted::{new_rows_with_intervals, with_predicted};
 use crate::report::{Audience, Cells, Row, Table};
 use crate::rows::{Factor, Rows};
 
@@ -73,16 +74,20 @@ impl<'a> Tables<'a> {
     pub fn make(
         &self,
         kind: TableKind,
-        new: Option<&(Frame, Dataset)>,
+        new: Option<&(Frame, Dataset, NewPredictions)>,
         is_overview: bool,
     ) -> Result<Table> {
         let mut table = match (kind, new) {
-            (TableKind::New, Some((frame, rows))) => return self.new_rows(frame, rows),
+            (TableKind::New, Some((frame, rows, predictions))) => {
+                return new_rows_with_intervals(frame, rows, predictions);
+            }
             (TableKind::Summary | TableKind::Curve | TableKind::Selected, _) => {
                 self.estimates(kind, is_overview)?
             }
             (TableKind::Folds, _) => self.folds(),
             (TableKind::Predictions, _) => self.predictions(),
+            (TableKind::Roc, _) => self.roc(),
+            (TableKind::Calibration, _) => self.calibration(),
             (TableKind::Confusion, _) => self.confusion(),
             (TableKind::Coefficients, _) => self.coefficients(),
             _ => unreachable!("a validation offers no other table"),
@@ -195,15 +200,6 @@ impl<'a> Tables<'a> {
             .map(|candidate| self.assessment.threshold(candidate))
             .collect();
         with_predicted(table, &data.target, outputs, &thresholds)
-    }
-
-    fn new_rows(&self, frame: &Frame, rows: &Dataset) -> Result<Table> {
-        let winner = self.selection.map_or(0, |selection| selection.winner);
-        let predicted = self
-            .assessment
-            .predict(winner, rows)
-            .map_err(|error| error.within("--predict"))?;
-        new_rows(frame, rows, &predicted, self.assessment.threshold(winner))
     }
 
     fn coefficients(&self) -> Table {

@@ -1,0 +1,65 @@
+//! This module builds the tables `roc` and `calibration`.
+
+use super::Tables;
+use crate::report::{Audience, Table};
+
+impl Tables<'_> {
+    /// Returns the winner of a selection, or else every candidate.
+    fn winner_or_all(&self) -> std::ops::Range<usize> {
+        self.selection.map_or(self.candidates(), |selection| {
+            selection.winner..selection.winner + 1
+        })
+    }
+
+    pub(super) fn roc(&self) -> Table {
+        let of_candidate = |candidate: usize| {
+            let identity = self.identities.row(candidate);
+            self.assessment
+                .roc(candidate)
+                .into_iter()
+                .map(move |point| {
+                    identity
+                        .clone()
+                        .with("threshold", point.threshold)
+                        .with("sensitivity", point.sensitivity)
+                        .with("specificity", point.specificity)
+                        .with("precision", point.precision)
+                })
+        };
+        self.without_lone_label(Table::of_rows(
+            "roc",
+            self.winner_or_all().flat_map(of_candidate),
+        ))
+    }
+
+    pub(super) fn calibration(&self) -> Table {
+        let of_candidate = |candidate: usize| {
+            let identity = self.identities.row(candidate);
+            self.assessment
+                .calibration(candidate)
+                .into_iter()
+                .map(move |bin| {
+                    identity
+                        .clone()
+                        .with("predicted", bin.predicted)
+                        .with("observed", bin.observed.estimate)
+                        .with("lower", bin.observed.lower)
+                        .with("upper", bin.observed.upper)
+                        .with("n", bin.rows.round() as usize)
+                })
+        };
+        self.without_lone_label(Table::of_rows(
+            "calibration",
+            self.winner_or_all().flat_map(of_candidate),
+        ))
+    }
+
+    /// Hides the candidate's label from the terminal if the run has no other.
+    fn without_lone_label(&self, table: Table) -> Table {
+        if self.candidates().len() == 1 {
+            table.for_audience(Audience::Detail, &["candidate"])
+        } else {
+            table
+        }
+    }
+}
