@@ -1,7 +1,7 @@
 //! This module builds the tables `roc` and `calibration`.
 
 use super::Tables;
-use crate::report::{Audience, Table};
+use crate::report::Table;
 
 impl Tables<'_> {
     /// Returns the winner of a selection, or else every candidate.
@@ -26,10 +26,7 @@ impl Tables<'_> {
                         .with("precision", point.precision)
                 })
         };
-        self.without_lone_label(Table::of_rows(
-            "roc",
-            self.winner_or_all().flat_map(of_candidate),
-        ))
+        Table::of_rows("roc", self.winner_or_all().flat_map(of_candidate))
     }
 
     pub(super) fn calibration(&self) -> Table {
@@ -48,18 +45,6 @@ impl Tables<'_> {
                         .with("n", bin.rows.round() as usize)
                 })
         };
-        self.without_lone_label(Table::of_rows(
-            "calibration",
-            self.winner_or_all().flat_map(of_candidate),
-        ))
-    }
-
-    /// Hides the candidate's label from the terminal if the run has no other.
-    fn without_lone_label(&self, table: Table) -> Table {
-        if self.candidates().len() == 1 {
-            table.for_audience(Audience::Detail, &["candidate"])
-        } else {
-            table
-        }
+        Table::of_rows("calibration", self.winner_or_all().flat_map(of_candidate))
     }
 }
