@@ -15,6 +15,7 @@ mod misreads;
 mod models;
 mod output;
 mod plots;
+mod predictions;
 mod preprocessing;
 #[cfg(unix)]
 mod processes;

@@ -180,7 +180,7 @@ fn echoed_cells_keep_their_files_dialect() {
     );
     let predicted = succeeds("cv forty.csv -y y --predict -", "x;note\n0,5;a\n").out;
     assert!(
-        predicted.starts_with("x;note;predicted\n0,5;a;") && !predicted.contains('.'),
+        predicted.starts_with("x;note;predicted;lower;upper\n0,5;a;") && !predicted.contains('.'),
         "{predicted}"
     );
     let row = table("split -k 2", "rows", "a,a,b\n1,2,3\n4,5,6\n").remove(0);

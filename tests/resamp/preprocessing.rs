@@ -116,8 +116,8 @@ fn a_spline_is_linear_beyond_its_knots() {
     std::fs::write(folder.path().join("new.csv"), "x\n-5\n3.3\n20\n").unwrap();
     let script = "resamp cv rows.csv -y y -x 'spline(x,4)' --predict new.csv --format csv";
     let printed = shell(script, folder.path()).out;
-    let last_cell = |line: &str| line.rsplit(',').next()?.parse().ok();
-    let predicted: Vec<f64> = printed.lines().filter_map(last_cell).collect();
+    let second_cell = |line: &str| line.split(',').nth(1)?.parse().ok();
+    let predicted: Vec<f64> = printed.lines().filter_map(second_cell).collect();
     assert_close(
         &predicted,
         &[0.785741788428, 5.75764717912, 28.0308819663],
