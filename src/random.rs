@@ -18,6 +18,8 @@ pub enum Purpose {
     Part = 8,
     Nested = 9,
     Tree = 10,
+    Shuffle = 20,
+    Subsample = 21,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, index: usize) -> Stream {

@@ -69,7 +69,8 @@ pub enum Sample {
 }
 
 impl Values {
-    fn take(&self, rows: Rows) -> Self {
+    #[must_use]
+    pub fn take(&self, rows: Rows) -> Self {
         match self {
             Self::Numbers(values) => Self::Numbers(rows.gather(values).into()),
             Self::Levels(factor) => Self::Levels(factor.take(rows)),

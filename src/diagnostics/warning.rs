@@ -102,6 +102,12 @@ pub enum Warning {
     /// It holds each class with its number of rows.
     #[error("some classes are too rare to be in every fold, or are misspelled: {}", listed(.0.iter().map(|(class, rows)| format!("{} has {}", quoted(class), counted(*rows, "row")))))]
     RareClasses(Vec<(String, usize)>),
+    #[error("strongly correlated features share their importance, so each may look more or less important than it would alone: {}; leave one of a pair out with --exclude to see the other's", listed(.0.iter().map(|[first, second]| format!("{} with {}", quoted(first), quoted(second)))))]
+    SharedImportance(Vec<[String; 2]>),
+    #[error(
+        "{metric} cannot score some shuffled rows, so some importances are undefined; put another --metric first"
+    )]
+    UndefinedImportance { metric: String },
     #[error(
         "real data cannot tell bias from noise, so bias2 and noise are undefined; --sigma gives the noise's SD if you know it"
     )]

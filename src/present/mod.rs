@@ -38,6 +38,10 @@ named_enum! {
         Calibration = "calibration",
         /// The coefficients of the fit to all learning rows.
         Coefficients = "coefficients",
+        /// How much the score worsens when each feature is shuffled.
+        Importance = "importance",
+        /// The score at growing sizes of the training set.
+        Learning = "learning",
         /// The rows of another file, with their predictions.
         New = "new",
         /// The value on each resample.

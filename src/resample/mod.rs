@@ -4,9 +4,11 @@ mod block_length;
 mod counts;
 mod draws;
 mod plan;
+mod subsample;
 mod units;
 
 pub use block_length::politis_white;
 pub use draws::{BlockScheme, Resampler};
 pub use plan::{CvScheme, Plan, Split, hold_out, parts};
+pub use subsample::subsample;
 pub use units::Units;

@@ -9,6 +9,7 @@ mod destinations;
 mod docs;
 mod errors;
 mod formats;
+mod importance;
 mod input;
 mod intervals;
 mod misreads;

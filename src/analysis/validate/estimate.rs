@@ -111,7 +111,7 @@ impl Assessment {
         }
     }
 
-    fn scored(&self) -> Scored<'_> {
+    pub(super) fn scored(&self) -> Scored<'_> {
         Scored {
             data: &self.data,
             weights: &self.scores.unit_weights,

@@ -1,6 +1,7 @@
 //! This module defines and runs `cv`, `loocv`, `select` and `select-degree`.
 
 mod checks;
+mod follow_ups;
 mod predictions;
 
 use clap::Args;
@@ -212,6 +213,7 @@ impl Validate {
         checks::require_scores_to_suit_counts(&validation, &problem, &learning, select)?;
         checks::require_scores_to_suit_classes(&validation, &problem, select)?;
         self.refuse_early(job, &validation, &learning.data, select)?;
+        follow_ups::refuse_unsuited(job, &validation, &learning.data)?;
         let assessment =
             validation.assess(&learning, job.context(self.level), &mut job.diagnostics)?;
         let selection = select
@@ -220,6 +222,7 @@ impl Validate {
 
         let winner = selection.as_ref().map(|selection| selection.winner);
         let new = predictions::predict_new(job, &problem, &assessment, winner.unwrap_or(0), new)?;
+        let follow_ups = follow_ups::run(job, &assessment, winner, &problem, self.level)?;
         let tables = Tables::new(
             &assessment,
             selection.as_ref(),
@@ -235,9 +238,13 @@ impl Validate {
             tables: job
                 .tables
                 .iter()
-                .map(|&kind| tables.make(kind, new.as_ref(), job.is_overview()))
+                .map(|&kind| match follow_ups.table(kind) {
+                    Some(table) => Ok(table),
+                    None => tables.make(kind, new.as_ref(), job.is_overview()),
+                })
                 .collect::<Result<_>>()?,
-            finding: finding(&assessment, selection.as_ref(), self.level),
+            finding: finding(&assessment, selection.as_ref(), self.level)
+                + &follow_ups.sentences(&assessment, self.level),
             plot: job.plot(|| figures::error_curve(&assessment, winner, &problem.target.name())),
             plot_fit: job.plot_fit(|| {
                 figures::Fits::of_assessment(&assessment, winner, &problem).figure()
@@ -273,6 +280,8 @@ impl Validate {
             (TableKind::Roc, true),
             (TableKind::Calibration, true),
             (TableKind::Coefficients, true),
+            (TableKind::Importance, true),
+            (TableKind::Learning, true),
             (
                 TableKind::Confusion,
                 has_folds && has_classes && is_choosing,

@@ -1,7 +1,9 @@
 //! This module builds the tables and the finding of `cv`, `loocv` and `select`.
 
 mod finding;
+mod follow_ups;
 mod tables;
 
 pub use finding::finding;
+pub use follow_ups::FollowUps;
 pub use tables::Tables;

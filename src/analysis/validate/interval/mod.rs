@@ -52,7 +52,7 @@ pub struct Scored<'a> {
 }
 
 /// A measure such as the AUC is turned into its shortfall from 1, and back, so that lower is always better.
-fn as_loss(measure: Measure, value: f64) -> f64 {
+pub(super) fn as_loss(measure: Measure, value: f64) -> f64 {
     if measure.is_mean_loss() {
         value
     } else {
