@@ -17,6 +17,7 @@ pub const CANDIDATES: usize = 10_000;
 pub const FEATURES: usize = 100_000;
 pub const DEGREE: usize = 100;
 pub const SPLINE_DF: usize = 100;
+pub const LAG: usize = 100_000;
 pub const DEPTH: usize = 100;
 pub const TREES: usize = 100_000;
 pub const CLASSES: usize = 1_000;

@@ -22,11 +22,13 @@ const NEARLY_EXACT: f64 = 0.995;
 
 /// Warns of the features that give the target away.
 pub fn warn_of_leaks(problem: &Problem, diagnostics: &mut Diagnostics) {
-    let leaks = giveaways(
+    let mut leaks = giveaways(
         &problem.data,
         &problem.feature_sets[0],
         problem.named_variables,
     );
+    // The past may well determine the target, as in a running total, and is known all the same.
+    leaks.retain(|&variable| !problem.definitions[variable].is_past());
     if !leaks.is_empty() {
         let features = leaks
             .into_iter()

@@ -22,9 +22,12 @@ pub struct Predict {
     /// Boosting keeps these clusters whole when it stops early
     #[arg(long, value_name = "COL")]
     group: Option<String>,
-    /// Boosting stops early by the latest of these times
+    /// Lags follow these times, and boosting stops early by the latest
     #[arg(long, value_name = "COL")]
     time: Option<String>,
+    /// Take lags within each of these series
+    #[arg(long, value_name = "COL", requires = "time")]
+    series: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     models: ModelOptions,
@@ -73,6 +76,7 @@ impl Run for Predict {
         let keys = KeyColumns {
             group: self.group.clone(),
             time: self.time.clone(),
+            series: self.series.clone(),
             ..KeyColumns::default()
         };
         let request = self.models.settle(Request {

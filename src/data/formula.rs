@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::forecast::expand_range;
 use super::offset::{Offset, refuse_in_product};
 use super::variables::Definition;
 use crate::diagnostics::quoted;
@@ -69,6 +70,10 @@ impl Formula {
     }
 
     fn terms_of(&mut self, expr: Expr, names: &Names) -> Result<Vec<Term>> {
+        if let Some(lags) = expand_range(&expr)? {
+            let lags = lags.into_iter().map(Definition::Lagged);
+            return Ok(lags.map(|lag| self.variable(lag)).collect());
+        }
         let shown = |expr: &Expr| quoted(&expr.to_string());
         match expr {
             Expr::Number(1.0) => Ok(Vec::new()),

@@ -15,6 +15,10 @@ pub struct KeyColumns {
     pub strata: Option<String>,
     pub group: Option<String>,
     pub time: Option<String>,
+    /// This column tells apart the series within which lags are taken.
+    pub series: Option<String>,
+    /// This many of the latest times are not yet known when a forecast is made.
+    pub gap: usize,
     pub fold: Option<String>,
     pub by: Option<String>,
 }
@@ -26,6 +30,7 @@ impl KeyColumns {
             (&self.strata, Reading::Typed),
             (&self.group, Reading::Text),
             (&self.time, source.time_reading()),
+            (&self.series, Reading::Text),
             (&self.fold, Reading::Text),
         ];
         readings

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::dataset::{Dataset, Keys, Target, Values, Variable};
+use super::forecast::Lags;
 use super::keys::KeyColumns;
 use super::missing::{Missing, keep_where, rows_with};
 use super::prepare::{Problem, has_missing};
@@ -54,6 +55,7 @@ impl Problem {
         ]
         .concat();
         let mut frame = self.read_matching(source, &required)?;
+        let lags = self.continued_lags(&mut frame)?;
         if let Some(condition) = &self.condition {
             keep_where(&mut frame, condition, self.missing)?;
         }
@@ -63,6 +65,7 @@ impl Problem {
             required,
             self.missing,
         )?;
+        lags.drop_incomplete(&mut frame)?;
         let weights = self
             .weights
             .as_ref()
@@ -80,7 +83,7 @@ impl Problem {
         let data = Dataset {
             keys,
             weights,
-            ..self.matching(&mut frame, target)?
+            ..self.matching(&mut frame, &lags, target)?
         };
         diagnostics.absorb(frame.diagnostics);
         Ok(data)
@@ -115,6 +118,7 @@ impl Problem {
     ) -> Result<(Frame, Dataset)> {
         let mut required = self.offset.columns(&source.names)?;
         let mut frame = self.read_matching(source, &required)?;
+        let lags = self.continued_lags(&mut frame)?;
         let features = columns_of_all(&self.matching_definitions(), frame.names())?;
         frame.refuse_markers(&[&features[..], &required].concat())?;
         if self.missing != Missing::Impute {
@@ -129,14 +133,35 @@ impl Problem {
                 });
             }
         }
+        let has_lags = lags.complete(&frame);
+        frame.filter(&has_lags);
+        if frame.height() < has_lags.len() {
+            frame.diagnostics.warn(Warning::UnknownLags {
+                rows: has_lags.len() - frame.height(),
+            });
+        }
         let blank = frame.raw_rows()?.blank_rows;
         if blank > 0 {
             frame.diagnostics.warn(Warning::BlankLines { lines: blank });
         }
         let placeholder = self.data.target.take(Rows::List(&vec![0; frame.height()]));
-        let data = self.matching(&mut frame, placeholder)?;
+        let data = self.matching(&mut frame, &lags, placeholder)?;
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
         Ok((frame, data))
+    }
+
+    /// Computes another file's lags, which continue from the learning file's last rows.
+    fn continued_lags(&self, frame: &mut Frame) -> Result<Lags> {
+        let Some(history) = &self.history else {
+            return Ok(Lags::default());
+        };
+        let target = self.target.columns(self.frame.names())?;
+        let name = |&(column, _): &(usize, Reading)| self.frame.name(column).to_owned();
+        history.continued(
+            frame,
+            &self.definitions,
+            &target.iter().map(name).collect::<Vec<_>>(),
+        )
     }
 
     /// Returns the definitions, with each column's type fixed to what it was in the training file.
@@ -163,15 +188,17 @@ impl Problem {
         Frame::read(source, &wanted)
     }
 
-    fn matching(&self, frame: &mut Frame, target: Target) -> Result<Dataset> {
+    fn matching(&self, frame: &mut Frame, lags: &Lags, target: Target) -> Result<Dataset> {
         let mut variables = Vec::new();
-        for (definition, known) in self
+        for (index, (definition, known)) in self
             .matching_definitions()
             .iter()
             .zip(self.data.variables.iter())
+            .enumerate()
         {
-            let values = match (&known.values, definition) {
-                (Values::Levels(known), Definition::Factor(name)) => {
+            let observed = match (lags.values(index, frame), &known.values, definition) {
+                (Some(lagged), ..) => lagged,
+                (None, Values::Levels(_), Definition::Factor(name)) => {
                     // The training file decides which spellings are one level, so warnings about this file's spellings
                     // do not apply.
                     let Column::Levels(observed) =
@@ -179,6 +206,13 @@ impl Problem {
                     else {
                         unreachable!("a column read as text has levels")
                     };
+                    Values::Levels(observed)
+                }
+                (None, Values::Levels(_), _) => definition.values(frame)?,
+                (None, Values::Numbers(_), _) => Values::Numbers(as_numbers(definition, frame)?),
+            };
+            let values = match (observed, &known.values) {
+                (Values::Levels(observed), Values::Levels(known)) => {
                     let factor = aligned(&observed, &known.levels);
                     if let Some(row) = factor
                         .codes
@@ -187,13 +221,13 @@ impl Problem {
                     {
                         let example = observed.levels[observed.codes[row] as usize].clone();
                         frame.diagnostics.warn(Warning::NewLevels {
-                            column: name.clone(),
+                            column: definition.name(),
                             example,
                         });
                     }
                     Values::Levels(factor)
                 }
-                _ => Values::Numbers(as_numbers(definition, frame)?),
+                (numbers, _) => numbers,
             };
             variables.push(Variable {
                 values,

@@ -4,6 +4,7 @@ mod copies;
 mod dataset;
 mod defaults;
 mod dependence;
+mod forecast;
 mod formula;
 mod keys;
 mod matching;

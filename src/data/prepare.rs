@@ -4,8 +4,9 @@ use super::copies::group_copies;
 use super::dataset::{Dataset, Values, Variable};
 use super::defaults::DefaultColumns;
 use super::dependence::Uses;
+use super::forecast::{History, Lags, last_known, require_sound};
 use super::formula::{Formula, Term};
-use super::missing::{Missing, rows_with};
+use super::missing::{Missing, drop_incomplete, rows_with};
 use super::offset::Offset;
 use super::request::{Request, columns_of_all, drop_missing, select_rows};
 use super::target::read_target;
@@ -15,7 +16,7 @@ use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
 use crate::expr::{Expr, parse_item};
 use crate::input::{Frame, Names, Reading, Source};
-use crate::rows::NO_LEVEL;
+use crate::rows::{Factor, NO_LEVEL, Shared};
 
 pub struct Problem {
     pub data: Dataset,
@@ -30,6 +31,10 @@ pub struct Problem {
     pub named_variables: usize,
     /// Whether the user named the features.
     pub has_chosen_features: bool,
+    /// Under `--time`, this is the naive forecast of each of the file's rows, if there is one.
+    pub last_known: Option<Shared<f64>>,
+    /// The history is kept if there are lags.
+    pub(super) history: Option<History>,
     pub(super) offset: Offset,
     pub(super) condition: Option<Expr>,
     pub(super) missing: Missing,
@@ -64,6 +69,8 @@ impl Problem {
                 names,
             )?;
         }
+        let keys = &request.keys;
+        let lag_columns = require_sound(&formula.definitions, &target_columns, keys, names)?;
         let offset_columns = offset.columns(names)?;
         let weights = request
             .weights
@@ -78,11 +85,31 @@ impl Problem {
             target_columns.clone(),
             weight_columns,
             offset_columns.clone(),
+            lag_columns.clone(),
         ]
         .concat();
         let free = free_columns(request, &target, &target_columns, &key_columns, names)?;
         let uses = uses_of(&formula.definitions, &target_columns, names)?;
-        let (mut frame, selected) = select_rows(source, request, &named, &free, uses)?;
+        let (mut lags, mut history, mut naive) = (Lags::default(), None, None);
+        let (mut frame, selected) = select_rows(source, request, &named, &free, uses, |frame| {
+            if formula
+                .definitions
+                .iter()
+                .any(|feature| matches!(feature, Definition::Lagged(_)))
+            {
+                let learned = Lags::learn(frame, &formula.definitions, keys)?;
+                (lags, history) = (learned.0, Some(learned.1));
+                // The naive forecast may read every row that the lags do.
+                naive = last_known(frame, &target, keys)?;
+            }
+            Ok(())
+        })?;
+        if history.is_none() {
+            naive = last_known(&mut frame, &target, keys)?;
+        }
+        if request.missing == Missing::Error {
+            drop_incomplete(&mut frame, &lag_columns, request.missing)?;
+        }
         let chosen_by_user = formula.definitions.len();
         let needed = if request.missing == Missing::Impute {
             Vec::new()
@@ -99,11 +126,12 @@ impl Problem {
             [target_columns, key_columns, offset_columns].concat(),
             request.missing,
         )?;
+        lags.drop_incomplete(&mut frame)?;
         let row_weights = weights
             .as_ref()
             .map(|weights| read_weights(&mut frame, weights))
             .transpose()?;
-        let mut data = read_dataset(&mut frame, &definitions, &target, request)?;
+        let mut data = read_dataset(&mut frame, &definitions, &lags, &target, request)?;
         data.weights = row_weights;
         data.offset = offset.values(&mut frame)?;
         diagnostics.absorb(std::mem::take(&mut frame.diagnostics));
@@ -120,9 +148,21 @@ impl Problem {
             selected,
             named_variables: chosen_by_user,
             has_chosen_features: !request.features.is_empty(),
+            last_known: naive,
+            history,
             offset,
             condition,
             missing: request.missing,
+        })
+    }
+
+    /// Returns a column's cell in each of the file's rows, as the file wrote it.
+    pub fn written_cells(&self, name: &str) -> Result<Factor> {
+        let (column, rows) = (self.frame.names().find(name)?, self.frame.raw_rows()?);
+        let cell = |row| rows.cells(row).nth(column).unwrap_or_default().into_owned();
+        Ok(Factor {
+            codes: (0..self.frame.rows_read() as u32).collect(),
+            levels: (0..self.frame.rows_read()).map(cell).collect(),
         })
     }
 }
@@ -157,13 +197,20 @@ fn free_columns(
 fn read_dataset(
     frame: &mut Frame,
     definitions: &[Definition],
+    lags: &Lags,
     target: &Definition,
     request: &Request,
 ) -> Result<Dataset> {
     Ok(Dataset {
         variables: definitions
             .iter()
-            .map(|definition| variable(definition, definition.values(frame)?, request.missing))
+            .enumerate()
+            .map(|(index, definition)| {
+                let values = lags
+                    .values(index, frame)
+                    .map_or_else(|| definition.values(frame), Ok)?;
+                variable(definition, values, request.missing)
+            })
             .collect::<Result<_>>()?,
         target: read_target(frame, target, request)?,
         keys: request.keys.keys(frame)?,
@@ -183,7 +230,7 @@ fn uses_of(features: &[Definition], target: &[(usize, Reading)], names: &Names) 
         match feature {
             Definition::Column(name) => uses.features.push(names.find(name)?),
             Definition::Factor(name) => uses.categories.push(names.find(name)?),
-            Definition::Computed(_) => {}
+            Definition::Computed(_) | Definition::Lagged(_) => {}
         }
     }
     Ok(uses)

@@ -55,7 +55,7 @@ impl Request {
 }
 
 /// Reads the `named` columns and the `free` ones (possible default features), applies `--where`, and checks for
-/// dependence.
+/// dependence. `on_all_rows` sees the frame before `--where` does.
 /// If the cells are kept, it also returns the file indices of the remaining rows.
 pub(super) fn select_rows(
     source: Source,
@@ -63,6 +63,7 @@ pub(super) fn select_rows(
     named: &[(usize, Reading)],
     free: &[usize],
     mut uses: Uses,
+    on_all_rows: impl FnOnce(&mut Frame) -> Result<()>,
 ) -> Result<(Frame, Vec<u32>)> {
     let condition = request
         .condition
@@ -83,6 +84,7 @@ pub(super) fn select_rows(
             .chain(free.iter().map(|&column| (column, Reading::Typed)))
             .collect::<Vec<_>>(),
     )?;
+    on_all_rows(&mut frame)?;
     if let Some(condition) = &condition {
         keep_where(&mut frame, condition, request.missing)?;
     }
@@ -117,6 +119,7 @@ pub fn read_rows(
             responses,
             ..Uses::default()
         },
+        |_| Ok(()),
     )?;
     drop_incomplete(&mut frame, &key_columns, request.missing)?;
     Ok((frame, selected))

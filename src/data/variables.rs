@@ -2,11 +2,12 @@
 
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
-use crate::expr::{Expr, Operator, evaluate};
+use crate::expr::{DatePart, Expr, Operator, evaluate};
 use crate::input::{Column, Frame, Names, Reading};
-use crate::rows::Shared;
+use crate::rows::{Factor, NO_LEVEL, Shared};
 
 use super::dataset::Values;
+use super::forecast::{has_lag, is_past, outside_features};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Definition {
@@ -15,6 +16,8 @@ pub enum Definition {
     /// The column is read as levels, whatever its cells hold.
     Factor(String),
     Computed(Expr),
+    /// The expression holds `lag()` or `diff()`, so its values come from other rows.
+    Lagged(Expr),
 }
 
 impl Definition {
@@ -28,6 +31,7 @@ impl Definition {
                     "write it as factor(name)",
                 )),
             },
+            lagged if has_lag(&lagged) => Ok(Self::Lagged(lagged)),
             computed => Ok(Self::Computed(computed)),
         }
     }
@@ -45,15 +49,22 @@ impl Definition {
     pub fn name(&self) -> String {
         match self {
             Self::Column(name) | Self::Factor(name) => name.clone(),
-            Self::Computed(expr) => expr.to_string(),
+            Self::Computed(expr) | Self::Lagged(expr) => expr.to_string(),
         }
     }
 
+    /// Tells whether the variable is made of earlier rows alone.
+    pub fn is_past(&self) -> bool {
+        matches!(self, Self::Lagged(expr) if is_past(expr))
+    }
+
+    /// Lists the columns that a row must have. A lagged variable is checked by its values instead.
     pub fn columns(&self, names: &Names) -> Result<Vec<(usize, Reading)>> {
         match self {
             Self::Column(name) => Ok(vec![(names.find(name)?, Reading::Typed)]),
             Self::Factor(name) => Ok(vec![(names.find(name)?, Reading::Text)]),
             Self::Computed(expr) => columns_of(expr, names),
+            Self::Lagged(_) => Ok(Vec::new()),
         }
     }
 
@@ -67,9 +78,32 @@ impl Definition {
                 })
             }
             Self::Factor(name) => frame.factor(frame.names().find(name)?).map(Values::Levels),
-            Self::Computed(expr) => finite_values(expr, frame).map(Values::Numbers),
+            Self::Computed(expr) => {
+                let values = finite_values(expr, frame)?;
+                Ok(match DatePart::levels_of(expr) {
+                    Some(levels) => Values::Levels(numbered_levels(&values, levels)),
+                    None => Values::Numbers(values),
+                })
+            }
+            Self::Lagged(expr) => Err(outside_features(expr)),
         }
     }
+}
+
+/// Makes a factor of values that count the levels from 1.
+fn numbered_levels(values: &[f64], levels: &[&str]) -> Factor {
+    let code = |&value: &f64| {
+        if value.is_nan() {
+            NO_LEVEL
+        } else {
+            value as u32 - 1
+        }
+    };
+    Factor {
+        codes: values.iter().map(code).collect(),
+        levels: levels.iter().map(|&level| level.to_owned()).collect(),
+    }
+    .without_unused_levels()
 }
 
 /// Lists the columns that an expression reads.

@@ -63,6 +63,8 @@ pub enum Warning {
     TestSetLacksTimes(String),
     #[error("no prediction for {} with a missing feature", counted(*.rows, "row"))]
     UnpredictedRows { rows: usize },
+    #[error("no prediction for {} whose lags are unknown; to see further ahead, use longer lags", counted(*.rows, "row"))]
+    UnknownLags { rows: usize },
     #[error("skipped {} among the rows, so match the predictions by their cells, not by their place", counted(*.lines, "blank line"))]
     BlankLines { lines: usize },
     #[error("column {} has levels that the learning rows lack, such as {}; they get the mean of the known levels' effects", quoted(.column), quoted(.example))]

@@ -1,5 +1,6 @@
 //! Computes the per-row value of an expression, a whole column at a time.
 
+use super::calendar::DatePart;
 use super::syntax::{Expr, Function, Operator};
 use crate::diagnostics::{Warning, listed, nearest, quoted};
 use crate::error::{Error, Result};
@@ -26,16 +27,21 @@ pub trait Columns {
 
     /// Returns the value of a call that is not a per-row function.
     fn call(&mut self, name: &str, _: &[Expr]) -> Result<Shared<f64>> {
-        let functions = Function::NAMED.map(|(name, _)| name);
-        let remedy = nearest(name, functions).map_or_else(
-            || format!("the per-row functions are {}", listed(functions)),
-            |near| format!("did you mean {near}()?"),
-        );
-        Err(Error::usage(
-            format!("{} is not a per-row function", quoted(name)),
-            remedy,
-        ))
+        Err(unknown_function(name))
     }
+}
+
+fn unknown_function(name: &str) -> Error {
+    let functions = Function::NAMED.map(|(name, _)| name);
+    let remedy = match nearest(name, functions) {
+        _ if name == "lag" || name == "diff" => "use it as a feature in -x, with --time".into(),
+        Some(near) => format!("did you mean {near}()?"),
+        None => format!("the per-row functions are {}", listed(functions)),
+    };
+    Error::usage(
+        format!("{} is not a per-row function", quoted(name)),
+        remedy,
+    )
 }
 
 pub fn evaluate(expr: &Expr, columns: &mut dyn Columns) -> Result<Shared<f64>> {
@@ -102,6 +108,11 @@ impl Columns for Frame {
 
     fn numbers(&mut self, name: &str) -> Result<Shared<f64>> {
         Frame::numbers(self, self.names().find(name)?)
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Expr]) -> Result<Shared<f64>> {
+        let part = DatePart::named(name).ok_or_else(|| unknown_function(name))?;
+        part.values(name, arguments, self)
     }
 
     fn compare(&mut self, name: &str, operator: Operator, text: &str) -> Result<Shared<f64>> {

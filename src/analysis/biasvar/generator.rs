@@ -212,7 +212,7 @@ impl DataGenerator {
 fn numbers(definition: &Definition, columns: &mut NamedColumns) -> Result<Shared<f64>> {
     let expr: &Expr = match definition {
         Definition::Column(name) | Definition::Factor(name) => return columns.numbers(name),
-        Definition::Computed(expr) => expr,
+        Definition::Computed(expr) | Definition::Lagged(expr) => expr,
     };
     let values = evaluate(expr, columns)?;
     match values.iter().all(|value| value.is_finite()) {

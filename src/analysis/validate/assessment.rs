@@ -55,6 +55,8 @@ pub struct Assessment {
     pub(super) level: f64,
     pub(super) train: Vec<f64>,
     pub(super) out_of_bag: Vec<f64>,
+    /// The naive forecast has a score by each metric, or none at all.
+    pub(super) naive: Vec<f64>,
     pub(super) method: IntervalMethod,
     pub(super) test: Option<TestScores>,
     /// The number of distinct rows that were held out, discounted for unequal weights.
@@ -244,6 +246,7 @@ impl Validation {
             train,
             out_of_bag,
             test,
+            naive: Vec::new(),
             method: self.interval,
             scored_rows: scored_rows * data.effective_share(),
             training_share,

@@ -22,6 +22,8 @@ pub struct Estimate {
     pub out_of_bag: f64,
     pub test: IntervalEstimate,
     pub baseline: f64,
+    /// The score of the last value known, or NaN if there is none.
+    pub naive: f64,
     pub leaky: f64,
 }
 
@@ -96,6 +98,7 @@ impl Assessment {
                 out_of_bag: metric.of(self.out_of_bag[series], learned),
                 test: self.test_interval(series),
                 baseline: value(count, estimator),
+                naive: self.naive.get(metric_index).copied().unwrap_or(f64::NAN),
                 leaky: value(count + 1 + candidate, estimator),
             }
         };

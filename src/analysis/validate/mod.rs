@@ -9,6 +9,7 @@ mod importance;
 mod interval;
 mod learning_curve;
 mod mean_estimate;
+mod naive;
 mod nested;
 mod out_of_bag;
 mod prediction;

@@ -206,6 +206,7 @@ impl Bootstrap {
             time: self.time.clone(),
             fold: None,
             by: self.by.clone(),
+            ..KeyColumns::default()
         };
         let check_dependence =
             self.group.is_none() && scheme.runs().is_none() && !self.common.input.independent;

@@ -36,6 +36,9 @@ pub struct SplitOptions {
     /// Train on the past and test on the future
     #[arg(long, value_name = "COL")]
     time: Option<String>,
+    /// Take lags and the naive forecast within each of these series
+    #[arg(long, value_name = "COL")]
+    series: Option<String>,
     /// Times to skip between training and test [default: 0]
     #[arg(long, value_name = "N", value_parser = values::whole(0..=limits::ROWS))]
     gap: Option<usize>,
@@ -59,6 +62,8 @@ impl SplitOptions {
             strata: self.strata.clone(),
             group: self.group.clone(),
             time: self.time.clone(),
+            series: self.series.clone(),
+            gap: self.gap.unwrap_or(0),
             fold: self.fold_column.clone(),
             by: None,
         }
@@ -126,6 +131,7 @@ impl SplitOptions {
             &[
                 ("--gap", self.gap.is_some()),
                 ("--window", self.window.is_some()),
+                ("--series", self.series.is_some()),
             ],
             "without --time",
         )?;

@@ -214,8 +214,9 @@ impl Validate {
         checks::require_scores_to_suit_classes(&validation, &problem, select)?;
         self.refuse_early(job, &validation, &learning.data, select)?;
         follow_ups::refuse_unsuited(job, &validation, &learning.data)?;
-        let assessment =
+        let mut assessment =
             validation.assess(&learning, job.context(self.level), &mut job.diagnostics)?;
+        assessment.score_naive(problem.last_known.as_ref())?;
         let selection = select
             .map(|select| select.choose(&validation, &assessment, job, self.level))
             .transpose()?;
@@ -223,12 +224,18 @@ impl Validate {
         let winner = selection.as_ref().map(|selection| selection.winner);
         let new = predictions::predict_new(job, &problem, &assessment, winner.unwrap_or(0), new)?;
         let follow_ups = follow_ups::run(job, &assessment, winner, &problem, self.level)?;
+        let time = request
+            .keys
+            .time
+            .as_deref()
+            .filter(|_| validation.keep_predictions);
         let tables = Tables::new(
             &assessment,
             selection.as_ref(),
             &problem.frame,
             self.show_leak,
-        );
+        )
+        .with_times(time.map(|name| problem.written_cells(name)).transpose()?);
         Ok(Report {
             method: splits.describe(validation.design)
                 + &self.target.describe_weights()

@@ -7,6 +7,7 @@ use crate::present::words::{figure, interval_in_words};
 pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f64) -> String {
     let candidates = &assessment.lineup.candidates;
     let shown = selection.map_or_else(|| assessment.best(), |selection| selection.winner);
+    let headline = assessment.headline(shown);
     let Estimate {
         metric,
         estimate,
@@ -17,7 +18,7 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
         leaky,
         estimator,
         ..
-    } = assessment.headline(shown);
+    } = headline;
     let label = candidates[shown].label();
     let with_interval = format!(
         "{}{}{}",
@@ -25,7 +26,29 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
         estimator.map_or(String::new(), |name| format!(" by {name}")),
         interval_in_words(level, lower, upper)
     );
-    let against = against_baseline(assessment, baseline);
+    let naive = format!(
+        "{} for predicting the last value known",
+        figure(headline.naive)
+    );
+    let against = if headline.naive_beats(baseline) {
+        format!("against {naive}")
+    } else {
+        against_baseline(assessment, baseline)
+    };
+    // A choice among forecasts can easily be a choice among losers.
+    let rival = if headline.naive.is_finite() {
+        format!(
+            "; its cross-validated {metric} is {}, {against}",
+            figure(estimate)
+        )
+    } else {
+        String::new()
+    };
+    let beside = if headline.naive.is_finite() {
+        format!(", {against}")
+    } else {
+        String::new()
+    };
     let on_test = format!(
         "{}{}",
         figure(test.estimate),
@@ -48,7 +71,7 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
                 format!("; the nested estimate is {}", figure(nested.estimate))
             });
             format!(
-                "The test set gives {metric} {on_test} for the winner, {label}{reason}{nested}."
+                "The test set gives {metric} {on_test} for the winner, {label}{reason}{rival}{nested}."
             )
         }
         Some(IntervalEstimate {
@@ -57,7 +80,7 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
             upper,
         }) if nested.is_finite() => {
             format!(
-                "Choosing and then fitting gives {metric} {}{} on new data; the winner is {label}{reason}.",
+                "Choosing and then fitting gives {metric} {}{} on new data{beside}; the winner is {label}{reason}.",
                 figure(nested),
                 interval_in_words(level, lower, upper)
             )
@@ -66,7 +89,7 @@ pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f6
             format!("The only candidate, {label}, has {metric} {with_interval}, {against}.")
         }
         _ => format!(
-            "Choose {label}{reason}: its {metric} is {}, but the best of {} is optimistic, and --nested gives an honest figure.",
+            "Choose {label}{reason}: its {metric} is {}{beside}, but the best of {} is optimistic, and --nested gives an honest figure.",
             figure(estimate),
             candidates.len()
         ),

@@ -135,6 +135,7 @@ impl Tables<'_> {
             out_of_bag,
             test,
             baseline,
+            naive,
             leaky,
         } = *estimate;
         let row = self
@@ -157,6 +158,7 @@ impl Tables<'_> {
             .fold(row, |row, (name, value)| row.with(name, value))
             .with_if(self.show_leak, "leaky", leaky)
             .with_if(self.has_out_of_bag, "oob", out_of_bag)
+            .with_if(self.assessment.data.keys.times.is_some(), "naive", naive)
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Tables<'a> {
     identities: Identities<'a>,
     show_leak: bool,
     has_out_of_bag: bool,
+    /// The predictions show this time for each of the file's rows.
+    times: Option<Factor>,
     /// The information criteria are cached, because they may take a pass over the rows and two
     /// tables show them.
     criteria: OnceLock<Result<Vec<Criteria>>>,
@@ -44,8 +46,14 @@ impl<'a> Tables<'a> {
             identities: Identities::new(&assessment.lineup.candidates),
             show_leak,
             has_out_of_bag: assessment.has_out_of_bag_scores(),
+            times: None,
             criteria: OnceLock::new(),
         }
+    }
+
+    #[must_use]
+    pub fn with_times(self, times: Option<Factor>) -> Self {
+        Self { times, ..self }
     }
 
     fn candidates(&self) -> std::ops::Range<usize> {
@@ -201,7 +209,12 @@ return new_rows_with_intervals(frame, rows, predictions, threshold);
             .candidates()
             .map(|candidate| self.assessment.threshold(candidate))
             .collect();
-        with_predicted(table, &data.target, outputs, &thresholds)
+        let table = with_predicted(table, &data.target, outputs, &thresholds);
+        let Some(times) = &self.times else {
+            return table;
+        };
+        let origins = Rows::List(&rows).gather(&data.origins);
+        table.with("time", Cells::Levels(times.take(Rows::List(&origins))))
     }
 
     fn coefficients(&self) -> Table {
