@@ -8,6 +8,7 @@ mod dependence;
 mod destinations;
 mod docs;
 mod errors;
+mod forecasts;
 mod formats;
 mod importance;
 mod input;
