@@ -14,10 +14,13 @@ from populations import (
     events,
     explained,
     exponential,
+    given_scores,
+    learning_point,
     lognormal,
     normal,
     paired_events,
     regression,
+    reliance,
     revenue,
     sample,
     series,
@@ -138,5 +141,20 @@ TEST_SETS = [
     Design("test set, 25 groups", CV + " --group g", with_test_set(clustered(40, 10), clustered(25, 10)), 92, ends=ends_of("test")),
     Design("test set, 300 times", CV + " --time t", with_test_set(series(300, 0.7), series(300, 0.7)), 92, ends=ends_of("test")),
 ]
+COUNTED = ("sensitivity", "specificity", "precision", "f1", "balanced-accuracy", "mcc")
+DECISIONS = [
+    *(Design(f"decide, {metric}, n=200", f"{CV} --metric {metric}", classes(200, 5, metric))
+      for metric in (*COUNTED, "average-precision")),
+    *(Design(f"decide, {metric}, rare class, n=1000", f"{CV} --metric {metric} --threshold 0.1", classes(1000, 2, metric, -3, threshold=0.1))
+      for metric in COUNTED),
+    Design("decide, average-precision, rare class, n=1000", CV + " --metric average-precision", classes(1000, 2, "average-precision", -3), cap=1.6),
+    *(Design(f"decide, calibration-slope, n={n}", CV + " --metric calibration-slope", classes(n, 5, "calibration-slope"), cap=np.inf)
+      for n in (200, 1000)),
+    Design("decide, auc less optimism, n=200", CV + " --bootstrap --metric auc", classes(200, 5, "auc"), row={"estimator": "optimism"}),
+    *(Design(f"decide, auc of given scores, {k} positives", stat("auc(y,x)"), given_scores(k, 100, 1.5)) for k in (10, 100)),
+    *(Design(f"decide, importance of {name} feature, n=200", CV + " --table importance", reliance(200, 5, j), cap=cap, row={"feature": f"x{j}"})
+      for name, j, cap in (("a strong", 1, 1.6), ("a weak", 4, 2.2), ("an idle", 5, np.inf))),
+    Design("decide, learning curve at 54 rows, n=200", CV + " --table learning", learning_point(200, 10, 54), row={"n_train": "54"}),
+]
 # fmt: on
-DESIGNS = SHARES + STATISTICS + QUANTILES + SERIES + VALIDATION + TEST_SETS
+DESIGNS = SHARES + STATISTICS + QUANTILES + SERIES + VALIDATION + TEST_SETS + DECISIONS

@@ -140,7 +140,44 @@ def two_models(n: int, slopes: list[float]) -> Draw:
     return draw
 
 
-def classes(n: int, p: int, metric: str, intercept: float = 0, strength: float = 1) -> Draw:
+def logistic_fit(features: Array, y: Array) -> Array:
+    design = np.c_[np.ones(len(y)), features]
+    fit = np.zeros(design.shape[1])
+    for _ in range(12):
+        q = special.expit(design @ fit)
+        fit += np.linalg.solve((design.T * (q * (1 - q))) @ design + 1e-6 * np.eye(len(fit)), design.T @ (y - q))
+    return fit
+
+
+def given_scores(positives: int, negatives: int, shift: float) -> Draw:
+    """Normal scores that are higher by `shift` in the positive class. The truth is their AUC."""
+
+    def draw(rng: Generator) -> DataSet:
+        y = np.repeat([1, 0], [positives, negatives])
+        return DataSet({"y": y, "x": rng.normal(size=len(y)) + shift * y}, special.ndtr(shift / 2**0.5))
+
+    return draw
+
+
+def reliance(n: int, p: int, feature: int) -> Draw:
+    """The truth is how much shuffling one feature raises the error of the least-squares fit on new rows."""
+
+    def draw(rng: Generator) -> DataSet:
+        features, slopes = rng.normal(size=(n, p)), np.r_[1 / np.arange(1, p), 0]
+        y = features @ slopes + rng.normal(size=n)
+        fit = np.linalg.lstsq(np.c_[np.ones(n), features], y, rcond=None)[0]
+        return DataSet(named(features, y), 2 * fit[feature] * slopes[feature - 1])
+
+    return draw
+
+
+def learning_point(n: int, p: int, size: int) -> Draw:
+    """The truth is the mean error of least squares on `size` rows of normal features."""
+    rows = regression(n, p)
+    return lambda rng: DataSet(rows(rng).columns, (1 + 1 / size) * (size - 2) / (size - p - 2))
+
+
+def classes(n: int, p: int, metric: str, intercept: float = 0, strength: float = 1, threshold: float = 0.5) -> Draw:
     """The truth is the score of the logistic fit on 20,000 new rows, averaged over their possible classes."""
     slopes = strength / np.arange(1, p + 1)
     new = np.c_[np.ones(20_000), np.random.default_rng(0).normal(size=(20_000, p))]
@@ -149,17 +186,35 @@ def classes(n: int, p: int, metric: str, intercept: float = 0, strength: float =
     def draw(rng: Generator) -> DataSet:
         features = rng.normal(size=(n, p))
         y = 1 * (rng.logistic(size=n) < intercept + features @ slopes)
-        design, fit = np.c_[np.ones(n), features], np.zeros(p + 1)
-        for _ in range(12):
-            q = special.expit(design @ fit)
-            fit += np.linalg.solve((design.T * (q * (1 - q))) @ design + 1e-6 * np.eye(p + 1), design.T @ (y - q))
-        return DataSet(named(features, y), expected_score(metric, special.expit(new @ fit), chance))
+        fit = logistic_fit(features, y)
+        return DataSet(named(features, y), expected_score(metric, special.expit(new @ fit), chance, threshold))
 
     return draw
 
 
-def expected_score(metric: str, predicted: Array, chance: Array) -> float:
+def counted_scores(called: Array, chance: Array) -> dict[str, float]:
+    """The metrics that follow from the expected table of true and called classes."""
+    tp, fp, fn, tn = (float(weight @ calls) + 1e-9 for calls in (called, 1 - called) for weight in (chance, 1 - chance))
+    return {
+        "sensitivity": tp / (tp + fn),
+        "specificity": tn / (tn + fp),
+        "precision": tp / (tp + fp),
+        "f1": 2 * tp / (2 * tp + fp + fn),
+        "balanced-accuracy": (tp / (tp + fn) + tn / (tn + fp)) / 2,
+        "mcc": (tp * tn - fp * fn) / ((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5,
+    }
+
+
+def expected_score(metric: str, predicted: Array, chance: Array, threshold: float) -> float:
     q = predicted.clip(1e-15, 1 - 1e-15)
+    counted = counted_scores(1 * (q > threshold), chance)
+    if metric in counted:
+        return counted[metric]
+    if metric == "calibration-slope":
+        return float(logistic_fit(special.logit(q), chance)[1])
+    if metric == "average-precision":
+        ranked = chance[np.argsort(-q)]
+        return float(ranked @ (np.cumsum(ranked) / np.arange(1, len(q) + 1)) / ranked.sum())
     if metric == "auc":
         ranked = chance[np.argsort(q)]
         return float(ranked @ np.cumsum(1 - ranked) / ranked.sum() / (1 - ranked).sum())

@@ -38,7 +38,8 @@ pub fn new_rows(
 pub fn new_rows_with_intervals(
     frame: &Frame,
     rows: &Dataset,
-    predictions: &NewPredictions, threshold: Option<f64>,
+    predictions: &NewPredictions,
+    threshold: Option<f64>,
 ) -> Result<Table> {
     let table = new_rows(frame, rows, &predictions.values, threshold)?;
     let Some(intervals) = &predictions.intervals else {
@@ -54,7 +55,6 @@ pub fn new_rows_with_intervals(
         .with("lower", Cells::Numbers(lower.into()))
         .with("upper", Cells::Numbers(upper.into())))
 }
-
 
 /// Adds `predicted`, and for classes each one's probability. Of tied classes, the first is named. The rows come in
 /// equal runs, one for each of `thresholds`.

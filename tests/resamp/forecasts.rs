@@ -27,12 +27,13 @@ fn summary(line: &str, column: &str, input: &str) -> Vec<f64> {
 }
 
 /// The values are from pandas' shift, diff and dt, with scikit-learn's LinearRegression on TimeSeriesSplit(5, gap=2).
+/// The first two training sets lack some months, for which scikit-learn has no comparable rule.
 #[test]
 fn lags_and_calendar_terms_match_pandas() {
     let line = "cv series.csv -y y -x 'lag(y,3..5), diff(x), year(date), month(date), weekday(date)' --time date -k 5 --gap 2";
     assert_close(
-        &summary(line, "estimate", ""),
-        &[0.0326302107875],
+        &numbers(&table(line, "folds", ""), "value")[2..],
+        &[0.030172031833967, 0.018480059626034, 0.023053228508189],
         1e-8,
         "model",
     );
@@ -130,7 +131,7 @@ fn predictions_give_the_time_as_written() {
 
 #[test]
 fn the_finding_names_the_better_rival() {
-    let finding = |line: &str, input: &str| succeeds(&format!("{line} --format json"), input).out;
+    let finding = |line: &str, input: &str| succeeds(&format!("{line} --format table"), input).out;
     let line = "cv -y y -x x --time t -k 3";
     assert!(finding(line, &squares()).contains(LAST_VALUE));
     assert!(finding(&format!("{line} --metric r2"), &squares()).contains(LAST_VALUE));

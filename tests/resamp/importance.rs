@@ -228,3 +228,15 @@ fn what_cannot_be_answered_is_refused() {
     fails("loocv -y y --table learning", &data, 2, &["-k 10"]);
     fails("cv -y y -x 1 --table importance", &data, 2, &["no feature"]);
 }
+
+/// No probability reaches the threshold, so no shuffle can change a call.
+#[test]
+fn importance_follows_the_threshold() {
+    let line = "cv weekly.csv -y Direction -x Lag1,Lag2 --independent --threshold 0.999 --metric balanced-accuracy";
+    assert_close(
+        &numbers(&table(line, "importance", ""), "estimate"),
+        &[0.0; 2],
+        1e-12,
+        line,
+    );
+}

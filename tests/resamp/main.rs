@@ -3,9 +3,10 @@
 mod bootstrap;
 mod contract;
 mod counts;
-#[cfg(unix)]
 mod dependence;
+#[cfg(unix)]
 mod destinations;
+#[cfg(unix)]
 mod docs;
 mod errors;
 mod forecasts;

@@ -128,6 +128,7 @@ impl Assessment {
             estimate: self.scores.mean_estimate(series, self.level).mean,
             train: self.mean_training_score(&whole, &splits)?,
             sums: &self.scores.series[series].by_unit,
+            support: self.scores.series[series].support,
         };
         let in_metric = |train: f64| self.metrics[0].of(train, self.variances.learning);
         let mut curve = LearningCurve {
@@ -152,6 +153,7 @@ impl Assessment {
                 estimate: scores.mean_estimate(0, self.level).mean,
                 train: self.mean_training_score(&part, &splits)?,
                 sums: &scores.series[0].by_unit,
+                support: scores.series[0].support,
             };
             curve.points.push(LearningPoint {
                 training_rows: rows,

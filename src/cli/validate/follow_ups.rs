@@ -4,6 +4,7 @@ use crate::analysis::validate::{Assessment, IntervalMethod, Validation};
 use crate::cli::job::Job;
 use crate::data::{Dataset, Problem};
 use crate::error::{Error, Result};
+use crate::metric::Metric;
 use crate::present::TableKind;
 use crate::present::validation::FollowUps;
 use crate::resample::CvScheme;
@@ -18,6 +19,14 @@ pub(super) fn refuse_unsuited(job: &Job, validation: &Validation, data: &Dataset
             return Err(Error::usage(
                 format!("--table {table} needs folds, and --bootstrap has none"),
                 "use folds, such as -k 10 --repeats 5",
+            ));
+        }
+        if job.wants(table) && validation.metrics[0] == Metric::CalibrationSlope {
+            return Err(Error::usage(
+                format!(
+                    "--table {table} needs a score that is better in one direction, and calibration-slope is best at 1"
+                ),
+                "put another metric first in --metric",
             ));
         }
         if job.wants(table) && validation.interval == IntervalMethod::CorrectedT {

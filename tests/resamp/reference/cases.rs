@@ -66,4 +66,9 @@ cases! {
     formats: [
         parquet, workbook, workbook_of_two_sheets
     ]
+    decisions: [
+        counted_metrics, choose_a_threshold, ranking_and_calibration, auc_of_given_scores,
+        optimism_corrected_auc, odds_ratios, importance, learning_curve, prediction_intervals, lags,
+        by_two_columns
+    ]
 }

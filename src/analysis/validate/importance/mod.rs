@@ -9,7 +9,7 @@ use crate::analysis::Context;
 use crate::analysis::uncertainty::{IntervalEstimate, weighted_mean};
 use crate::data::{Dataset, Problem};
 use crate::diagnostics::{Diagnostics, Warning, quoted};
-use crate::engine::{Refitter, ScoringUnits, TrainingSet, UnitSums, by_row};
+use crate::engine::{Predicted, Refitter, ScoringUnits, TrainingSet, UnitSums, by_row};
 use crate::error::{Error, Result};
 use crate::linalg::vector::{add_scaled, dot};
 use crate::model::{Candidate, Coefficients, FeatureSelector};
@@ -82,7 +82,7 @@ impl Assessment {
         for (index, feature) in features.iter().enumerate() {
             let importance = Importance {
                 feature: feature.name(),
-                worsening: self.shuffled_worsening(&totals, index),
+                worsening: self.shuffled_worsening(candidate, &totals, index),
                 kept: if selects_features(described) {
                     totals.kept[index] / fits
                 } else {
@@ -107,7 +107,12 @@ impl Assessment {
         Ok(importances)
     }
 
-    fn shuffled_worsening(&self, totals: &Totals, feature: usize) -> IntervalEstimate {
+    fn shuffled_worsening(
+        &self,
+        candidate: usize,
+        totals: &Totals,
+        feature: usize,
+    ) -> IntervalEstimate {
         let [shuffled, unshuffled] = [&totals.shuffled[feature], &totals.unshuffled].map(|sums| {
             let estimate = weighted_mean(sums, &totals.weights);
             // Both scores come from the same fits, so neither overfits more than the other.
@@ -115,6 +120,7 @@ impl Assessment {
                 estimate,
                 train: estimate,
                 sums,
+                support: self.scores.series[self.series(candidate, 0)].support,
             }
         });
         if !shuffled.estimate.is_finite() {
@@ -159,6 +165,8 @@ impl Assessment {
             weights: None,
             ..data.clone()
         });
+        // Every fit of a candidate has the same threshold.
+        let called = self.fit(candidate).0.only(member);
         let zeros = vec![0.0; units.count];
         let mut totals = Totals {
             weights: zeros.clone(),
@@ -203,7 +211,7 @@ impl Assessment {
                 let measures = [self.metrics[0].measure()];
                 let losses = |copy: usize| {
                     by_row(
-                        &predictions.of_copy(copy),
+                        &Predicted::new(&called, predictions.of_copy(copy)),
                         data,
                         Rows::List(rows),
                         &measures,

@@ -88,8 +88,8 @@ impl<'a> Tables<'a> {
         let mut table = match (kind, new) {
             (TableKind::New, Some((frame, rows, predictions))) => {
                 let winner = self.selection.map_or(0, |selection| selection.winner);
-let threshold = self.assessment.threshold(winner);
-return new_rows_with_intervals(frame, rows, predictions, threshold);
+                let threshold = self.assessment.threshold(winner);
+                return new_rows_with_intervals(frame, rows, predictions, threshold);
             }
             (TableKind::Summary | TableKind::Curve | TableKind::Selected, _) => {
                 self.estimates(kind, is_overview)?
