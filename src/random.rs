@@ -20,6 +20,7 @@ pub enum Purpose {
     Tree = 10,
     Shuffle = 20,
     Subsample = 21,
+    Permutation = 22,
 }
 
 pub fn stream(seed: u64, purpose: Purpose, index: usize) -> Stream {

@@ -294,6 +294,33 @@ pub fn dense_ranks(values: &[f64]) -> (Vec<u32>, usize) {
     (ranks, count as usize)
 }
 
+/// Numbers the distinct rows of several columns of one length, from 0.
+pub fn joint_ranks(columns: &[Vec<f64>]) -> Vec<u32> {
+    let joined = |ranks: Vec<u32>, column: &Vec<f64>| {
+        let (within, count) = dense_ranks(column);
+        let key = |(&rank, within): (&u32, u32)| f64::from(rank) * count as f64 + f64::from(within);
+        dense_ranks(&ranks.iter().zip(within).map(key).collect::<Vec<_>>()).0
+    };
+    columns[1..].iter().fold(dense_ranks(&columns[0]).0, joined)
+}
+
+/// Returns for each code the first position that has it, or 0 if none does.
+pub fn first_of_each(codes: &[u32]) -> Vec<u32> {
+    let mut first = vec![0; codes.iter().max().map_or(0, |&most| most as usize + 1)];
+    for (position, &code) in codes.iter().enumerate().rev() {
+        first[code as usize] = position as u32;
+    }
+    first
+}
+
+/// Merges ascending lists of rows, and keeps each row once.
+pub fn ascending_union(lists: &[Vec<u32>]) -> Vec<u32> {
+    let mut rows = lists.concat();
+    rows.sort();
+    rows.dedup();
+    rows
+}
+
 /// Returns the median of `values`, which it reorders. The median of no values is NaN.
 pub fn median(values: &mut [f64]) -> f64 {
     if values.is_empty() {

@@ -2,10 +2,13 @@
 
 pub mod biasvar;
 pub mod bootstrap;
+pub mod complete_cases;
 pub mod complexity;
 mod distributions;
 pub mod leaks;
 mod noise;
+mod pairs;
+pub mod permute;
 pub mod population;
 pub mod predict;
 pub mod uncertainty;

@@ -8,9 +8,11 @@ mod emit;
 mod job;
 mod manuals;
 mod options;
+mod permute;
 mod predict;
 mod simulate;
 mod split;
+mod statistics;
 mod validate;
 
 use anyhow::Context;
@@ -51,6 +53,9 @@ enum Verb {
     /// How uncertain is this statistic or coefficient?
     #[command(after_help = include_str!("examples/bootstrap.txt"))]
     Bootstrap(bootstrap::Bootstrap),
+    /// How surprising is this result, if nothing is going on?
+    #[command(after_help = include_str!("examples/permute.txt"))]
+    Permute(permute::Permute),
     /// How much of the error is bias, variance and noise?
     #[command(after_help = include_str!("examples/biasvar.txt"))]
     Biasvar(biasvar::Biasvar),
@@ -80,7 +85,8 @@ trait Run: serde::Serialize + Sync {
 
 /// Options that subcommands share are hidden where they have no use. Given anyway, they get an error that says why.
 fn command() -> clap::Command {
-    const UNUSED: [(&str, &[&str]); 6] = [
+    const UNUSED: &[(&str, &[&str])] = &[
+        ("permute", &["bootstrap", "plot_fit"]),
         ("cv", &["loo"]),
         ("predict", &["alt", "independent", "plot", "plot_fit"]),
         (
@@ -133,33 +139,35 @@ fn command() -> clap::Command {
             ],
         ),
     ];
-    Cli::command().mut_subcommands(|verb| {
-        let unused = UNUSED
-            .iter()
-            .find(|(name, _)| *name == verb.get_name())
-            .map_or(&[][..], |(_, unused)| unused);
-        let mut unused = unused.to_vec();
-        if verb.get_name() == "bootstrap" {
-            let is_of_use = |option: &ModelOption| {
-                MODELS
-                    .iter()
-                    .any(|model| model.has_coefficients() && model.takes(option))
-            };
-            unused.extend(
-                model_options()
-                    .into_iter()
-                    .filter(|option| !is_of_use(option))
-                    .map(|option| option.name),
-            );
-        }
-        verb.allow_negative_numbers(true).mut_args(|option| {
-            if unused.contains(&option.get_id().as_str()) {
-                option.hide(true)
-            } else {
-                option
+    Cli::command()
+        .mut_subcommand("permute", permute::reword)
+        .mut_subcommands(|verb| {
+            let unused = UNUSED
+                .iter()
+                .find(|(name, _)| *name == verb.get_name())
+                .map_or(&[][..], |(_, unused)| unused);
+            let mut unused = unused.to_vec();
+            if verb.get_name() == "bootstrap" {
+                let is_of_use = |option: &ModelOption| {
+                    MODELS
+                        .iter()
+                        .any(|model| model.has_coefficients() && model.takes(option))
+                };
+                unused.extend(
+                    model_options()
+                        .into_iter()
+                        .filter(|option| !is_of_use(option))
+                        .map(|option| option.name),
+                );
             }
+            verb.allow_negative_numbers(true).mut_args(|option| {
+                if unused.contains(&option.get_id().as_str()) {
+                    option.hide(true)
+                } else {
+                    option
+                }
+            })
         })
-    })
 }
 
 pub fn run() -> anyhow::Result<()> {
@@ -184,6 +192,7 @@ pub fn run() -> anyhow::Result<()> {
         Verb::Select(verb) => perform(name, &verb),
         Verb::Predict(verb) => perform(name, &verb),
         Verb::Bootstrap(verb) => perform(name, &verb),
+        Verb::Permute(verb) => perform(name, &verb),
         Verb::Biasvar(verb) => perform(name, &verb),
         Verb::Complexity(verb) => perform(name, &verb),
         Verb::Simulate(verb) => perform(name, &verb),

@@ -41,6 +41,21 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Says whether some feature is computed from earlier values of the target.
+    pub fn has_lagged_target(&self) -> bool {
+        let names = self.frame.names();
+        let target = self.target.columns(names).unwrap_or_default();
+        let is_of_target = |name: &str| {
+            names
+                .find(name)
+                .is_ok_and(|found| target.iter().any(|&(column, _)| column == found))
+        };
+        self.definitions.iter().any(|definition| match definition {
+            Definition::Lagged(expr) => expr.names().into_iter().any(is_of_target),
+            _ => false,
+        })
+    }
+
     pub fn prepare(
         source: Source,
         request: &Request,

@@ -135,6 +135,14 @@ pub enum Warning {
         pairs: usize,
         unpaired: usize,
     },
+    #[error("{0}")]
+    Untestable(error::Error),
+    #[error("{} has too few arrangements to reach 0.05: the least possible p-value is {}, so a large one says nothing; {}", quoted(.statistic), super::rounded(*.least, 2), if *.is_exact { "only more data can help" } else { "raise -B, or get more data" })]
+    TooFewArrangements {
+        statistic: String,
+        least: f64,
+        is_exact: bool,
+    },
     #[error("for {}, {warning}", all_quoted(.statistics))]
     Interval {
         statistics: Vec<String>,

@@ -10,6 +10,8 @@ pub mod wide;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, MatMut, Par, Side};
 
+use crate::rows::Rows;
+
 pub use basis::{Basis, Standing};
 pub use moments::Moments;
 
@@ -77,6 +79,15 @@ pub fn shift_columns(matrix: &mut Matrix, shifts: impl Iterator<Item = f64>) {
             }
         },
     );
+}
+
+/// Copies the given rows of a matrix.
+pub fn take_rows(matrix: &Matrix, rows: Rows) -> Matrix {
+    let mut taken = zeros(rows.len(), matrix.ncols());
+    for (index, out) in columns_mut(&mut taken).enumerate() {
+        rows.map_into(column(matrix, index), out, |value| value);
+    }
+    taken
 }
 
 /// Stacks blocks of rows one below the other.

@@ -106,6 +106,10 @@ impl Metric {
         }
     }
 
+    pub fn is_better_higher(self) -> bool {
+        matches!(self, Self::R2 | Self::Accuracy) || !self.measure().is_mean_loss()
+    }
+
     /// Converts a value of the measure to the metric. `variance` is the variance of the targets that were scored.
     pub fn of(self, value: f64, variance: f64) -> f64 {
         match self {

@@ -128,6 +128,12 @@ pub trait Shortcut: Send + Sync {
     fn coefficients_without_each(&self, _counts: &[Count]) -> Option<Matrix> {
         None
     }
+
+    /// For unweighted least squares, returns an orthonormal design that begins with the constant, and the number of its
+    /// leading columns that each candidate uses.
+    fn orthonormal_design(&self) -> Option<(Matrix, Vec<usize>)> {
+        None
+    }
 }
 
 #[derive(Clone)]

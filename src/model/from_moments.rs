@@ -20,6 +20,11 @@ pub trait FromMoments: Send + Sync + 'static {
         None
     }
 
+    /// Implements [`Shortcut::orthonormal_design`].
+    fn orthonormal_design(&self, _whole: &TrainingStats) -> Option<(Matrix, Vec<usize>)> {
+        None
+    }
+
     /// Implements [`Shortcut::coefficients_without_each`] for the resample that `summary` and `fit` belong to.
     fn coefficients_without_each(
         &self,
@@ -71,5 +76,9 @@ impl<Solver: FromMoments> Shortcut for ThroughMoments<Solver> {
 
     fn leave_one_out(&self, rows: Range<usize>) -> Option<Matrix> {
         self.solver.leave_one_out(&self.whole, rows)
+    }
+
+    fn orthonormal_design(&self) -> Option<(Matrix, Vec<usize>)> {
+        self.solver.orthonormal_design(&self.whole)
     }
 }

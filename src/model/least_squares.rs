@@ -7,7 +7,7 @@ use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::{self, Conditioned};
 use super::fit::{Fit, Fitter, fit_each};
 use super::from_moments::{FromMoments, fit_with_shortcut};
-use super::sufficient_stats::{SufficientStats, TrainingStats};
+use super::sufficient_stats::{SufficientStats, TOLERATED_GROWTH, TrainingStats};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, vectorised};
@@ -138,6 +138,29 @@ impl FromMoments for Nested {
             )
         };
         (Fit::new(predictor, self.sizes.len()), basis.inflation)
+    }
+
+    fn orthonormal_design(&self, whole: &TrainingStats) -> Option<(Matrix, Vec<usize>)> {
+        if whole.data.weights.is_some() || self.basis.inflation > TOLERATED_GROWTH {
+            return None;
+        }
+        let mut design = whole.encoder.matrix(&whole.data);
+        linalg::shift_columns(
+            &mut design,
+            whole.summary.0[0].mean.iter().map(|centre| -centre),
+        );
+        let kept: Vec<usize> = self.basis.kept().collect();
+        let constant =
+            Matrix::from_element(design.nrows(), 1, (design.nrows() as f64).sqrt().recip());
+        let columns = linalg::product(
+            view(&design),
+            view(&self.basis.transform.select_columns(&kept)),
+        );
+        let size = |&size: &usize| 1 + kept.partition_point(|&j| j < size);
+        Some((
+            linalg::beside(vec![constant, columns]),
+            self.sizes.iter().map(size).collect(),
+        ))
     }
 
     /// Leaving a row out moves the weights by (XᵀX)⁻¹x times its residual over 1 − leverage.

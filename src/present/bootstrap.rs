@@ -2,7 +2,7 @@
 
 use super::words::{figure, interval_in_words};
 use crate::analysis::bootstrap::{Interval, Outcome};
-use crate::report::{Audience, Cells, Row, Table, histogram_glyphs};
+use crate::report::{Audience, Row, Table, histogram_glyphs};
 
 /// These are the options of a bootstrap that its tables and its finding mention.
 pub struct Question<'a> {
@@ -109,23 +109,4 @@ fn identity(outcome: &Outcome) -> Row {
         .with("statistic", outcome.statistic.as_str())
         .with("group", outcome.group.as_deref())
         .with("contrast", outcome.contrast.map(|contrast| contrast.name()))
-}
-
-pub fn replicates(outcomes: &[Outcome], count: usize) -> Table {
-    let values = |outcome: &Outcome| {
-        Cells::Numbers(
-            outcome
-                .replicates
-                .iter()
-                .copied()
-                .chain(std::iter::repeat(f64::NAN))
-                .take(count)
-                .collect(),
-        )
-    };
-    let table =
-        Table::new("replicates").with("replicate", Cells::Ordinals((1..=count as u32).collect()));
-    outcomes.iter().fold(table, |table, outcome| {
-        table.with(&outcome.label(), values(outcome))
-    })
 }

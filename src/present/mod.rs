@@ -6,13 +6,16 @@ pub mod complexity;
 mod echo;
 pub mod figures;
 mod identities;
+pub mod permute;
 pub mod predicted;
+mod replicates;
 mod report;
 pub mod simulate;
 pub mod split;
 pub mod validation;
 mod words;
 
+pub use replicates::replicates_table;
 pub use report::Report;
 
 use crate::named::named_enum;
@@ -44,7 +47,7 @@ named_enum! {
         Learning = "learning",
         /// The rows of another file, with their predictions.
         New = "new",
-        /// The value on each resample.
+        /// The value on each resample or shuffle.
         Replicates = "replicates",
         /// Bias and variance at each point.
         Points = "points",

@@ -1,5 +1,6 @@
-//! Which rows go where: the splits of cross-validation and the draws of the bootstrap.
+//! Which rows go where: the splits of cross-validation, the draws of the bootstrap and the shuffles of a test.
 
+mod arrangements;
 mod block_length;
 mod counts;
 mod draws;
@@ -7,6 +8,7 @@ mod plan;
 mod subsample;
 mod units;
 
+pub use arrangements::{Arrangements, TwoLabels};
 pub use block_length::politis_white;
 pub use draws::{BlockScheme, Resampler};
 pub use plan::{CvScheme, Plan, Split, hold_out, parts};

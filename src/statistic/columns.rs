@@ -59,6 +59,35 @@ impl StatisticColumns {
         }
     }
 
+    /// Returns the indices of the readings of one column, given the spellings of its name.
+    fn indices_of(&self, spellings: &[&str]) -> Vec<usize> {
+        let named = self
+            .indices
+            .iter()
+            .filter(|((name, _), _)| spellings.contains(&name.as_str()));
+        let mut indices: Vec<usize> = named.map(|(_, &index)| index).collect();
+        indices.sort_unstable();
+        indices
+    }
+
+    /// Returns a column as the statistics read it: as numbers, or as comparisons with text.
+    pub fn readings_of(&self, spellings: &[&str]) -> Vec<&Shared<f64>> {
+        self.indices_of(spellings)
+            .into_iter()
+            .map(|index| &self.columns[index])
+            .collect()
+    }
+
+    /// Replaces one column by the given rows of the same column in `source`.
+    #[must_use]
+    pub fn with_column_from(&self, spellings: &[&str], source: &Self, rows: Rows) -> Self {
+        let mut changed = self.clone();
+        for index in self.indices_of(spellings) {
+            changed.columns[index] = rows.gather(&source.columns[index]).into();
+        }
+        changed
+    }
+
     pub fn values(&self, expr: &Expr) -> Result<Shared<f64>> {
         evaluate(expr, &mut &*self)
     }

@@ -3,11 +3,12 @@
 use super::aggregate::{Aggregate, Kind};
 use super::columns::StatisticColumns;
 use super::moments::Moment;
-use super::order::Positional;
+use super::order::{Positional, ranks};
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
 use crate::expr::{Expr, Function, Operator, parse, split_name};
 use crate::input::Names;
+use crate::linalg::vector::mean_and_sd;
 use crate::rows::Rows;
 
 /// A quantile is moved by this share of its size to see which way the statistic follows.
@@ -122,6 +123,61 @@ impl Statistic {
             .iter()
             .filter(|aggregate| aggregate.kind == Kind::Auc && !aggregate.is_nested());
         areas.map(|aggregate| [&aggregate.arguments[0], &aggregate.arguments[1]])
+    }
+
+    pub fn counts_groups(&self) -> bool {
+        self.aggregates
+            .iter()
+            .any(|aggregate| aggregate.kind == Kind::Groups)
+    }
+
+    /// Writes a lone correlation or covariance as the sum of the products of two series. The first depends on the column
+    /// with these spellings alone, and the second not at all.
+    pub fn as_sum_of_products(
+        &self,
+        spellings: &[&str],
+        columns: &StatisticColumns,
+    ) -> Result<Option<[Vec<f64>; 2]>> {
+        let aggregate @ Aggregate { kind, arguments } = &self.aggregates[0];
+        let is_product = matches!(
+            kind,
+            Kind::Moment(Moment::Correlation | Moment::Covariance) | Kind::Spearman
+        );
+        if !self.is_lone() || !is_product || aggregate.is_nested() {
+            return Ok(None);
+        }
+        let names_all = |side: usize, wanted: bool| {
+            arguments[side]
+                .names()
+                .iter()
+                .all(|name| spellings.contains(name) == wanted)
+        };
+        let Some(moving) = (0..2).find(|&side| names_all(side, true) && names_all(1 - side, false))
+        else {
+            return Ok(None);
+        };
+        let factor = |side: usize| {
+            let values = columns.values(&arguments[side])?;
+            let values = if *kind == Kind::Spearman {
+                ranks(&values)
+            } else {
+                values.to_vec()
+            };
+            let (mean, sd) = mean_and_sd(&values);
+            let unit = if *kind == Kind::Moment(Moment::Covariance) {
+                1.0
+            } else {
+                sd
+            };
+            let divisor = unit * (values.len() as f64 - 1.0).sqrt();
+            Ok::<_, Error>(
+                values
+                    .iter()
+                    .map(|value| (value - mean) / divisor)
+                    .collect(),
+            )
+        };
+        Ok(Some([factor(moving)?, factor(1 - moving)?]))
     }
 
     pub fn is_one_mean(&self) -> bool {

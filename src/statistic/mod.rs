@@ -6,6 +6,7 @@ mod columns;
 mod formula;
 mod moments;
 mod order;
+mod studentized;
 mod weighted;
 
 pub use area::placements;
@@ -13,4 +14,5 @@ pub use columns::StatisticColumns;
 pub use formula::Statistic;
 pub use moments::correlation;
 pub use order::draw_quantile;
+pub use studentized::{Measured, Studentized};
 pub use weighted::Weighted;

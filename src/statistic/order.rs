@@ -64,6 +64,19 @@ impl Positional {
     }
 }
 
+/// Estimates a quantile's variance from the width of its 95% binomial interval (McKean and Schrader 1984), given the
+/// number of independent units.
+pub fn quantile_variance(values: &impl Ranked, share: f64, units: f64) -> f64 {
+    const Z: f64 = 1.96;
+    let reach = Z * (share * (1.0 - share) / units).sqrt();
+    if !(0.0..=share.min(1.0 - share)).contains(&reach) || reach == 0.0 {
+        return f64::NAN;
+    }
+    let [low, high] =
+        [share - reach, share + reach].map(|share| Positional::Quantile(share).of(values));
+    ((high - low) / (2.0 * Z)).powi(2)
+}
+
 /// Returns the absolute deviation from `centre` that has the given rank. The nearest values form a run, whose start is
 /// found by bisection.
 fn distance_from(values: &(impl Ranked + ?Sized), centre: f64, rank: usize) -> f64 {

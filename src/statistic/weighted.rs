@@ -8,13 +8,13 @@ use super::area::area_of_counts;
 use super::columns::StatisticColumns;
 use super::formula::{Statistic, index_or_insert};
 use super::moments::{CANCELLATION_LIMIT, Moment, ShiftScale, TERMS};
-use super::order::{AllButOne, Counted, Positional};
+use super::order::{AllButOne, Counted, Positional, quantile_variance};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::linalg::vector::vectorised;
 use crate::linalg::wide::counted_sum;
 use crate::parallel;
-use crate::rows::{Count, Rows, Shared, ascending, dense_ranks, expand, total};
+use crate::rows::{Count, Rows, Shared, ascending, dense_ranks, distinct, expand, total};
 
 /// This many units are summed at a time, so that their terms stay in cache.
 const RUN: usize = 4096;
@@ -93,10 +93,44 @@ pub struct Weighted {
 }
 
 /// One resample, with the sums of its terms.
-struct Resample<'a> {
-    counts: &'a [Count],
-    units: f64,
-    sums: Vec<f64>,
+#[derive(Clone)]
+pub(super) struct Resample<'a> {
+    pub counts: &'a [Count],
+    /// If this is set, the resample holds the units whose count is 0 in place of those whose count is 1.
+    pub is_complement: bool,
+    pub units: f64,
+    pub sums: Vec<f64>,
+}
+
+impl Resample<'_> {
+    fn counts(&self) -> Cow<'_, [Count]> {
+        if self.is_complement {
+            self.counts.iter().map(|count| 1 - count).collect()
+        } else {
+            self.counts.into()
+        }
+    }
+}
+
+/// Sums the terms for each resample. Each run of terms is fetched once, and serves all the resamples.
+pub(super) fn summed<'a>(terms: &[Vec<f64>], resamples: &[&'a [Count]]) -> Vec<Resample<'a>> {
+    let mut summed: Vec<Resample> = resamples
+        .iter()
+        .map(|&counts| Resample {
+            counts,
+            is_complement: false,
+            units: total(counts) as f64,
+            sums: vec![0.0; terms.len()],
+        })
+        .collect();
+    for run in parallel::blocks(terms.first().map_or(0, Vec::len), RUN) {
+        for Resample { counts, sums, .. } in &mut summed {
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum += counted_sum(&term[run.clone()], &counts[run.clone()], 0.0);
+            }
+        }
+    }
+    summed
 }
 
 impl Weighted {
@@ -156,44 +190,69 @@ impl Weighted {
         self.columns.groups
     }
 
+    pub(super) fn statistics(&self) -> usize {
+        self.statistics.len()
+    }
+
+    pub(super) fn terms(&self) -> &[Vec<f64>] {
+        &self.terms
+    }
+
+    /// Lists the terms that a statistic depends on, if it is a statistic of moments.
+    pub(super) fn terms_of(&self, statistic: usize) -> Option<Vec<usize>> {
+        let mut used = Vec::from_iter(self.sizes);
+        for &aggregate in &self.statistics[statistic].1 {
+            match &self.aggregates[aggregate].1 {
+                Route::Moment(_, _, terms) => used.extend(terms),
+                Route::Count | Route::Groups => {}
+                _ => return None,
+            }
+        }
+        Some(distinct(used))
+    }
+
     /// Computes every statistic on each resample.
     pub fn values(&self, resamples: &[&[Count]]) -> Vec<Vec<f64>> {
-        let of_resample = |resample: Resample| {
-            let mut gathered = vec![None; self.arguments.len()];
-            let values: Vec<f64> = self
-                .aggregates
-                .iter()
-                .map(|(aggregate, route)| self.value(aggregate, route, &resample, &mut gathered))
-                .collect();
-            self.statistics
-                .iter()
-                .map(|(statistic, indices)| statistic.combine(|index| values[indices[index]]))
-                .collect()
-        };
-        self.summed(resamples)
-            .into_iter()
-            .map(of_resample)
+        let resamples = summed(&self.terms, resamples);
+        resamples
+            .iter()
+            .map(|resample| self.values_of(resample))
             .collect()
     }
 
-    /// Sums the terms for each resample. Each run of terms is fetched once, and serves all the resamples.
-    fn summed<'a>(&self, resamples: &[&'a [Count]]) -> Vec<Resample<'a>> {
-        let mut summed: Vec<Resample> = resamples
+    pub(super) fn values_of(&self, resample: &Resample) -> Vec<f64> {
+        let mut gathered = vec![None; self.arguments.len()];
+        let values: Vec<f64> = self
+            .aggregates
             .iter()
-            .map(|&counts| Resample {
-                counts,
-                units: total(counts) as f64,
-                sums: vec![0.0; self.terms.len()],
-            })
+            .map(|(aggregate, route)| self.value(aggregate, route, resample, &mut gathered))
             .collect();
-        for run in parallel::blocks(self.columns.groups, RUN) {
-            for Resample { counts, sums, .. } in &mut summed {
-                for (sum, term) in sums.iter_mut().zip(&self.terms) {
-                    *sum += counted_sum(&term[run.clone()], &counts[run.clone()], 0.0);
-                }
+        self.statistics
+            .iter()
+            .map(|(statistic, indices)| statistic.combine(|index| values[indices[index]]))
+            .collect()
+    }
+
+    /// Computes one statistic of moments.
+    pub(super) fn value_of(&self, statistic: usize, resample: &Resample) -> f64 {
+        let (statistic, indices) = &self.statistics[statistic];
+        statistic.combine(|index| {
+            let (aggregate, route) = &self.aggregates[indices[index]];
+            self.value(aggregate, route, resample, &mut [])
+        })
+    }
+
+    /// Estimates the variance of a statistic that is one quantile. That of any other is NaN.
+    pub(super) fn quantile_variance(&self, statistic: usize, resample: &Resample) -> f64 {
+        let (statistic, indices) = &self.statistics[statistic];
+        match self.aggregates[indices[0]].1 {
+            Route::Positional(Positional::Quantile(share), argument) if statistic.is_lone() => {
+                let (values, units) = self.sorted(argument);
+                let counts = Rows::List(units).gather(&resample.counts());
+                quantile_variance(&Counted::new(values, &counts), share, resample.units)
             }
+            _ => f64::NAN,
         }
-        summed
     }
 
     /// `gathered` keeps, for each argument, the counts in the order of its values.
@@ -201,24 +260,21 @@ impl Weighted {
         &self,
         aggregate: &Aggregate,
         route: &Route,
-        Resample {
-            counts,
-            units,
-            sums,
-        }: &Resample,
+        resample: &Resample,
         gathered: &mut [Option<Vec<Count>>],
     ) -> f64 {
+        let Resample { units, sums, .. } = resample;
         let rows = self.sizes.map_or(*units, |sizes| sums[sizes]);
         match route {
             Route::Count => rows,
             Route::Groups => *units,
-            Route::Plain => self.by_definition(aggregate, counts),
+            Route::Plain => self.by_definition(aggregate, &resample.counts()),
             Route::Auc([label, score]) => area_of_counts(
                 &self.arguments[*label].values,
                 self.arguments[*score].levels(),
-                &self.by_row(counts),
+                &self.by_row(&resample.counts()),
             ),
-            Route::Spearman(pair) => self.spearman(*pair, &self.by_row(counts)),
+            Route::Spearman(pair) => self.spearman(*pair, &self.by_row(&resample.counts())),
             Route::Moment(moment, pair, terms) => {
                 let value = moment.of_sums(
                     rows,
@@ -226,15 +282,15 @@ impl Weighted {
                     pair.map(|argument| self.arguments[argument].scaling),
                 );
                 if value.is_nan() {
-                    self.by_definition(aggregate, counts)
+                    self.by_definition(aggregate, &resample.counts())
                 } else {
                     value
                 }
             }
             Route::Positional(positional, argument) => {
                 let (values, units) = self.sorted(*argument);
-                let counts =
-                    gathered[*argument].get_or_insert_with(|| Rows::List(units).gather(counts));
+                let counts = gathered[*argument]
+                    .get_or_insert_with(|| Rows::List(units).gather(&resample.counts()));
                 vectorised(
                     #[inline(always)]
                     || positional.of(&Counted::new(values, counts)),
@@ -311,7 +367,7 @@ impl Weighted {
     /// Returns each statistic's value without one copy of each unit in turn, in linear time.
     /// The value for a unit that was not drawn is arbitrary.
     pub fn without_each(&self, counts: &[Count]) -> Vec<Vec<f64>> {
-        let resample = self.summed(&[counts]).remove(0);
+        let resample = summed(&self.terms, &[counts]).remove(0);
         let values: Vec<Vec<f64>> = self
             .aggregates
             .iter()
@@ -335,6 +391,7 @@ impl Weighted {
             counts,
             units,
             sums,
+            ..
         }: &Resample,
     ) -> Vec<f64> {
         let rows: Vec<f64> = self.sizes.map_or_else(

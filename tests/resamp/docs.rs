@@ -78,6 +78,7 @@ fn every_help_has_examples_that_run() {
         "select-degree",
         "select",
         "bootstrap",
+        "permute",
         "biasvar",
         "complexity",
         "simulate",

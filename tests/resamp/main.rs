@@ -17,6 +17,7 @@ mod intervals;
 mod misreads;
 mod models;
 mod output;
+mod permute;
 mod plots;
 mod predictions;
 mod preprocessing;

@@ -12,6 +12,7 @@ use super::quantile::Quantile;
 use super::target::{BootstrapTarget, Output};
 use super::{Scheme, Settings, unbounded};
 use crate::analysis::Context;
+use crate::analysis::pairs::complete_pairs;
 use crate::data::Keys;
 use crate::diagnostics::{Diagnostics, Warning, counted, quoted, rounded};
 use crate::error::{Error, Result};
@@ -340,21 +341,17 @@ impl Job<'_> {
     }
 
     /// Where each cluster has at most one row in each group, the rows are pairs. A group is then set against the
-    /// baseline on the complete pairs alone, or else the contrast would mix the effect with who dropped out.
+    /// baseline on the complete pairs alone.
     fn with_shared_clusters(
         &self,
         parts: &[Part],
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<Outcome>> {
-        let codes = self
-            .keys
-            .groups
-            .as_ref()
-            .map_or(&[][..], |groups| &groups.codes);
+        let groups = self.keys.groups.as_ref().expect("the parts share clusters");
         let clusters_of = |part: &Part| {
             part.rows
                 .iter()
-                .map(|&row| codes[row as usize])
+                .map(|&row| groups.codes[row as usize])
                 .collect::<HashSet<u32>>()
         };
         let clusters: Vec<HashSet<u32>> = parts.iter().map(clusters_of).collect();
@@ -368,26 +365,22 @@ impl Job<'_> {
         };
         let mut outcomes = self.together(parts, None, diagnostics)?;
         for group in (0..parts.len()).filter(|&group| group != baseline) {
-            let complete: HashSet<u32> = clusters[group]
-                .intersection(&clusters[baseline])
-                .copied()
-                .collect();
             let mut pair = [parts[baseline].clone(), parts[group].clone()];
-            let unpaired = pair[0].rows.len() + pair[1].rows.len() - 2 * complete.len();
-            // Two groups that share no cluster are simply independent.
-            if unpaired > 0 && !complete.is_empty() {
-                for part in &mut pair {
-                    part.rows
-                        .retain(|&row| complete.contains(&codes[row as usize]));
-                }
+            let rows = [&pair[0].rows[..], &pair[1].rows];
+            let all = rows[0].len() + rows[1].len();
+            if let Some(complete) =
+                complete_pairs(groups, rows).filter(|complete| 2 * complete[0].len() < all)
+            {
+                let pairs = complete[0].len();
+                [pair[0].rows, pair[1].rows] = complete;
                 let [baseline, group] = pair
                     .each_ref()
                     .map(|part| part.group.clone().unwrap_or_default().1);
                 diagnostics.warn(Warning::IncompletePairs {
                     group,
                     baseline,
-                    pairs: complete.len(),
-                    unpaired,
+                    pairs,
+                    unpaired: all - 2 * pairs,
                 });
             }
             self.context

@@ -6,10 +6,9 @@ use super::outcome::StatisticKind;
 use super::parametric::FittedFamily;
 use super::shares::EventStatistic;
 use super::target::{BootstrapTarget, Output};
-use crate::data::{Missing, columns_of, complete_rows, finite_values};
-use crate::diagnostics::{Warning, quoted};
-use crate::error::{Error, Result};
-use crate::input::Frame;
+use crate::analysis::complete_cases::CompleteCases;
+use crate::diagnostics::{Diagnostics, Warning};
+use crate::error::Result;
 use crate::resample::Units;
 use crate::rows::{Count, Rows, Shared};
 use crate::statistic::{Statistic, StatisticColumns, Weighted};
@@ -23,86 +22,25 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// Groups the statistics by their complete rows, so that each loses only the rows that its columns lack.
-    pub fn read(
-        frame: &mut Frame,
-        statistics: &[Statistic],
-        missing: Missing,
-    ) -> Result<Vec<Self>> {
-        let mut alike: Vec<(Option<Vec<bool>>, Vec<usize>)> = Vec::new();
-        for (position, statistic) in statistics.iter().enumerate() {
-            let purpose = if statistics.len() > 1 {
-                format!(" for {}", quoted(&statistic.name))
-            } else {
-                String::new()
-            };
-            let columns = columns_of(&statistic.expr, frame.names())?;
-            frame.refuse_markers(&columns)?;
-            let complete = complete_rows(frame, &columns, missing, &purpose)?;
-            statistic
-                .arguments()
-                .try_for_each(|argument| finite_values(argument, frame).map(drop))?;
+    /// Takes the statistics of `cases`, each followed by its denominators.
+    pub fn new(cases: &CompleteCases, diagnostics: &mut Diagnostics) -> Result<Self> {
+        let (mut statistics, mut positions) = (Vec::new(), Vec::new());
+        for (statistic, &position) in cases.statistics.iter().zip(&cases.positions) {
             if statistic.has_extreme() {
-                frame.diagnostics.warn(Warning::ExtremeStatistic {
+                diagnostics.warn(Warning::ExtremeStatistic {
                     statistic: statistic.name.clone(),
                 });
             }
-            match alike.iter_mut().find(|(known, _)| *known == complete) {
-                Some((_, positions)) => positions.push(position),
-                None => alike.push((complete, vec![position])),
-            }
+            statistics.push(statistic.clone());
+            positions.push((position, false));
+            statistics.extend(statistic.denominators());
+            positions.resize(statistics.len(), (position, true));
         }
-        alike
-            .into_iter()
-            .map(|(complete, positions)| Self::on_rows(frame, statistics, &positions, complete))
-            .collect()
-    }
-
-    /// Reads the statistics at `positions`, each followed by its denominators, on the rows that are `complete`.
-    fn on_rows(
-        frame: &mut Frame,
-        statistics: &[Statistic],
-        positions: &[usize],
-        complete: Option<Vec<bool>>,
-    ) -> Result<Self> {
-        let with_denominators = |&position: &usize| {
-            let denominators = statistics[position]
-                .denominators()
-                .into_iter()
-                .map(move |denominator| (denominator, (position, true)));
-            [(statistics[position].clone(), (position, false))]
-                .into_iter()
-                .chain(denominators)
+        let rows = (cases.rows.len() < cases.columns.height).then(|| cases.rows.clone());
+        let data = match &rows {
+            Some(rows) => cases.columns.take(Rows::List(rows), rows.len()),
+            None => cases.columns.clone(),
         };
-        let (statistics, positions): (Vec<Statistic>, Vec<_>) =
-            positions.iter().flat_map(with_denominators).unzip();
-        let rows: Option<Vec<u32>> = complete.map(|complete| {
-            (0..)
-                .zip(complete)
-                .filter(|(_, complete)| *complete)
-                .map(|(row, _)| row)
-                .collect()
-        });
-        let whole = StatisticColumns::read(&statistics, frame)?;
-        let data = rows
-            .as_ref()
-            .map(|rows| whole.take(Rows::List(rows), rows.len()))
-            .unwrap_or(whole);
-        for [labels, _] in statistics.iter().flat_map(Statistic::areas) {
-            if data
-                .values(labels)?
-                .iter()
-                .any(|&label| label != 0.0 && label != 1.0)
-            {
-                return Err(Error::data(
-                    format!(
-                        "auc() needs labels of 0 and 1, which {} does not hold",
-                        quoted(&labels.to_string())
-                    ),
-                    "give the label first, as in auc(outcome == 2, score)",
-                ));
-            }
-        }
         let output = |(statistic, (position, is_denominator)): (&Statistic, (usize, bool))| {
             let quantile = statistic
                 .lone_quantile()

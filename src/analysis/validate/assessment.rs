@@ -137,6 +137,31 @@ pub(super) fn target_variance(data: &Dataset, rows: Rows) -> f64 {
     })
 }
 
+/// Returns the variance of the targets that a plan holds out.
+pub(super) fn held_out_variance(data: &Dataset, plan: &Plan) -> f64 {
+    if !matches!(
+        plan.design,
+        CvScheme::Holdout { .. } | CvScheme::Forward { .. }
+    ) {
+        return target_variance(data, data.all_rows());
+    }
+    let of_repeat = |repeat: usize| {
+        let rows: Vec<u32> = plan
+            .repeat(repeat)
+            .iter()
+            .flat_map(|split| split.test().to_vec())
+            .collect();
+        target_moments(data, Rows::List(&rows))
+    };
+    let moments = parallel::reduce(
+        plan.repeats(),
+        1,
+        |repeat| of_repeat(repeat.start),
+        |a, b| a.merged(&b),
+    );
+    moments.scatter[0] / moments.count
+}
+
 fn target_moments(data: &Dataset, rows: Rows) -> Moments {
     weighted::moments(
         Matrix::from_vec(rows.len(), 1, data.target.output(0, rows)),
@@ -264,35 +289,10 @@ impl Assessment {
     fn target_variances(&self, test: Option<&Dataset>) -> TargetVariances {
         let whole = |data: &Dataset| target_variance(data, data.all_rows());
         TargetVariances {
-            held_out: self.held_out_variance(),
+            held_out: held_out_variance(&self.data, &self.plan),
             learning: whole(&self.data),
             test: test.map_or(f64::NAN, whole),
         }
-    }
-
-    fn held_out_variance(&self) -> f64 {
-        if !matches!(
-            self.plan.design,
-            CvScheme::Holdout { .. } | CvScheme::Forward { .. }
-        ) {
-            return target_variance(&self.data, self.data.all_rows());
-        }
-        let of_repeat = |repeat: usize| {
-            let rows: Vec<u32> = self
-                .plan
-                .repeat(repeat)
-                .iter()
-                .flat_map(|split| split.test().to_vec())
-                .collect();
-            target_moments(&self.data, Rows::List(&rows))
-        };
-        let moments = parallel::reduce(
-            self.plan.repeats(),
-            1,
-            |repeat| of_repeat(repeat.start),
-            |a, b| a.merged(&b),
-        );
-        moments.scatter[0] / moments.count
     }
 
     /// Returns whether the folds differ so much in their rows' weights that their plain mean partly undoes the weights.

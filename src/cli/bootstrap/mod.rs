@@ -11,11 +11,12 @@ use crate::analysis::bootstrap::{
 use crate::cli::Run;
 use crate::cli::job::Job;
 use crate::cli::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
+use crate::cli::statistics::refuse_model_options;
 use crate::data::{KeyColumns, Request};
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
-use crate::present::bootstrap::{Question, replicates};
-use crate::present::{Report, TableKind, figures};
+use crate::present::bootstrap::Question;
+use crate::present::{Report, TableKind, figures, replicates_table};
 use crate::{limits, parallel};
 use prepare::Prepared;
 
@@ -133,7 +134,11 @@ impl Run for Bootstrap {
             if *kind == TableKind::Summary {
                 question.summary(&outcomes, &intervals, job.is_overview())
             } else {
-                replicates(&outcomes, self.replicates)
+                replicates_table(
+                    outcomes
+                        .iter()
+                        .map(|outcome| (outcome.label(), &outcome.replicates[..])),
+                )
             }
         };
         let scheme = match (&self.group, settings.scheme) {
@@ -165,7 +170,14 @@ impl Bootstrap {
         self.refuse_unused_options(scheme)?;
         self.refuse_unweighted_methods(scheme)?;
         if self.target.target.is_none() {
-            self.refuse_model_options(scheme)?;
+            let others = [
+                (
+                    &*format!("--scheme {scheme}"),
+                    matches!(scheme, Scheme::Residual | Scheme::Wild),
+                ),
+                ("--plot-fit", self.common.output.plot_fit.is_some()),
+            ];
+            refuse_model_options(&self.target, &self.models, !self.stat.is_empty(), &others)?;
         }
         if let Some(length) = self
             .block_length
@@ -282,42 +294,6 @@ impl Bootstrap {
             return Err(Error::usage(
                 format!("--scheme {scheme} draws new targets without regard to --weights"),
                 "use --scheme rows, which keeps each row with its weight",
-            ));
-        }
-        Ok(())
-    }
-
-    /// Refuses the options that need a model, in a bootstrap of plain statistics.
-    fn refuse_model_options(&self, scheme: Scheme) -> Result<()> {
-        let target = TargetOptions {
-            exclude: if self.stat.is_empty() {
-                Vec::new()
-            } else {
-                self.target.exclude.clone()
-            },
-            ..self.target.clone()
-        };
-        let given = crate::cli::emit::given_settings(serde_json::json!([target, self.models]));
-        let option = given
-            .keys()
-            .map(|name| format!("--{}", name.replace('_', "-")))
-            .next();
-        let others = [
-            (
-                format!("--scheme {scheme}"),
-                matches!(scheme, Scheme::Residual | Scheme::Wild),
-            ),
-            ("--plot-fit".into(), self.common.output.plot_fit.is_some()),
-        ];
-        if let Some(option) = option.or_else(|| {
-            others
-                .into_iter()
-                .find(|other| other.1)
-                .map(|other| other.0)
-        }) {
-            return Err(Error::usage(
-                format!("{option} has no effect without a model"),
-                "drop it, or name the column to predict with -y",
             ));
         }
         Ok(())

@@ -5,10 +5,11 @@ use crate::analysis::bootstrap::{BootstrapTarget, Coefficients, Grouping, Scheme
 use crate::cli::counts::refuse_simulated_targets;
 use crate::cli::job::Job;
 use crate::cli::options::refuse_unused;
-use crate::data::{DefaultColumns, KeyColumns, Keys, Missing, Request, columns_of, read_rows};
-use crate::diagnostics::{Warning, counted};
+use crate::cli::statistics::{StatisticsRequest, start_report};
+use crate::data::{KeyColumns, Keys, Request};
+use crate::diagnostics::counted;
 use crate::error::{Error, Result};
-use crate::input::{Column, Frame, Reading};
+use crate::input::Frame;
 use crate::model::{Model, models_that};
 use crate::present::{Report, figures};
 use crate::statistic::Statistic;
@@ -31,94 +32,36 @@ impl Bootstrap {
         Ok(Grouping { keys, by, baseline })
     }
 
-    /// Reads the file and parses `--stat`. The default is the mean of each numeric column.
-    fn read_statistics(
-        &self,
-        job: &mut Job,
-        keys: &KeyColumns,
-        check_dependence: bool,
-    ) -> Result<(Frame, Vec<Statistic>)> {
-        let input = &self.common.input;
-        let source = job.open()?;
-        let mut statistics: Vec<Statistic> = self
-            .stat
-            .iter()
-            .map(|text| Statistic::parse(text, &source.names))
-            .collect::<Result<_>>()?;
-        let named = statistics
-            .iter()
-            .map(|statistic| columns_of(&statistic.expr, &source.names))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        let request = Request {
-            keys: keys.clone(),
-            check_dependence,
-            exclude: self.target.exclude.clone(),
-            condition: input.condition.clone(),
-            missing: input.missing,
-            ..Request::default()
-        };
-        let reserved: Vec<usize> = keys
-            .columns(&source)?
-            .into_iter()
-            .map(|(column, _)| column)
-            .chain(request.excluded(&source.names)?)
-            .collect();
-        let free: Vec<usize> = (0..source.names.all().len())
-            .filter(|column| statistics.is_empty() && !reserved.contains(column))
-            .collect();
-        let mut frame = read_rows(source, &request, &named, &free)?.0;
-        for column in DefaultColumns::among(&mut frame, free, &[])?.0 {
-            if let Column::Numbers(_) = frame.peek(column, Reading::Typed)? {
-                statistics.push(Statistic::mean_of(frame.name(column))?);
-            }
-        }
-        if statistics.is_empty() {
-            return Err(Error::data(
-                "no column holds numbers",
-                "name a statistic, such as --stat \"mean(name == 'text')\"",
-            ));
-        }
-        Ok((frame, statistics))
-    }
-
     pub fn prepare_statistics(
         &self,
         job: &mut Job,
         keys: &KeyColumns,
         check_dependence: bool,
     ) -> Result<Prepared> {
-        let input = &self.common.input;
-        if input.missing == Missing::Impute {
-            job.diagnostics.warn(Warning::StatisticsAreNotImputed);
-        }
-        let (mut frame, statistics) = self.read_statistics(job, keys, check_dependence)?;
+        let request = StatisticsRequest {
+            texts: &self.stat,
+            exclude: &self.target.exclude,
+            keys,
+            check_dependence,
+        };
+        let (mut frame, cases) = request.read(job)?;
+        let are_means = cases
+            .iter()
+            .flat_map(|cases| &cases.statistics)
+            .all(Statistic::is_one_mean);
         refuse_unused(
-            &[(
-                "--sigma",
-                self.sigma.is_some() && !statistics.iter().all(Statistic::is_one_mean),
-            )],
+            &[("--sigma", self.sigma.is_some() && !are_means)],
             "but for a plain mean",
         )?;
         let key_values = keys.keys(&mut frame)?;
         let grouping = self.grouping(&mut frame, keys, key_values)?;
-        let targets = Statistics::read(&mut frame, &statistics, input.missing)?;
-        job.diagnostics
-            .absorb(std::mem::take(&mut frame.diagnostics));
-        let report = Report {
-            rows_read: frame.rows_read(),
-            rows_used: targets
-                .iter()
-                .map(BootstrapTarget::height)
-                .max()
-                .unwrap_or(0),
-            ..Report::default()
-        };
+        let report = start_report(job, &mut frame, &cases);
+        let mut targets: Vec<Box<dyn BootstrapTarget>> = Vec::new();
+        for cases in &cases {
+            targets.push(Box::new(Statistics::new(cases, &mut job.diagnostics)?));
+        }
         Ok(Prepared {
-            targets: targets
-                .into_iter()
-                .map(|target| Box::new(target) as _)
-                .collect(),
+            targets,
             grouping,
             report,
         })

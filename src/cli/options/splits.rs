@@ -53,7 +53,7 @@ pub struct SplitOptions {
     pub bootstrap: bool,
     /// Resamples for --bootstrap [default: 200]
     #[arg(short = 'B', long, value_name = "N", value_parser = values::whole(1..=limits::REPLICATES))]
-    replicates: Option<usize>,
+    pub replicates: Option<usize>,
 }
 
 impl SplitOptions {

@@ -11,8 +11,19 @@ use crate::metric::Metric;
 use crate::model::{Model, models_that};
 use crate::present::{TableKind, figures};
 
+/// Refuses metrics that do not suit the target, the models or the choice.
+pub fn require_suitable_scores(
+    validation: &Validation,
+    problem: &Problem,
+    learning: &TrainTest,
+    select: Option<&Select>,
+) -> Result<()> {
+    require_scores_to_suit_counts(validation, problem, learning, select)?;
+    require_scores_to_suit_classes(validation, problem, select)
+}
+
 /// Refuses a deviance of negative targets, R² with an offset, and a comparison of the likelihood of counts with a density.
-pub(super) fn require_scores_to_suit_counts(
+fn require_scores_to_suit_counts(
     validation: &Validation,
     problem: &Problem,
     learning: &TrainTest,
@@ -46,7 +57,7 @@ pub(super) fn require_scores_to_suit_counts(
 }
 
 /// Refuses a two-class metric for other targets, and a choice among thresholds by a score that ignores them.
-pub(super) fn require_scores_to_suit_classes(
+fn require_scores_to_suit_classes(
     validation: &Validation,
     problem: &Problem,
     select: Option<&Select>,

@@ -2,7 +2,11 @@
 
 mod checks;
 mod follow_ups;
+mod metrics;
 mod predictions;
+
+pub(super) use checks::require_suitable_scores;
+pub(super) use metrics::metrics_for;
 
 use clap::Args;
 use serde::Serialize;
@@ -14,8 +18,8 @@ use crate::analysis::validate::{
     Assessment, Choice, Criterion, IntervalMethod, Selection, SelectionRule, TrainTest, Validation,
     nested,
 };
-use crate::data::{Dataset, Problem, Request, Task};
-use crate::diagnostics::quoted;
+use crate::data::{Dataset, Problem, Request};
+
 use crate::error::{Error, Result};
 use crate::input::Frame;
 use crate::limits;
@@ -23,7 +27,6 @@ use crate::metric::Metric;
 use crate::present::validation::{Tables, finding};
 use crate::present::{Report, TableKind, figures};
 use crate::resample::CvScheme;
-use crate::rows::distinct;
 
 #[derive(Args, Serialize)]
 pub struct Validate {
@@ -204,14 +207,13 @@ impl Validate {
                 learning.data.height(),
                 &mut job.diagnostics,
             ),
-            metrics: self.metrics(&problem, models, select.is_some())?,
+            metrics: metrics_for(&self.metric, &problem, models, select.is_some())?,
             interval: self.interval,
             keep_predictions: predictions::are_kept(job, models.command.is_some()),
             count_confusion: job.wants(TableKind::Confusion),
             show_leak: self.show_leak,
         };
-        checks::require_scores_to_suit_counts(&validation, &problem, &learning, select)?;
-        checks::require_scores_to_suit_classes(&validation, &problem, select)?;
+        require_suitable_scores(&validation, &problem, &learning, select)?;
         self.refuse_early(job, &validation, &learning.data, select)?;
         follow_ups::refuse_unsuited(job, &validation, &learning.data)?;
         let mut assessment =
@@ -344,42 +346,6 @@ impl Validate {
             },
         };
         Ok((learning, new))
-    }
-
-    fn metrics(
-        &self,
-        problem: &Problem,
-        models: &ModelOptions,
-        is_choosing: bool,
-    ) -> Result<Vec<Metric>> {
-        let models = models.named();
-        let are_for_counts = !models.is_empty() && models.iter().all(|model| model.is_for_counts);
-        let (task, usual): (_, &[Metric]) = match problem.data.target.classes() {
-            // An error rate is too coarse to choose by: with a rare class, every candidate has the same.
-            Some(_) if is_choosing => (Task::Classification, &[Metric::Brier, Metric::Error]),
-            Some(_) => (Task::Classification, &[Metric::Error]),
-            None if are_for_counts => (Task::Regression, &[Metric::Deviance]),
-            None => (Task::Regression, &[Metric::Mse]),
-        };
-        if let Some(metric) = self.metric.iter().find(|metric| metric.task() != task) {
-            let (kind, others) = if task == Task::Regression {
-                ("numbers", "mse, rmse, mae, r2 or deviance")
-            } else {
-                ("classes", "error, accuracy, logloss, brier or auc")
-            };
-            return Err(Error::usage(
-                format!(
-                    "--metric {metric} cannot score {}, which is taken as {kind}",
-                    quoted(&problem.target.name())
-                ),
-                format!("use {others}, or change --task"),
-            ));
-        }
-        Ok(if self.metric.is_empty() {
-            usual.to_vec()
-        } else {
-            distinct(self.metric.iter().copied())
-        })
     }
 }
 

@@ -1,7 +1,9 @@
 //! This module draws the distributions of statistics as histograms.
 
 use crate::analysis::bootstrap::{Interval, Outcome};
+use crate::analysis::permute::Test;
 use crate::diagnostics::rounded;
+use crate::present::permute::label;
 use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel};
 use crate::rows::finite;
 
@@ -90,5 +92,24 @@ pub fn bootstrap_histograms(
         "The bootstrap distribution",
         outcomes.len(),
         outcomes.iter().zip(intervals).map(with_intervals),
+    )
+}
+
+/// Draws the values that the shuffles gave, with the observed one.
+pub fn null_histograms(tests: &[Test]) -> Figure {
+    let of_test = |test: &Test| Panel {
+        title: format!("p = {}", rounded(test.p_value, 2)),
+        ..panel(
+            &label(test),
+            "shuffles",
+            &test.null_values,
+            "observed",
+            test.estimate,
+        )
+    };
+    figure(
+        "What chance alone would give",
+        tests.len(),
+        tests.iter().map(of_test),
     )
 }

@@ -7,7 +7,7 @@ mod sweep;
 
 pub use curves::{degrees_of_freedom, error_curve, fold_map, trade_off};
 pub use fits::{Fits, plot_fits, require_drawable};
-pub use histograms::{bootstrap_histograms, histograms};
+pub use histograms::{bootstrap_histograms, histograms, null_histograms};
 
 /// Returns at most `most` evenly spaced indices below `count`, including the first and the last.
 fn thinned(count: usize, most: usize) -> impl Iterator<Item = usize> + Clone {

@@ -71,4 +71,8 @@ cases! {
         optimism_corrected_auc, odds_ratios, importance, learning_curve, prediction_intervals, lags,
         by_two_columns
     ]
+    permute: [
+        two_groups_exact, pairs_exact, correlation, several_groups, several_outcomes, within_strata,
+        model_against_chance
+    ]
 }

@@ -26,7 +26,12 @@ impl Scored<'_> {
         }
         let groups = self.informative_groups(measure);
         error.df = error.df.min((groups - 1.0).max(1.0));
-        let trials = scores.support * self.rows;
+        // A correlation near 0 rests on all rows, and only one near 1 is limited by the rarer class.
+        let trials = self.rows
+            * match measure {
+                Measure::Counted(Counted::Mcc) => scores.support.powf(estimate.abs()),
+                _ => scores.support,
+            };
         // `stretch` is the derivative of the share by the measure.
         let share = |value: f64, stretch: f64| {
             let error = StandardError {
