@@ -1,27 +1,25 @@
 //! Ridge and lasso regression are fitted for a whole path of λ at a time.
 
+mod moments;
+
 use std::cell::OnceCell;
 
 use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::require_room;
 use super::failure::FitFailure;
 use super::fit::{Fit, Fitter};
-use super::from_moments::{FromMoments, fit_with_shortcut};
+use super::from_moments::fit_with_shortcut;
 use super::lasso::ActiveSet;
 use super::logistic;
 use super::selection::associations;
-use super::sufficient_stats::{SufficientStats, TrainingStats};
+use super::sufficient_stats::TrainingStats;
 use crate::data::Dataset;
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::weighted::scale_by_roots;
-use crate::linalg::{self, Basis, Matrix, Spectrum, column, view, view_of};
-use crate::preprocess::{Encoder, Monomial, Powers, Standardised, scale_factors};
+use crate::linalg::{self, Matrix, Spectrum, column, view, view_of};
+use crate::preprocess::{Encoder, Monomial, Powers, Standardised};
 use crate::rows::ascending;
-
-/// A penalised fit is taken to magnify errors in the moments by this factor. The penalty damps the worst directions,
-/// and this allows for the rest.
-const PENALISED_INFLATION: f64 = 1e4;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Penalty {
@@ -149,66 +147,6 @@ impl Fitter for Penalised {
             Penalty::Ridge => self.ridge(&scaled, Spectrum::of_rows(&rows)),
             Penalty::Lasso { .. } => self.lasso(&scaled, &|j| cross_products(column(&rows, j))),
         })
-    }
-}
-
-impl FromMoments for Penalised {
-    fn solve(&self, encoder: &Encoder, summary: &SufficientStats) -> (Fit, f64) {
-        let (moments, width) = (&summary.0[0], encoder.width());
-        let factors = scale_factors(
-            encoder,
-            (0..width).map(|j| moments.scatter[(j, j)] / moments.count),
-            self.scale,
-        );
-        let scaled_column = |j: usize, factor: f64| {
-            column(&moments.scatter, j)
-                .iter()
-                .zip(&factors)
-                .map(|(product, other)| product * other * factor)
-                .collect::<Vec<_>>()
-        };
-        let scaled = Scaled {
-            encoder,
-            count: moments.count,
-            centre: &moments.mean.as_slice()[..width],
-            factors: &factors,
-            target_mean: moments.mean[width],
-            products: scaled_column(width, 1.0),
-        };
-        let fit = match self.penalty {
-            Penalty::Lasso { .. } => self.lasso(&scaled, &|j| scaled_column(j, factors[j])),
-            Penalty::Ridge => {
-                let gram = Matrix::from_vec(
-                    width,
-                    width,
-                    (0..width)
-                        .flat_map(|j| scaled_column(j, factors[j]))
-                        .collect(),
-                );
-                // In their own units, features may differ by more digits than ZᵀZ's eigenvalues resolve.
-                let root = || {
-                    let basis = Basis::new(&gram, width);
-                    linalg::cross(
-                        view(
-                            &basis
-                                .transform
-                                .select_columns(&basis.kept().collect::<Vec<_>>()),
-                        ),
-                        view(&gram),
-                    )
-                };
-                self.ridge(
-                    &scaled,
-                    if self.scale {
-                        Spectrum::of_gram(&gram)
-                    } else {
-                        Spectrum::of_rows(&root())
-                    },
-                )
-            }
-        };
-
-        (fit, PENALISED_INFLATION)
     }
 }
 
