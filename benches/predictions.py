@@ -1,4 +1,4 @@
-"""How often 90% prediction intervals hold new rows. It prints the table of docs/predictions.md.
+"""How often 90% prediction intervals hold new rows. It prints a table of docs/coverage.md.
 
 A design passes if its intervals hold 88 to 96% of the new rows, and at least 85% in each third of the range of the
 true mean. An undefined end is a miss.
