@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 
 SMALL = 400
+FEATURES = {"tall": 8, "wide": 5000, "binary": 1000}
 FOLDER = Path(tempfile.gettempdir(), "resamp-sweep")
 X = "-x x1,x2,x3,x4,x5,x6,x7,x8"
 Y, YES, KIND = f"-y y {X}", f"-y yes {X}", f"-y kind {X}"
@@ -112,6 +113,31 @@ CASES: list[tuple[str, int, str]] = [
     ("none", 100_000, "simulate -n ROWS --draw x1..x10=normal(0,1)"),
     ("none", 10_000, "simulate -n ROWS --draw x=exponential(1) --stat median(x)"),
     ("tall", 100_000, "split -k 5"),
+    ("tall", 10_000, f"cv {Y} -m forest"),
+    ("tall", 10_000, f"cv {KIND} -m boost"),
+    ("tall", 100_000, f"cv {Y} -m tree"),
+    ("tall", 100_000, f"cv -y abs(tied) {X} -m poisson"),
+    ("tall", 100_000, "cv -y y -x spline(x1,5),x2 --weights abs(x3)"),
+    ("tall", 100_000, f"select {Y} --pca 1..8"),
+    ("tall", 10_000, f"select {Y} -m all -o PAGE"),
+    ("tall", 100_000, f"select {YES} --threshold 0.1..0.9:0.1 --metric f1"),
+    ("tall", 100_000, f"cv {YES} --table roc,calibration --format json"),
+    ("tall", 100_000, f"cv {Y} --table importance,learning --format json"),
+    ("tall", 100_000, "cv -y y -x lag(y,1..7) --time t"),
+    ("tall", 100_000, f"permute {MEAN} --by yes --baseline no -B 999"),
+    ("tall", 100_000, f"permute {MEAN} --by level -B 999"),
+    ("tall", 10_000, "permute --stat median(y) --by yes --baseline no --group cluster -B 999"),
+    ("tall", 100_000, "permute --stat cor(x1,y) --shuffle y -B 999"),
+    ("tall", 10_000, f"permute {Y}"),
+    ("tall", 1_000, f"permute {YES}"),
+    ("tall", 100_000, "cv -y y -x x1,factor(cluster)"),
+    ("tall", 100_000, "loocv -y y -x x1,region,many"),
+    ("tall", 100_000, "cv -y yes -x x1,region,many"),
+    ("tall", 10_000, "select -y y -x x1,many -m ridge,lasso"),
+    ("tall", 10_000, "select -y kind -x x1,many -m lasso"),
+    ("tall", 100_000, "bootstrap --exclude t,cluster,gaps,tied -B 99 --independent"),
+    ("binary", 2_000, "select -y y>0 -m lasso"),
+    ("wide", 50, "select -y (y>1)+(y>0)+(y>-1) --task classification -m lasso"),
 ]
 
 
@@ -120,16 +146,21 @@ def write_data(shape: str, rows: int) -> Path:
     if path.exists() or shape == "none":
         return path
     rng = np.random.default_rng(rows)
-    x = rng.normal(size=(rows, 5000 if shape == "wide" else 8))
+    x = rng.normal(size=(rows, FEATURES[shape]))
+    if shape == "binary":
+        x = np.where(x > 1.9, 1.0, 0.0)
     signal = np.sin(x[:, 0]) + x[:, 1] - 0.5 * x[:, 2] + 0.2 * x[:, 3]
     columns: dict[str, object] = {f"x{j + 1}": x[:, j] for j in range(x.shape[1])}
     columns["y"] = signal + rng.normal(size=rows)
     if shape == "tall":
+        many = rng.integers(min(rows // 20, 1000), size=rows)
         columns |= {
             "yes": np.where(rng.logistic(size=rows) < signal, "yes", "no"),
             "kind": np.array(list("pqr"))[np.argmax(x[:, :3] + rng.gumbel(size=(rows, 3)), axis=1)],
             "level": rng.choice(list("abcdef"), size=rows),
-            "many": np.char.add("m", rng.integers(min(rows // 20, 1000), size=rows).astype(str)),
+            "many": np.char.add("m", many.astype(str)),
+            "region": np.char.add("r", (many // 10).astype(str)),
+            "comment": np.char.add("the customer wrote to ask about order ", np.arange(rows).astype(str)),
             "cluster": rng.integers(rows // 20, size=rows),
             "tied": np.round(x[:, 0] * 3),
             "gaps": np.where(rng.random(rows) < 0.1, np.nan, x[:, 2]),
@@ -162,13 +193,14 @@ def main() -> None:
     options = parser.parse_args()
     print(f"{'small':>7} {'rows':>7} {'large':>7} {'x10':>7} {'growth':>6} {'MB':>5} {'growth':>6}")
     for shape, rows, arguments in CASES:
-        name = arguments.replace(X, "-x X") + (" (5000 features)" if shape == "wide" else "")
+        name = arguments.replace(X, "-x X") + (f" ({FEATURES[shape]} features)" if shape in ("wide", "binary") else "")
         if not re.search(options.pattern, name):
             continue
         runs = []
         for size in (20 if shape == "wide" else SMALL, rows, 10 * rows):
             path = str(write_data(shape, size))
             filled = arguments.replace("FILE", path).replace("ROWS", str(size)).replace("PLOT", f"{FOLDER}/plot.svg")
+            filled = filled.replace("PAGE", f"{FOLDER}/page.html")
             command = [options.binary, *shlex.split(filled), *([] if shape == "none" else [path])]
             first = measure(command, options.patience)
             runs.append(min(first, measure(command, options.patience)) if first[0] < 1 else first)
