@@ -1,8 +1,9 @@
-//! This module provides dense linear algebra. Matrices are nalgebra's; large products and decompositions run in faer,
+//! This module provides linear algebra. Dense matrices are nalgebra's; large products and decompositions run in faer,
 //! on views of them. Nothing here starts a thread, so callers decide how work is cut.
 
 mod basis;
 mod moments;
+pub mod sparse;
 pub mod vector;
 pub mod weighted;
 pub mod wide;
@@ -15,7 +16,7 @@ use crate::rows::Rows;
 pub use basis::{Basis, Standing};
 pub use moments::Moments;
 
-/// XXᵀ is used only if its least positive eigenvalue exceeds this share of the largest.
+/// ᵀ is used only if its least positive eigenvalue exceeds this share of the largest.
 const MIN_WIDE_EIGENVALUE: f64 = 1e-5;
 /// Eigenvalues of a Gram matrix up to this share of the largest count as zero.
 const ZERO_EIGENVALUE: f64 = 1e-14;
@@ -109,7 +110,10 @@ pub fn stack(mut blocks: Vec<Matrix>) -> Matrix {
 }
 
 /// Joins blocks of columns side by side.
-pub fn beside(blocks: Vec<Matrix>) -> Matrix {
+pub fn beside(mut blocks: Vec<Matrix>) -> Matrix {
+    if blocks.len() == 1 {
+        return blocks.remove(0);
+    }
     let (rows, columns) = (
         blocks.first().map_or(0, Matrix::nrows),
         blocks.iter().map(Matrix::ncols).sum(),
@@ -246,7 +250,7 @@ impl Spectrum {
         })
     }
 
-    /// Computes the spectrum from the much smaller XXᵀ, unless that has a direction too weak for it to measure well.
+    /// Computes the spectrum from the much smaller ᵀ, unless that has a direction too weak for it to measure well.
     fn of_wide_rows(rows: &Matrix) -> Option<Self> {
         let Self {
             mut vectors,

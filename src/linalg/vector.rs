@@ -26,19 +26,24 @@ pub fn sum_pairs<A: Copy, B: Copy>(a: &[A], b: &[B], term: impl Fn(A, B) -> f64)
     const WIDE: usize = 4 * LANES;
     let ((a_runs, a_rest), (b_runs, b_rest)) =
         (a.as_chunks::<WIDE>(), b[..a.len()].as_chunks::<WIDE>());
+    let ((a_short, a_rest), (b_short, b_rest)) =
+        (a_rest.as_chunks::<LANES>(), b_rest.as_chunks::<LANES>());
     let mut total = 0.0;
-    if !a_runs.is_empty() {
+    if a.len() >= LANES {
         let mut sums = [0.0; WIDE];
         for (a, b) in a_runs.iter().zip(b_runs) {
             for lane in 0..WIDE {
                 sums[lane] += term(a[lane], b[lane]);
             }
         }
-        total = lanes(|lane| {
+        let mut sums = lanes(|lane| {
             (sums[lane] + sums[lane + LANES]) + (sums[lane + 2 * LANES] + sums[lane + 3 * LANES])
-        })
-        .iter()
-        .sum();
+        });
+        for (a, b) in a_short.iter().zip(b_short) {
+            sums = lanes(|lane| sums[lane] + term(a[lane], b[lane]));
+        }
+        total = ((sums[0] + sums[4]) + (sums[2] + sums[6]))
+            + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
     }
     for (&a, &b) in a_rest.iter().zip(b_rest) {
         total += term(a, b);

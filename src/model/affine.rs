@@ -37,7 +37,7 @@ pub enum Link {
 
 impl Link {
     /// Returns the number of columns that one candidate has.
-    fn outputs(self) -> usize {
+    pub fn outputs(self) -> usize {
         match self {
             Self::Identity | Self::Log => 1,
             Self::Softmax { classes } => classes,
@@ -52,6 +52,16 @@ pub struct Details {
     pub degrees_of_freedom: Option<f64>,
     /// With a penalty, a coefficient of 0 is an estimate. Without one, it marks a column that was left out.
     pub penalised: bool,
+}
+
+impl Details {
+    pub fn penalised(terms: usize) -> Self {
+        Self {
+            terms,
+            degrees_of_freedom: None,
+            penalised: true,
+        }
+    }
 }
 
 /// The smoother matrix is S = 1/n + U diag(shrinkage) Uᵀ, where U = (design − centre) · directions is orthonormal.

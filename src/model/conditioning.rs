@@ -15,7 +15,7 @@ use crate::linalg::{self, Basis, Spectrum, Standing};
 use crate::preprocess::{BLOCK, Encoder, Monomial, Powers, Standardised};
 
 /// As in R's `lm`, a column is a combination of earlier ones if less than 1e-7 of its length is left.
-const COLLINEAR_SQUARED: f64 = 1e-14;
+pub const COLLINEAR_SQUARED: f64 = 1e-14;
 /// Columns are well conditioned below this inflation, which is low enough to leave the shortcuts some digits to lose.
 const WELL_CONDITIONED: f64 = 1e4;
 /// Orthogonalisation stops once it has made more passes than this.

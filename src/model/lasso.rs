@@ -23,23 +23,26 @@ struct Active {
     factor: Vec<f64>,
 }
 
-pub struct ActiveSet<'a> {
-    column: &'a dyn Fn(usize) -> Vec<f64>,
+pub struct ActiveSet<Columns> {
+    column: Columns,
     active: Vec<Active>,
     pub coefficients: Vec<f64>,
 }
 
-impl<'a> ActiveSet<'a> {
+impl<Columns: Fn(usize) -> Vec<f64>> ActiveSet<Columns> {
     /// Starts the solver at `start`. `column` gives a column of H, and is called only for coefficients that become
     /// non-zero.
-    pub fn new(column: &'a dyn Fn(usize) -> Vec<f64>, start: &[f64]) -> Self {
+    pub fn new(column: Columns, start: &[f64]) -> Self {
         let mut solver = Self {
             column,
             active: Vec::new(),
             coefficients: start.to_vec(),
         };
         for (index, &value) in start.iter().enumerate().filter(|(_, value)| **value != 0.0) {
-            if solver.admit(index, value.signum(), column(index)).is_err() {
+            if solver
+                .admit(index, value.signum(), (solver.column)(index))
+                .is_err()
+            {
                 solver.coefficients[index] = 0.0;
             }
         }

@@ -7,18 +7,19 @@ use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::{self, Conditioned};
 use super::fit::{Fit, Fitter, fit_each};
 use super::from_moments::{FromMoments, fit_with_shortcut};
+use super::sparse::FullRank;
 use super::sufficient_stats::{SufficientStats, TOLERATED_GROWTH, TrainingStats};
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::linalg::vector::{add_scaled, dot, vectorised};
 use crate::linalg::weighted;
 use crate::linalg::{self, Basis, Matrix, Standing, column, view};
-use crate::preprocess::{Encoder, Monomial};
+use crate::preprocess::{Encoder, Monomial, has_many_levels};
 
 /// Removing a row lowers the rank unless 1 − leverage exceeds this.
 const RANK_LOSS: f64 = 1e-9;
 /// The leave-one-out shortcut declines a row unless 1 − leverage exceeds this.
-const MIN_ONE_MINUS_LEVERAGE: f64 = 1e-4;
+pub const MIN_ONE_MINUS_LEVERAGE: f64 = 1e-4;
 /// With ill-conditioned columns, 1 − leverage must also exceed the basis's inflation times this.
 const MIN_DIVISOR_PER_INFLATION: f64 = 1e-6;
 
@@ -26,6 +27,9 @@ pub struct LeastSquares;
 
 impl Fitter for LeastSquares {
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
+        if let Some(design) = FullRank::new(training, columns)? {
+            return Ok(design.least_squares(training));
+        }
         if !conditioning::is_wide(training, columns)? {
             return Ok(fit_narrow(training, columns, &[columns.len()]));
         }
@@ -52,7 +56,7 @@ impl Fitter for LeastSquares {
 
     fn fit_nested(&self, training: &Dataset, columns: &[Monomial], sizes: &[usize]) -> Result<Fit> {
         let columns = &columns[..sizes.iter().copied().max().unwrap_or(0)];
-        if conditioning::is_wide(training, columns)? {
+        if has_many_levels(columns) || conditioning::is_wide(training, columns)? {
             fit_each(self, training, columns, sizes)
         } else {
             Ok(fit_narrow(training, columns, sizes))

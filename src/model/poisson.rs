@@ -1,18 +1,21 @@
 //! This module fits Poisson regression with a log link.
 
-use super::affine::{Affine, Details, Link};
+use std::iter::once;
+
+use super::affine::{Details, Link};
 use super::conditioning::{self, Whitened};
 use super::failure::FitFailure;
+use super::family::{Family, RowDerivatives, relative_weights, single_output};
 use super::fit::{Fit, Fitter};
 use super::newton::{Objective, Optimum, State, maximise};
+use super::sparse::FullRank;
 use crate::data::Dataset;
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::vector::{exp, extremes, sum_of, vectorised};
-use crate::linalg::{self, Matrix, view, view_of};
+use crate::linalg::{self, Matrix, view};
 use crate::parallel;
 use crate::preprocess::{Encoder, Monomial};
-use crate::rows::Rows;
 
 /// The design is stored in blocks of this many rows, each of which stays in the cache while it is used.
 const BLOCK_ROWS: usize = 512;
@@ -32,6 +35,10 @@ impl Fitter for Poisson {
         let Some(counts) = training.target.numbers().filter(are_counts) else {
             return Ok(Fit::failed(NOT_COUNTS, 1));
         };
+        let family = Counts::new(training, counts);
+        if let Some(design) = FullRank::new(training, columns)? {
+            return Ok(design.maximum_likelihood(&family, FitWarning::VanishingRate));
+        }
         let Whitened {
             encoder,
             mut warnings,
@@ -40,29 +47,31 @@ impl Fitter for Poisson {
             Ok(whitened) => whitened,
             Err(reason) => return Ok(Fit::failed(reason, 1)),
         };
-        let (likelihood, width) = (Likelihood::new(training, counts, &encoder), encoder.width());
+        let (likelihood, width) = (
+            Likelihood::new(training, &family, &encoder),
+            encoder.width(),
+        );
         let Optimum {
             coefficients,
             state,
             diverged,
-        } = maximise(&likelihood, linalg::zeros(width + 1, 1));
+        } = maximise(&likelihood, family.start(width + 1));
         if !state.loss.is_finite() {
             return Ok(Fit::failed(FitFailure::OutOfRange, 1));
         }
         warnings.extend(diverged.then_some(FitWarning::VanishingRate));
-        let predictor = Affine {
-            encoder,
-            weights: coefficients.rows(0, width).into_owned(),
-            intercepts: vec![likelihood.log_rate + coefficients[width]],
-            link: Link::Log,
-            details: vec![Details {
-                terms: columns.len(),
-                degrees_of_freedom: Some(coefficients.len() as f64),
-                // Equal counts can give an exact 0, which is an estimate if no column was left out.
-                penalised: width == columns.len(),
-            }],
-            smoother: None,
+        let details = Details {
+            terms: columns.len(),
+            degrees_of_freedom: Some(coefficients.len() as f64),
+            // Equal counts can give an exact 0, which is an estimate if no column was left out.
+            penalised: width == columns.len(),
         };
+        let predictor = family.predictor(
+            &encoder,
+            &vec![0.0; width],
+            &mut once(coefficients),
+            details,
+        );
         Ok(Fit {
             warnings,
             ..Fit::new(predictor, 1)
@@ -72,46 +81,78 @@ impl Fitter for Poisson {
 
 /// The counts, the exposures and the weights are each scaled to a mean of 1. The tolerances then hold in any units,
 /// and coefficients of 0 give the fit without features.
-struct Likelihood {
-    blocks: Vec<Block>,
-    rows: f64,
+struct Counts {
+    counts: Vec<f64>,
+    offsets: Vec<f64>,
+    weights: Vec<f64>,
     /// The log of the mean count over the mean exposure is the part of the intercept that the scaling took away.
     log_rate: f64,
 }
 
-/// A block holds consecutive rows of a design whose last column is ones.
-struct Block {
-    design: Matrix,
-    counts: Vec<f64>,
-    offsets: Vec<f64>,
-    weights: Vec<f64>,
-}
-
-impl Likelihood {
-    fn new(data: &Dataset, counts: &[f64], encoder: &Encoder) -> Self {
-        let rows = data.height() as f64;
+impl Counts {
+    fn new(data: &Dataset, counts: &[f64]) -> Self {
         let mean_count = Some(data.mean(counts))
             .filter(|&mean| mean > 0.0)
             .unwrap_or(1.0);
-        let (mean_weight, log_exposure) = (data.total_weight() / rows, log_mean_exposure(data));
-        let block = |range: std::ops::Range<usize>| {
-            let rows = Rows::from(range);
-            let mut design = encoder.encode_with_room(data, rows, 1);
-            design.column_mut(encoder.width()).fill(1.0);
-            let offset = |row: usize| data.offset.as_ref().map_or(0.0, |offset| offset[row]);
-            let weight = |row: usize| data.weights.as_ref().map_or(1.0, |weights| weights[row]);
-            Block {
-                design,
-                counts: rows.iter().map(|row| counts[row] / mean_count).collect(),
-                offsets: rows.iter().map(|row| offset(row) - log_exposure).collect(),
-                weights: rows.iter().map(|row| weight(row) / mean_weight).collect(),
-            }
-        };
+        let log_exposure = log_mean_exposure(data);
+        let offset = |row: usize| data.offset.as_ref().map_or(0.0, |offset| offset[row]);
         Self {
-            blocks: parallel::map_blocks(data.height(), BLOCK_ROWS, block),
-            rows,
+            counts: counts.iter().map(|count| count / mean_count).collect(),
+            offsets: (0..data.height())
+                .map(|row| offset(row) - log_exposure)
+                .collect(),
+            weights: relative_weights(data),
             log_rate: mean_count.ln() - log_exposure,
         }
+    }
+
+    /// Takes the scores of the rows from `first` on. A row with count y, linear predictor η and mean μ has the loss
+    /// μ − yη, the residual y − μ and the curvature μ.
+    fn derivatives_from(&self, first: usize, scores: &[f64]) -> RowDerivatives {
+        let rows = scores.len();
+        vectorised(
+            #[inline(always)]
+            || {
+                let (counts, offsets) = (
+                    &self.counts[first..][..rows],
+                    &self.offsets[first..][..rows],
+                );
+                let weights = &self.weights[first..][..rows];
+                let (mut losses, mut residuals, mut curvatures) =
+                    (vec![0.0; rows], vec![0.0; rows], vec![0.0; rows]);
+                for row in 0..rows {
+                    let score = scores[row] + offsets[row];
+                    let mean = exp(score);
+                    losses[row] = weights[row] * (mean - counts[row] * score);
+                    residuals[row] = weights[row] * (counts[row] - mean);
+                    curvatures[row] = weights[row] * mean;
+                }
+                RowDerivatives {
+                    loss: sum_of(&losses, |loss| loss),
+                    residuals: Matrix::from_vec(rows, 1, residuals),
+                    curvatures: Matrix::from_vec(rows, 1, curvatures),
+                    couplings: None,
+                }
+            },
+        )
+    }
+}
+
+impl Family for Counts {
+    fn derivatives(&self, scores: Matrix) -> RowDerivatives {
+        self.derivatives_from(0, scores.as_slice())
+    }
+
+    fn start(&self, width: usize) -> Matrix {
+        linalg::zeros(width, 1)
+    }
+
+    fn outputs(&self, coefficients: &Matrix) -> (Matrix, Vec<f64>) {
+        single_output(coefficients, self.log_rate)
+    }
+
+    fn link(&self) -> Link {
+        Link::Log
     }
 }
 
@@ -125,58 +166,60 @@ fn log_mean_exposure(data: &Dataset) -> f64 {
     largest + data.mean(&exposures).ln()
 }
 
-impl Objective for Likelihood {
+/// The likelihood holds a dense design in blocks of consecutive rows, whose last column is ones.
+struct Likelihood<'a> {
+    family: &'a Counts,
+    blocks: Vec<Matrix>,
+}
+
+impl<'a> Likelihood<'a> {
+    fn new(data: &Dataset, family: &'a Counts, encoder: &Encoder) -> Self {
+        let block = |rows: std::ops::Range<usize>| {
+            let mut design = encoder.encode_with_room(data, rows.into(), 1);
+            design.column_mut(encoder.width()).fill(1.0);
+            design
+        };
+        Self {
+            family,
+            blocks: parallel::map_blocks(data.height(), BLOCK_ROWS, block),
+        }
+    }
+
+    fn state_of(&self, index: usize, coefficients: &Matrix) -> State {
+        let design = &self.blocks[index];
+        let scores = linalg::product(view(design), view(coefficients));
+        let mut rows = self
+            .family
+            .derivatives_from(index * BLOCK_ROWS, scores.as_slice());
+        let weighted = vectorised(
+            #[inline(always)]
+            || linalg::scaled_by_roots(design, rows.curvatures.as_mut_slice()),
+        );
+        State {
+            loss: rows.loss,
+            negative_gradient: linalg::cross(view(design), view(&rows.residuals)),
+            hessian: linalg::gram(view(&weighted)),
+        }
+    }
+}
+
+impl Objective for Likelihood<'_> {
+    type Hessian = Matrix;
+
     fn state(&self, coefficients: &Matrix) -> State {
         let of_task = |task: std::ops::Range<usize>| {
-            let first = self.blocks[task.start].state(coefficients);
-            self.blocks[task][1..]
-                .iter()
-                .fold(first, |sum, block| sum.plus(block.state(coefficients)))
+            let states = task.map(|index| self.state_of(index, coefficients));
+            states.reduce(State::plus).expect("a task has a block")
         };
         parallel::reduce(self.blocks.len(), BLOCKS_PER_TASK, of_task, State::plus)
     }
 
-    fn rows(&self) -> f64 {
-        self.rows
+    fn step(&self, state: &State) -> (Vec<f64>, bool) {
+        state.newton_step()
     }
-}
 
-impl Block {
-    /// A row with count y, linear predictor η and mean μ has the loss μ − yη, the residual y − μ and the curvature μ.
-    fn state(&self, coefficients: &Matrix) -> State {
-        let scores = linalg::product(view(&self.design), view(coefficients));
-        let rows = self.counts.len();
-        let [scores, counts, offsets, weights] = [
-            scores.as_slice(),
-            &self.counts,
-            &self.offsets,
-            &self.weights,
-        ];
-        vectorised(
-            #[inline(always)]
-            || {
-                let (scores, counts) = (&scores[..rows], &counts[..rows]);
-                let (offsets, weights) = (&offsets[..rows], &weights[..rows]);
-                let (mut losses, mut residuals, mut curvatures) =
-                    (vec![0.0; rows], vec![0.0; rows], vec![0.0; rows]);
-                for row in 0..rows {
-                    let score = scores[row] + offsets[row];
-                    let mean = exp(score);
-                    losses[row] = weights[row] * (mean - counts[row] * score);
-                    residuals[row] = weights[row] * (counts[row] - mean);
-                    curvatures[row] = weights[row] * mean;
-                }
-                let weighted = linalg::scaled_by_roots(&self.design, &mut curvatures);
-                State {
-                    loss: sum_of(&losses, |loss| loss),
-                    negative_gradient: linalg::cross(
-                        view(&self.design),
-                        view_of(&residuals, rows, 1),
-                    ),
-                    hessian: linalg::gram(view(&weighted)),
-                }
-            },
-        )
+    fn rows(&self) -> f64 {
+        self.family.counts.len() as f64
     }
 }
 
@@ -187,6 +230,7 @@ mod tests {
     use crate::diagnostics::Diagnostics;
     use crate::input::{ReadOptions, Source};
     use crate::preprocess::{Expansion, expand};
+    use crate::rows::Rows;
 
     #[test]
     fn whole_weights_give_the_fit_of_that_many_copies() {

@@ -185,73 +185,39 @@ impl Pipeline {
                 products,
                 self.largest_size(),
             ),
-            _ => screen(&Association::all(encoder, summary), self.largest_size()),
+            _ => screen(&strengths(encoder.width(), summary), self.largest_size()),
         }
     }
 }
 
-/// An association measures how one column relates to the target.
-pub struct Association {
-    /// This is the column's centred sum of squares.
-    pub squares: f64,
-    /// This is the column's largest centred cross-product with the target or with a class's indicator.
-    pub largest_product: f64,
-    /// This is the size of one encoded unit of the column, in the units of the data.
-    pub unit: f64,
-    /// The strength rises with the squared correlation, or with the F statistic.
-    strength: f64,
-}
-
-impl Association {
-    fn all(encoder: &Encoder, summary: &SufficientStats) -> Vec<Self> {
-        let (total, width) = (summary.total(), encoder.width());
-        let of_column = |(j, unit): (usize, f64)| {
-            let squares = total.scatter[(j, j)];
-            let (largest_product, explained) = match &summary.0[..] {
-                [only] => (
-                    only.scatter[(j, width)].abs(),
-                    only.scatter[(j, width)].powi(2),
-                ),
-                classes => classes
-                    .iter()
-                    .map(|class| (class.count, (class.mean[j] - total.mean[j]).abs()))
-                    .fold(
-                        (0.0, 0.0),
-                        |(largest, between): (f64, f64), (count, deviation)| {
-                            (
-                                largest.max(count * deviation),
-                                between + count * deviation * deviation,
-                            )
-                        },
-                    ),
-            };
-            Self {
-                squares,
-                largest_product,
-                unit,
-                strength: if squares > 0.0 {
-                    explained / squares
-                } else {
-                    -1.0
-                },
-            }
+/// Returns for each column a strength that rises with its squared correlation with the target, or with its F statistic.
+fn strengths(width: usize, summary: &SufficientStats) -> Vec<f64> {
+    let total = summary.total();
+    let of_column = |j: usize| {
+        let explained = match &summary.0[..] {
+            [only] => only.scatter[(j, width)].powi(2),
+            classes => classes
+                .iter()
+                .map(|class| class.count * (class.mean[j] - total.mean[j]).powi(2))
+                .sum(),
         };
-        encoder
-            .units()
-            .into_iter()
-            .enumerate()
-            .map(of_column)
-            .collect()
-    }
+        let squares = total.scatter[(j, j)];
+        if squares > 0.0 {
+            explained / squares
+        } else {
+            -1.0
+        }
+    };
+    (0..width).map(of_column).collect()
 }
 
 /// Measures each column's association with the target. Time is linear in the number of columns, since they are measured
 /// a few at a time.
-pub fn associations(data: &Dataset, columns: &[Monomial]) -> Vec<Association> {
+fn associations(data: &Dataset, columns: &[Monomial]) -> Vec<f64> {
     let of_range = |range: Range<usize>| {
         let encoder = Encoder::learn(data, &columns[range], Powers::Literal);
-        Association::all(
-            &encoder,
+        strengths(
+            encoder.width(),
             &SufficientStats::of(&encoder, data, data.all_rows()),
         )
     };
@@ -267,9 +233,9 @@ fn coarse(strength: f64) -> i64 {
     (strength.to_bits() as i64 + (1 << 15)) >> 16
 }
 
-fn screen(associations: &[Association], count: usize) -> Vec<usize> {
+fn screen(associations: &[f64], count: usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..associations.len()).collect();
-    order.sort_by_key(|&j| std::cmp::Reverse(coarse(associations[j].strength)));
+    order.sort_by_key(|&j| std::cmp::Reverse(coarse(associations[j])));
     order.truncate(count);
     order
 }

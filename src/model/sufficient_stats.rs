@@ -4,11 +4,12 @@
 use std::ops::Range;
 
 use crate::data::{Dataset, Sample, Target};
+use crate::linalg::sparse::{Column, SparseGram};
 use crate::linalg::vector::vectorised;
 use crate::linalg::weighted;
 use crate::linalg::{self, Matrix, Moments, Vector, column_mut, view, view_of};
 use crate::parallel;
-use crate::preprocess::{BLOCK, Encoder, Monomial};
+use crate::preprocess::{BLOCK, Encoder, SparseDesign};
 use crate::rows::{Count, Rows, expand, members, within};
 
 /// A shortcut declines when rounding errors may have grown by more than this.
@@ -31,7 +32,7 @@ impl SufficientStats {
         if let Some(target) = data
             .target
             .numbers()
-            .filter(|_| rows.len() > MIN_SPARSE_ROWS && encoder.is_sparse())
+            .filter(|_| rows.len() > MIN_SPARSE_ROWS && encoder.has_many_levels())
         {
             return Self(vec![sparse_moments(encoder, data, target, rows)]);
         }
@@ -93,60 +94,27 @@ impl SufficientStats {
 
 /// With many indicators nearly all products are zero, so only the others are summed.
 fn sparse_moments(encoder: &Encoder, data: &Dataset, target: &[f64], rows: Rows) -> Moments {
-    let size = encoder.width() + 1;
-    // Sums about one row's values keep their digits, and stay exactly 0 for a constant column.
-    let first = with_target(encoder, data, target, rows.slice(0..1), 1);
-    let origin = Vector::from_fn(size, |j, _| {
-        if encoder
-            .monomials()
-            .get(j)
-            .is_some_and(Monomial::has_indicator)
-        {
-            0.0
-        } else {
-            first[j]
-        }
-    });
-    let entries_of = |range: Range<usize>| {
-        let block = with_target(encoder, data, target, rows.slice(range.clone()), 1);
-        let mut entries = vec![Vec::new(); range.len()];
-        for (j, &centre) in origin.iter().enumerate() {
-            for (values, entries) in linalg::column(&block, j)
-                .chunks(16)
-                .zip(entries.chunks_mut(16))
-                .filter(|(values, _)| {
-                    values
-                        .iter()
-                        .fold(false, |any, &value| any | (value != centre))
-                })
-            {
-                for (value, entries) in values
-                    .iter()
-                    .zip(entries)
-                    .filter(|(value, _)| **value != centre)
-                {
-                    entries.push((j, value - centre));
-                }
-            }
-        }
-        entries
-    };
-    let mut sums = vec![0.0; (size + 1) * (size + 2) / 2];
-    for (mut entries, row) in parallel::map_blocks(rows.len(), 128, entries_of)
-        .into_iter()
-        .flatten()
-        .zip(rows.iter())
-    {
-        let weight = data.weights.as_ref().map_or(1.0, |weights| weights[row]);
-        entries.push((size, 1.0));
-        for (last, &(j, b)) in entries.iter().enumerate() {
-            let b = weight * b;
-            for &(i, a) in &entries[..=last] {
-                sums[j * (j + 1) / 2 + i] += a * b;
-            }
+    let SparseDesign {
+        mut matrix,
+        mut origins,
+    } = encoder.sparse_design(data, rows);
+    let (mut values, weights) = (rows.gather(target), data.weights_of(rows));
+    let mean = weighted::mean(&values, weights.as_deref());
+    for value in &mut values {
+        *value -= mean;
+    }
+    matrix
+        .columns
+        .insert(encoder.width(), Column::Dense(values));
+    origins.push(mean);
+    let gram = SparseGram::new(&matrix, &weights.unwrap_or_else(|| vec![1.0; rows.len()]));
+    let mut sums = vec![0.0; matrix.width() * (matrix.width() + 1) / 2];
+    for j in 0..matrix.width() {
+        for (i, product) in gram.entries(j) {
+            sums[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)] = product;
         }
     }
-    Moments::from_pair_sums(&origin, &sums)
+    Moments::from_pair_sums(&Vector::from_vec(origins), &sums)
 }
 
 /// Returns the design followed by `room` further columns, the first of which holds the target.

@@ -104,6 +104,10 @@ impl Coding {
 }
 
 impl Indicators {
+    /// A level's indicator is all zeros if the training rows lack the level, or if it stands in as baseline.
+    pub fn has_column(&self, level: u32) -> bool {
+        self.stand_in != Some(level) && self.shares[level as usize] > 0.0
+    }
     /// Returns a cell's level after imputation, or [`NO_LEVEL`] for a level that the training rows lack.
     pub fn known(&self, code: u32) -> u32 {
         let code = if code == NO_LEVEL { self.fill } else { code };

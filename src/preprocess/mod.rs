@@ -10,7 +10,7 @@ mod spline;
 mod terms;
 
 pub use coding::Powers;
-pub use encoder::{BLOCK, Encoder};
+pub use encoder::{BLOCK, Encoder, SparseDesign, has_many_levels, is_sparse};
 pub use impute::{imputed_level, imputed_number};
 pub use pca::PrincipalComponents;
 pub use scale::{Standardised, scale_factors};

@@ -72,6 +72,23 @@ impl Monomial {
         }
     }
 
+    /// Returns the variable and the level of the column's first indicator.
+    pub(super) fn first_level(&self) -> Option<(usize, u32)> {
+        self.0.iter().find_map(|part| match *part {
+            Part::Level { variable, level } => Some((variable, level)),
+            _ => None,
+        })
+    }
+
+    /// Returns the column with every level set to the first. Columns that differ only in their levels share no row.
+    pub fn without_levels(&self) -> Self {
+        let first = |&part: &Part| match part {
+            Part::Level { variable, .. } => Part::Level { variable, level: 0 },
+            other => other,
+        };
+        Self(self.0.iter().map(first).collect())
+    }
+
     pub fn has_indicator(&self) -> bool {
         self.0.iter().any(|part| matches!(part, Part::Level { .. }))
     }

@@ -26,6 +26,7 @@ mod processes;
 mod programs;
 mod reference;
 mod robustness;
+mod sparse;
 mod splits;
 mod support;
 mod thresholds;

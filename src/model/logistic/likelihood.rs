@@ -1,14 +1,20 @@
 //! This module computes the multinomial log loss, with its gradient and Hessian.
 
+use std::ops::Range;
+
+use super::hessian::block_hessian;
+use super::probabilities::{Probabilities, probabilities};
 use super::weighted_loss::weighted_loss;
-use crate::data::Dataset;
-use crate::linalg::vector::{LANES, exp, lanes, sum_of, sum_pairs, vectorised};
+use crate::data::{Dataset, Sample};
+use crate::linalg::vector::{exp, vectorised};
 use crate::linalg::weighted;
-use crate::linalg::{self, Matrix, column, column_mut, view};
+use crate::linalg::{self, Matrix, column, column_mut, view, view_of};
+use crate::model::affine::Link;
+use crate::model::family::{Family, RowDerivatives};
 pub use crate::model::newton::State;
 use crate::model::newton::{Objective, ROUNDING_PER_ROW};
 use crate::parallel;
-use crate::rows::Shared;
+use crate::rows::{Shared, within};
 
 /// The design is stored in blocks of this many rows.
 pub const ROWS: usize = 512;
@@ -65,8 +71,74 @@ impl Classes {
         self.outputs == 2 && self.free == 1
     }
 
-    /// Returns the fit of the intercepts alone, which are the last row of the coefficients.
-    pub fn start(&self, width: usize) -> Matrix {
+    fn has_reference(&self) -> bool {
+        self.free < self.present.len()
+    }
+}
+
+impl Family for Classes {
+    fn derivatives(&self, mut scores: Matrix) -> RowDerivatives {
+        let (mut curvatures, mut couplings) =
+            (scores.clone(), (self.free > 1).then(|| scores.clone()));
+        let mut loss = 0.0;
+        for rows in parallel::blocks(self.labels.len(), ROWS) {
+            let (block, labels) = (
+                linalg::take_rows(&scores, rows.clone().into()),
+                &self.labels[rows.clone()],
+            );
+            let weighted = |weights: &Shared<f64>| {
+                weighted_loss(&block, labels, &weights[rows.clone()], self.has_reference())
+            };
+            let weighted = self.weights.as_ref().map(weighted);
+            let probabilities = probabilities(block, labels, self.has_reference());
+            loss += weighted.unwrap_or(probabilities.loss);
+            for class in 0..self.free {
+                let (fitted, complement) = (
+                    column(&probabilities.fitted, class),
+                    column(&probabilities.complement, class),
+                );
+                let (residuals, curvatures) = (
+                    &mut column_mut(&mut scores, class)[rows.clone()],
+                    &mut column_mut(&mut curvatures, class)[rows.clone()],
+                );
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        probabilities.write_residuals(class, labels, residuals);
+                        for ((out, fitted), complement) in
+                            curvatures.iter_mut().zip(fitted).zip(complement)
+                        {
+                            *out = fitted * complement;
+                        }
+                    },
+                );
+                if let Some(couplings) = &mut couplings {
+                    column_mut(couplings, class)[rows.clone()].copy_from_slice(fitted);
+                }
+            }
+        }
+        if let Some(weights) = &self.weights {
+            weighted::scale_rows(scores.as_mut_slice(), weights);
+            weighted::scale_rows(curvatures.as_mut_slice(), weights);
+        }
+        if let Some(couplings) = &mut couplings {
+            weighted::scale_by_roots(couplings.as_mut_slice(), self.weights.as_deref());
+        }
+        RowDerivatives {
+            loss,
+            residuals: scores,
+            curvatures,
+            couplings,
+        }
+    }
+
+    fn link(&self) -> Link {
+        Link::Softmax {
+            classes: self.outputs,
+        }
+    }
+
+    fn start(&self, width: usize) -> Matrix {
         let odds =
             |free: usize| self.present[self.present.len() - self.free + free].1 / self.present[0].1;
         Matrix::from_fn(width, self.free, |row, free| {
@@ -78,9 +150,8 @@ impl Classes {
         })
     }
 
-    /// Returns weights and intercepts for every class of the target. A class that the training rows lack gets
-    /// probability 0.
-    pub fn scores(&self, coefficients: &Matrix) -> (Matrix, Vec<f64>) {
+    /// A class that the training rows lack gets probability 0.
+    fn outputs(&self, coefficients: &Matrix) -> (Matrix, Vec<f64>) {
         let features = coefficients.nrows() - 1;
         let (mut weights, mut intercepts) = (
             linalg::zeros(features, self.outputs),
@@ -112,15 +183,12 @@ pub struct Likelihood {
     has_reference: bool,
 }
 
-/// For each row and free class, this holds the probability and its complement. The complement is computed separately,
-/// so that it keeps its digits when it is tiny.
-pub struct Probabilities {
-    pub fitted: Matrix,
-    pub complement: Matrix,
-    loss: f64,
-}
-
 impl Objective for Likelihood {
+    type Hessian = Matrix;
+
+    fn step(&self, state: &State) -> (Vec<f64>, bool) {
+        state.newton_step()
+    }
     fn state(&self, coefficients: &Matrix) -> State {
         self.at(coefficients, true)
     }
@@ -147,7 +215,7 @@ impl Likelihood {
                 .map(block)
                 .collect(),
             weights: classes.weights.clone(),
-            has_reference: classes.free < classes.present.len(),
+            has_reference: classes.has_reference(),
         }
     }
 
@@ -170,7 +238,7 @@ impl Likelihood {
         work: impl Fn(usize, &Block) -> T + Sync,
         plus: impl Fn(T, T) -> T + Sync,
     ) -> T {
-        let of_run = |run: std::ops::Range<usize>| {
+        let of_run = |run: Range<usize>| {
             run.map(|index| work(index, &self.blocks[index]))
                 .reduce(&plus)
                 .expect("a run has a block")
@@ -203,14 +271,16 @@ impl Likelihood {
         weights: Option<&[f64]>,
         with_hessian: bool,
     ) -> State {
-        let Probabilities {
-            fitted,
-            complement,
-            loss,
-        } = self.probabilities(
+        let probabilities = self.probabilities(
             linalg::product(view(&block.design), view(coefficients)),
             &block.labels,
         );
+        let (
+            Probabilities {
+                fitted, complement, ..
+            },
+            loss,
+        ) = (&probabilities, probabilities.loss);
         let (height, free) = fitted.shape();
         let weighted = |values: &mut [f64]| {
             for (value, weight) in values.iter_mut().zip(weights.unwrap_or(&[])) {
@@ -222,18 +292,7 @@ impl Likelihood {
             || {
                 let mut residuals = linalg::zeros(height, free);
                 for (class, out) in linalg::columns_mut(&mut residuals).enumerate() {
-                    for (((out, &label), fitted), complement) in out
-                        .iter_mut()
-                        .zip(&block.labels)
-                        .zip(column(&fitted, class))
-                        .zip(column(&complement, class))
-                    {
-                        *out = if label == class as i32 {
-                            *complement
-                        } else {
-                            -fitted
-                        };
-                    }
+                    probabilities.write_residuals(class, &block.labels, out);
                     weighted(out);
                 }
                 let negative_gradient = linalg::cross(view(&block.design), view(&residuals));
@@ -244,7 +303,7 @@ impl Likelihood {
                         hessian: linalg::zeros(0, 0),
                     };
                 }
-                let hessian = block_hessian(&block.design, &fitted, &complement, weighted);
+                let hessian = block_hessian(&block.design, fitted, complement, weighted);
                 State {
                     loss,
                     negative_gradient,
@@ -254,74 +313,35 @@ impl Likelihood {
         )
     }
 
-    pub fn probabilities(&self, mut fitted: Matrix, labels: &[i32]) -> Probabilities {
-        if self.has_reference && fitted.ncols() == 1 {
-            return probabilities_of_two(fitted, labels);
-        }
-        let height = fitted.nrows();
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut largest = vec![
-                    if self.has_reference {
-                        0.0
-                    } else {
-                        f64::NEG_INFINITY
-                    };
-                    height
-                ];
-                let mut loss = 0.0;
-                for (class, scores) in linalg::columns_mut(&mut fitted).enumerate() {
-                    largest
-                        .iter_mut()
-                        .zip(&*scores)
-                        .for_each(|(largest, &score)| {
-                            *largest = if score > *largest { score } else { *largest }
-                        });
-                    loss -= sum_pairs(scores, labels, |score, label| {
-                        if label == class as i32 { score } else { 0.0 }
-                    });
+    pub fn probabilities(&self, scores: Matrix, labels: &[i32]) -> Probabilities {
+        probabilities(scores, labels, self.has_reference)
+    }
+
+    /// Returns the negative gradient of each sample's loss, in one pass over the rows. `coefficients` holds those of
+    /// each sample in turn, and the samples must be given by their held-out rows or their counts.
+    pub fn negative_gradients(&self, samples: &[&Sample], coefficients: &[f64]) -> Matrix {
+        let all = view_of(
+            coefficients,
+            self.width(),
+            coefficients.len() / self.width(),
+        );
+        let of_block = |index: usize, block: &Block| {
+            let rows = index * ROWS..index * ROWS + block.labels.len();
+            let mut scores = linalg::product(view(&block.design), all);
+            let per_sample = scores.len() / samples.len();
+            for (scores, sample) in scores
+                .as_mut_slice()
+                .chunks_exact_mut(per_sample)
+                .zip(samples)
+            {
+                self.residuals(scores, &block.labels);
+                for residuals in scores.chunks_exact_mut(rows.len()) {
+                    count_as_in(sample, rows.clone(), residuals);
                 }
-                // Terms of exactly 1 are counted apart from the others, so that their sum less one of them is exact.
-                let (mut small, mut ones) = (vec![0.0; height], vec![-1.0; height]);
-                let mut reference = vec![0.0; if self.has_reference { height } else { 0 }];
-                for scores in linalg::columns_mut(&mut fitted).chain([&mut reference[..]]) {
-                    for (((score, largest), small), ones) in scores
-                        .iter_mut()
-                        .zip(&largest)
-                        .zip(&mut small)
-                        .zip(&mut ones)
-                    {
-                        *score = exp(*score - largest);
-                        *small += if *score < 1.0 { *score } else { 0.0 };
-                        *ones += if *score < 1.0 { 0.0 } else { 1.0 };
-                    }
-                }
-                small
-                    .iter_mut()
-                    .zip(&ones)
-                    .for_each(|(small, ones)| *small += ones);
-                let mut complement = linalg::zeros(height, fitted.ncols());
-                for (fitted, complement) in
-                    linalg::columns_mut(&mut fitted).zip(linalg::columns_mut(&mut complement))
-                {
-                    for ((fitted, complement), others) in
-                        fitted.iter_mut().zip(complement).zip(&small)
-                    {
-                        let share = 1.0 / (1.0 + others);
-                        (*fitted, *complement) =
-                            (*fitted * share, (others + (1.0 - *fitted)) * share);
-                    }
-                }
-                loss +=
-                    sum_pairs(&largest, &largest, |largest, _| largest) + sum_of_log_totals(&small);
-                Probabilities {
-                    fitted,
-                    complement,
-                    loss,
-                }
-            },
-        )
+            }
+            linalg::cross(view(&block.design), view(&scores))
+        };
+        self.sum(of_block, |a, b| a + b)
     }
 
     /// Turns scores into each free class's indicator less its probability.
@@ -350,86 +370,19 @@ impl Likelihood {
     }
 }
 
-/// Returns the Hessian of one block. `weighted` multiplies a value for each row by that row's weight.
-#[inline(always)]
-fn block_hessian(
-    design: &Matrix,
-    fitted: &Matrix,
-    complement: &Matrix,
-    weighted: impl Fn(&mut [f64]),
-) -> Matrix {
-    let (height, width, free) = (fitted.nrows(), design.ncols(), fitted.ncols());
-    // Between classes the weight is −pₖpₗ, and within one pₖ(1 − pₖ).
-    let mut hessian = linalg::zeros(width * free, width * free);
-    let mut factors = vec![0.0; height];
-    let mut scaled = |class: usize, others: &Matrix| {
-        factors
-            .iter_mut()
-            .zip(column(fitted, class).iter().zip(column(others, class)))
-            .for_each(|(out, (a, b))| *out = a * b);
-        weighted(&mut factors);
-        linalg::scaled_by_roots(design, &mut factors)
-    };
-    if free > 1 {
-        hessian -= linalg::gram(view(&linalg::beside(
-            (0..free).map(|class| scaled(class, fitted)).collect(),
-        )));
-    }
-    for class in 0..free {
-        hessian
-            .view_mut((class * width, class * width), (width, width))
-            .copy_from(&linalg::gram(view(&scaled(class, complement))));
-    }
-    hessian
-}
-
-/// Turns log odds into both classes' probabilities and the total negative log-likelihood, with one exponential a row.
-fn probabilities_of_two(mut fitted: Matrix, labels: &[i32]) -> Probabilities {
-    let (mut complement, mut work) = (linalg::zeros(labels.len(), 1), vec![0.0; 2 * labels.len()]);
-    let (small, overshoots) = work.split_at_mut(labels.len());
-    let (scores, others) = (fitted.as_mut_slice(), complement.as_mut_slice());
-    let loss = vectorised(
-        #[inline(always)]
-        || {
-            for ((((score, other), small), overshoot), &label) in scores
-                .iter_mut()
-                .zip(others)
-                .zip(&mut *small)
-                .zip(&mut *overshoots)
-                .zip(labels)
-            {
-                *small = exp(-score.abs());
-                *overshoot = if (*score > 0.0) == (label == 0) {
-                    0.0
-                } else {
-                    score.abs()
-                };
-                let larger = 1.0 / (1.0 + *small);
-                (*score, *other) = if *score > 0.0 {
-                    (larger, *small * larger)
-                } else {
-                    (*small * larger, larger)
-                };
+/// Multiplies the values of consecutive `rows` by the number of times that each is in the sample.
+pub fn count_as_in(sample: &Sample, rows: Range<usize>, values: &mut [f64]) {
+    match sample {
+        Sample::Without(held_out) => {
+            for &row in within(held_out, rows.clone()) {
+                values[row as usize - rows.start] = 0.0;
             }
-            sum_of(overshoots, |overshoot| overshoot) + sum_of_log_totals(small)
-        },
-    );
-    Probabilities {
-        fitted,
-        complement,
-        loss,
+        }
+        Sample::Counts(counts) => {
+            for (value, &count) in values.iter_mut().zip(&counts[rows]) {
+                *value *= f64::from(count);
+            }
+        }
+        Sample::Rows(_) | Sample::Target(_) => unreachable!("the shortcuts decline these"),
     }
-}
-
-/// Computes Σ ln(1 + x) as logs of products. No x exceeds the limit of 1000 classes, so the 64 factors that a block
-/// gives each lane cannot overflow.
-#[inline(always)]
-fn sum_of_log_totals(values: &[f64]) -> f64 {
-    let (runs, rest) = values.as_chunks::<LANES>();
-    let mut products = [1.0; LANES];
-    for run in runs {
-        products = lanes(|lane| products[lane] * (1.0 + run[lane]));
-    }
-    products.iter().map(|product| product.ln()).sum::<f64>()
-        + rest.iter().map(|value| 1.0 + value).product::<f64>().ln()
 }

@@ -1,26 +1,31 @@
 //! This module fits logistic regression for two classes or more.
 
+mod hessian;
 mod likelihood;
 mod outliers;
 mod path;
+mod probabilities;
 mod refit;
 mod weighted_loss;
 
 use std::sync::Arc;
 
-pub use path::fit_penalised;
+pub use likelihood::Classes;
+pub use path::{fit_penalised, suits_dense_path};
 
-use super::affine::{Affine, Details, Link};
+use super::affine::Details;
 use super::conditioning::{self, Whitened};
+use super::family::Family;
 use super::fit::{Fit, Fitter};
 use super::newton::{Optimum, maximise};
+use super::sparse::FullRank;
 use crate::data::Dataset;
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::linalg::{self, Matrix, view};
 use crate::parallel;
 use crate::preprocess::{Encoder, Monomial, Standardised};
-use likelihood::{Classes, Likelihood, ROWS};
+use likelihood::{Likelihood, ROWS};
 
 /// In forward selection, losses within this distance of the least are tied.
 const LOSS_TIE: f64 = 1e-7;
@@ -39,6 +44,12 @@ impl Fitter for Logistic {
 
 /// Maximises the likelihood of all rows by Newton's method.
 fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
+    let classes = Classes::of(training, false);
+    if classes.free == 1
+        && let Some(design) = FullRank::new(training, columns)?
+    {
+        return Ok(design.maximum_likelihood(&classes, FitWarning::Separated));
+    }
     let Whitened {
         encoder,
         is_wide,
@@ -47,7 +58,6 @@ fn fit_plainly(training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
         Ok(whitened) => whitened,
         Err(reason) => return Ok(Fit::failed(reason, 1)),
     };
-    let classes = Classes::of(training, false);
     let likelihood = Likelihood::new(
         &classes,
         parallel::map_blocks(training.height(), ROWS, |rows| {
@@ -92,23 +102,18 @@ struct Layout {
 
 impl Layout {
     fn fit(&self, coefficients: &Matrix) -> Fit {
-        let (weights, intercepts) = self.classes.scores(coefficients);
-        let details = vec![Details {
+        let details = Details {
             terms: self.terms,
             degrees_of_freedom: Some(coefficients.len() as f64),
             penalised: false,
-        }];
+        };
+        let (centre, solutions) = (
+            vec![0.0; self.encoder.width()],
+            &mut std::iter::once(coefficients.clone()),
+        );
         Fit::new(
-            Affine {
-                encoder: self.encoder.clone(),
-                link: Link::Softmax {
-                    classes: intercepts.len(),
-                },
-                weights,
-                intercepts,
-                details,
-                smoother: None,
-            },
+            self.classes
+                .predictor(&self.encoder, &centre, solutions, details),
             1,
         )
     }

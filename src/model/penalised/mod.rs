@@ -7,19 +7,24 @@ use std::cell::OnceCell;
 use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::require_room;
 use super::failure::FitFailure;
+use super::family::{Family, Gaussian};
 use super::fit::{Fit, Fitter};
 use super::from_moments::fit_with_shortcut;
 use super::lasso::ActiveSet;
 use super::logistic;
-use super::selection::associations;
+use super::sparse;
 use super::sufficient_stats::TrainingStats;
 use crate::data::Dataset;
 use crate::diagnostics::FitWarning;
 use crate::error::Result;
+use crate::limits;
 use crate::linalg::weighted::scale_by_roots;
 use crate::linalg::{self, Matrix, Spectrum, column, view, view_of};
-use crate::preprocess::{Encoder, Monomial, Powers, Standardised};
+use crate::preprocess::{Encoder, Monomial, Powers, Standardised, is_sparse};
 use crate::rows::ascending;
+
+/// Up to this many sparse columns, ridge regression uses their spectrum, which also gives its degrees of freedom.
+const MOST_SPECTRAL_COLUMNS: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Penalty {
@@ -62,19 +67,7 @@ pub fn default_lambdas(
     let (largest, ratio) = match penalty {
         Penalty::Ridge => (1e3, 1e-8_f64),
         Penalty::Lasso { l1_ratio } => {
-            let (count, associations) = (data.total_weight(), associations(data, columns));
-            let gradient_sizes = associations
-                .iter()
-                .filter(|association| association.squares > 0.0)
-                .map(|association| {
-                    association.largest_product / count
-                        * if scale {
-                            (count / association.squares).sqrt()
-                        } else {
-                            association.unit
-                        }
-                });
-            let largest = gradient_sizes.fold(0.0, f64::max) / l1_ratio;
+            let largest = sparse::largest_gradient(data, columns, scale) / l1_ratio;
             (
                 if largest > 0.0 && largest.is_finite() {
                     largest
@@ -111,6 +104,9 @@ impl Fitter for Penalised {
     }
 
     fn fit(&self, training: &Dataset, columns: &[Monomial]) -> Result<Fit> {
+        if let Some(fit) = self.fit_by_columns(training, columns)? {
+            return Ok(fit);
+        }
         require_room(training, columns.len(), training.target.classes().is_some())?;
         let Some(target) = training.target.numbers() else {
             return logistic::fit_penalised(self, training, columns);
@@ -151,6 +147,33 @@ impl Fitter for Penalised {
 }
 
 impl Penalised {
+    /// Fits a design that is too sparse or too wide for dense cross-products to pay, and otherwise returns `None`.
+    fn fit_by_columns(&self, training: &Dataset, columns: &[Monomial]) -> Result<Option<Fit>> {
+        let is_sparse = is_sparse(training, columns);
+        let family: Box<dyn Family> = match training.target.numbers() {
+            Some(target)
+                if is_sparse
+                    && (self.penalty != Penalty::Ridge
+                        || columns.len() > MOST_SPECTRAL_COLUMNS) =>
+            {
+                Box::new(Gaussian::new(training, target))
+            }
+            None if is_sparse || !logistic::suits_dense_path(self, training, columns) => {
+                Box::new(logistic::Classes::of(training, true))
+            }
+            _ => return Ok(None),
+        };
+        let dense_columns = if is_sparse { 0 } else { columns.len() };
+        limits::require_memory(
+            (dense_columns * training.height()
+                + 3 * columns.len() * training.target.outputs() * self.settings())
+                as f64,
+            &format!("a fit to {} features", columns.len()),
+            "use fewer features or values of --lambda",
+        )?;
+        Ok(Some(sparse::fit_path(self, &*family, training, columns)))
+    }
+
     fn ridge(&self, scaled: &Scaled, spectrum: Option<Spectrum>) -> Fit {
         let Some(Spectrum {
             vectors: mut directions,
@@ -237,14 +260,7 @@ impl Penalised {
 
 impl Scaled<'_> {
     fn predictor(&self, weights: Matrix) -> Affine {
-        let details = vec![
-            Details {
-                terms: self.factors.len(),
-                degrees_of_freedom: None,
-                penalised: true
-            };
-            weights.ncols()
-        ];
+        let details = vec![Details::penalised(self.factors.len()); weights.ncols()];
         Affine {
             details,
             ..Affine::through(

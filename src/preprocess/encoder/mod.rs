@@ -1,8 +1,12 @@
 //! Turns rows into the numbers of a design, using only what it learned from a training set.
 
+mod sparse;
+
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+
+pub use sparse::{SparseDesign, has_many_levels, is_sparse};
 
 use super::coding::{Coding, Indicators, Powers, Steps, Usage};
 use super::spline::NaturalSpline;
@@ -12,13 +16,10 @@ use crate::linalg::vector::{dot, vectorised};
 use crate::linalg::{self, Matrix, Vector, view};
 use crate::parallel;
 use crate::rows::{NO_LEVEL, Rows};
+use sparse::Lookups;
 
 /// This many rows are encoded at a time, so that a block stays in cache.
 pub const BLOCK: usize = 1024;
-/// A sparse design has at least this many columns.
-const SPARSE_WIDTH: usize = 150;
-/// In a sparse design, fewer than one column in this many is dense.
-const SPARSE_RATIO: usize = 20;
 
 struct Columns {
     monomials: Vec<Monomial>,
@@ -28,6 +29,7 @@ struct Columns {
     /// A spline is found by its variable and its degrees of freedom.
     splines: HashMap<(usize, usize), NaturalSpline>,
     imputes: bool,
+    lookups: Option<Lookups>,
     /// Each column is written here as a linear combination of literal columns. Index 0 is the intercept.
     in_literal_terms: OnceLock<Vec<Vec<(usize, f64)>>>,
 }
@@ -88,6 +90,7 @@ impl Encoder {
                 splines: learn_splines(data, monomials, &codings),
                 codings,
                 imputes,
+                lookups: Lookups::new(monomials),
                 in_literal_terms: OnceLock::new(),
             }),
             rotation: None,
@@ -137,16 +140,8 @@ impl Encoder {
     }
 
     /// Whether the design has many columns, nearly all of which are indicators.
-    pub fn is_sparse(&self) -> bool {
-        let dense = || {
-            self.monomials()
-                .iter()
-                .filter(|monomial| !monomial.has_indicator())
-                .count()
-        };
-        self.rotation.is_none()
-            && self.width() >= SPARSE_WIDTH
-            && SPARSE_RATIO * dense() < self.width()
+    pub fn has_many_levels(&self) -> bool {
+        self.rotation.is_none() && has_many_levels(self.monomials())
     }
 
     pub fn encode(&self, data: &Dataset, rows: Rows) -> Matrix {
@@ -165,6 +160,9 @@ impl Encoder {
 
     /// Encodes the rows, and multiplies the design by `weights`.
     pub fn encode_times(&self, data: &Dataset, rows: Rows, weights: &Matrix) -> Matrix {
+        if let (None, Some(lookups)) = (&self.rotation, &self.columns.lookups) {
+            return self.columns.times_by_lookup(lookups, data, rows, weights);
+        }
         // With many rows it is cheaper to rotate the weights than the design.
         match self
             .rotation
@@ -278,39 +276,55 @@ impl Columns {
     #[inline(always)]
     fn fill(&self, data: &Dataset, rows: Rows, design: &mut [f64]) {
         let height = rows.len();
-        let (mut factor, mut known) = (Vec::new(), KnownLevels::default());
+        let mut known = KnownLevels::default();
         for (position, (monomial, parent)) in self.monomials.iter().zip(&self.parents).enumerate() {
             let (earlier, rest) = design.split_at_mut(position * height);
-            let out = &mut rest[..height];
-            // The last step comes first, then either the parent or every other step.
-            let steps = monomial.0.iter().rev().flat_map(|&part| {
-                (0..if let Part::Power { power, .. } = part {
-                    power
-                } else {
-                    1
-                })
-                    .rev()
-                    .map(move |step| (part, step))
-            });
-            for (index, (part, step)) in steps.enumerate() {
-                if index == 0 {
-                    self.step(data, part, step, rows, out, &mut known);
-                    continue;
-                }
-                let others = match parent {
-                    Some(parent) => &earlier[parent * height..][..height],
-                    None => {
-                        factor.resize(height, 0.0);
-                        self.step(data, part, step, rows, &mut factor, &mut known);
-                        &factor
-                    }
-                };
-                out.iter_mut()
-                    .zip(others)
-                    .for_each(|(out, other)| *out *= other);
-                if parent.is_some() {
-                    break;
-                }
+            let parent = parent.map(|parent| &earlier[parent * height..][..height]);
+            self.fill_column(
+                monomial,
+                parent,
+                data,
+                rows,
+                &mut rest[..height],
+                &mut known,
+            );
+        }
+    }
+
+    /// Computes a column's last step, and multiplies it by the parent's values or else by every other step.
+    #[inline(always)]
+    fn fill_column(
+        &self,
+        monomial: &Monomial,
+        parent: Option<&[f64]>,
+        data: &Dataset,
+        rows: Rows,
+        out: &mut [f64],
+        known: &mut KnownLevels,
+    ) {
+        let steps_of = |&part: &Part| {
+            let count = if let Part::Power { power, .. } = part {
+                power
+            } else {
+                1
+            };
+            (0..count).rev().map(move |step| (part, step))
+        };
+        let mut factor = Vec::new();
+        for (index, (part, step)) in monomial.0.iter().rev().flat_map(steps_of).enumerate() {
+            if index == 0 {
+                self.step(data, part, step, rows, out, known);
+                continue;
+            }
+            if parent.is_none() {
+                factor.resize(rows.len(), 0.0);
+                self.step(data, part, step, rows, &mut factor, known);
+            }
+            for (out, other) in out.iter_mut().zip(parent.unwrap_or(&factor)) {
+                *out *= other;
+            }
+            if parent.is_some() {
+                break;
             }
         }
     }
@@ -372,7 +386,7 @@ impl Columns {
             }
             (Part::Level { level, .. }, Coding::Indicators(coding), Values::Levels(factor)) => {
                 let share = coding.shares[level as usize];
-                if coding.stand_in == Some(level) || share == 0.0 {
+                if !coding.has_column(level) {
                     return out.fill(0.0);
                 }
                 if known.variable.replace(part.variable()) != Some(part.variable()) {

@@ -11,12 +11,11 @@ use std::sync::OnceLock;
 use super::Layout;
 use super::likelihood::{Block, Likelihood, ROWS, State};
 use crate::data::Sample;
-use crate::linalg::vector::dot;
-use crate::linalg::{self, Basis, Matrix, view, view_of};
+use crate::linalg::vector::{dot, extremes};
+use crate::linalg::{self, Basis, Matrix, view};
 use crate::model::affine::softmax;
 use crate::model::fit::{Fit, Shortcut};
 use crate::parallel;
-use crate::rows::within;
 
 /// A refit may leave this much error in a linear predictor.
 const TOLERANCE: f64 = 1e-9;
@@ -78,19 +77,32 @@ impl FromWholeFit {
             };
             let basis = Basis::new(&state.hessian, self.coefficients.len());
             let width = self.likelihood.width();
+            let root = |class: usize| {
+                let covariance = linalg::gram(
+                    view(&basis.transform)
+                        .subrows(class * width, width)
+                        .transpose(),
+                );
+                linalg::cross(
+                    view(&Basis::new(&covariance, width).transform),
+                    view(&covariance),
+                )
+            };
+            let roots: Vec<Matrix> = (0..self.coefficients.ncols()).map(root).collect();
             let longest = |_, block: &Block| {
-                let lengths = |class: usize| {
-                    linalg::product(
-                        view(&block.design),
-                        view(&basis.transform).subrows(class * width, width),
-                    )
-                    .map(|value| value * value)
-                    .column_sum()
-                    .max()
+                let longest_row = |root: &Matrix| {
+                    let (product, mut squares) = (
+                        linalg::product(view(&block.design), view(root).transpose()),
+                        vec![0.0; block.labels.len()],
+                    );
+                    for values in product.as_slice().chunks_exact(squares.len()) {
+                        for (square, value) in squares.iter_mut().zip(values) {
+                            *square += value * value;
+                        }
+                    }
+                    extremes(&squares).1
                 };
-                (0..self.coefficients.ncols())
-                    .map(lengths)
-                    .fold(0.0, f64::max)
+                roots.iter().map(longest_row).fold(0.0, f64::max)
             };
             Whole {
                 reach: self.likelihood.sum(longest, f64::max).sqrt(),
@@ -110,9 +122,12 @@ impl FromWholeFit {
                         .iter()
                         .map(|&row| (&likelihood.blocks[row as usize / ROWS], row as usize % ROWS))
                         .collect();
-                    let design = Matrix::from_fn(locations.len(), likelihood.width(), |at, j| {
-                        locations[at].0.design[(locations[at].1, j)]
-                    });
+                    let mut design = linalg::zeros(locations.len(), likelihood.width());
+                    for (j, values) in linalg::columns_mut(&mut design).enumerate() {
+                        for (value, (block, row)) in values.iter_mut().zip(&locations) {
+                            *value = linalg::column(&block.design, j)[*row];
+                        }
+                    }
                     likelihood.state_of(
                         &Block {
                             design,
@@ -213,44 +228,12 @@ impl FromWholeFit {
     }
 
     fn negative_gradients(&self, runs: &[&Refit]) -> Matrix {
-        let (width, free) = self.coefficients.shape();
+        let samples: Vec<&Sample> = runs.iter().map(|run| run.sample).collect();
         let all: Vec<f64> = runs
             .iter()
             .flat_map(|run| run.coefficients.iter().copied())
             .collect();
-        let of_block = |index: usize, block: &Block| {
-            let rows = index * ROWS..index * ROWS + block.labels.len();
-            let mut scores =
-                linalg::product(view(&block.design), view_of(&all, width, free * runs.len()));
-            for (scores, run) in scores
-                .as_mut_slice()
-                .chunks_exact_mut(rows.len() * free)
-                .zip(runs)
-            {
-                self.likelihood.residuals(scores, &block.labels);
-                for residuals in scores.chunks_exact_mut(rows.len()) {
-                    match run.sample {
-                        Sample::Without(held_out) => {
-                            for &row in within(held_out, rows.clone()) {
-                                residuals[row as usize - rows.start] = 0.0;
-                            }
-                        }
-                        Sample::Counts(counts) => {
-                            for (residual, &count) in
-                                residuals.iter_mut().zip(&counts[rows.clone()])
-                            {
-                                *residual *= f64::from(count);
-                            }
-                        }
-                        Sample::Rows(_) | Sample::Target(_) => {
-                            unreachable!("no run begins for these")
-                        }
-                    }
-                }
-            }
-            linalg::cross(view(&block.design), view(&scores))
-        };
-        self.likelihood.sum(of_block, |a, b| a + b)
+        self.likelihood.negative_gradients(&samples, &all)
     }
 }
 
