@@ -5,14 +5,19 @@ use std::ops::Range;
 use rand::seq::SliceRandom;
 use rand::{Rng, RngExt};
 
+use super::generators::Generators;
 use crate::data::Keys;
 use crate::error::{Error, Result};
-use crate::linalg::vector::vectorised;
+use crate::linalg::vector::{LANES, vectorised};
 use crate::random::Stream;
 use crate::rows::{Count, dense_ranks, members};
 
 /// A block of fewer units than this is shuffled, and a larger one is drawn by tossing coins.
 const LEAST_TOSSED: usize = 64;
+/// From this many units on, a block repays seeding a generator for each vector lane.
+const LEAST_FOR_LANES: usize = 1024;
+/// Coins are tossed for this many units at a time, with one byte for each.
+const COINS: usize = 2048;
 
 /// A unit is a set of rows that always share a label. A block is a run of units that exchange their labels.
 pub struct Arrangements {
@@ -189,27 +194,20 @@ fn toss(labels: &mut [Count], ones: usize, stream: &mut Stream) {
     let rarer = Count::from(2 * ones <= labels.len());
     let wanted = ones.min(labels.len() - ones);
     let chance = (256 * wanted / labels.len()) as u8;
-    let mut marked = 0;
-    vectorised(
-        #[inline(always)]
-        || {
-            // A local copy of the stream stays in registers.
-            let (mut bytes, mut local) = ([0; 1024], stream.clone());
-            for run in labels.chunks_mut(bytes.len()) {
-                for word in &mut bytes.as_chunks_mut::<8>().0[..run.len().div_ceil(8)] {
-                    *word = local.next_u64().to_le_bytes();
-                }
-                let mut count: Count = 0;
-                for (label, &byte) in run.iter_mut().zip(&bytes) {
-                    let is_marked = Count::from(byte < chance);
-                    *label = is_marked ^ rarer ^ 1;
-                    count += is_marked;
-                }
-                marked += usize::from(count);
-            }
-            *stream = local;
-        },
-    );
+    let marked = if labels.len() < LEAST_FOR_LANES {
+        toss_coins(labels, chance, rarer, |words| {
+            words.as_flattened_mut().fill_with(|| stream.next_u64())
+        })
+    } else {
+        let mut generators = Generators::new(stream);
+        toss_coins(
+            labels,
+            chance,
+            rarer,
+            #[inline(always)]
+            |words| generators.fill(words),
+        )
+    };
     let lacking = if marked < wanted { rarer } else { 1 - rarer };
     let mut flips = marked.abs_diff(wanted);
     while flips > 0 {
@@ -217,6 +215,36 @@ fn toss(labels: &mut [Count], ones: usize, stream: &mut Stream) {
         flips -= usize::from(*label != lacking);
         *label = lacking;
     }
+}
+
+/// Gives each unit the label `rarer` with a chance out of 256, and otherwise the other label. `fill` supplies random
+/// bits. Returns the number of units that got the rarer label.
+#[inline(always)]
+fn toss_coins(
+    labels: &mut [Count],
+    chance: u8,
+    rarer: Count,
+    mut fill: impl FnMut(&mut [[u64; LANES]]),
+) -> usize {
+    const STEP: usize = size_of::<[u64; LANES]>();
+    vectorised(
+        #[inline(always)]
+        move || {
+            let (mut words, mut marked) = ([[0; LANES]; COINS / STEP], 0);
+            for run in labels.chunks_mut(COINS) {
+                fill(&mut words[..run.len().div_ceil(STEP)]);
+                let bytes: &[u8] = pulp::bytemuck::cast_slice(words.as_flattened());
+                let mut count: Count = 0;
+                for (label, &byte) in run.iter_mut().zip(bytes) {
+                    let is_marked = Count::from(byte < chance);
+                    *label = is_marked ^ rarer ^ 1;
+                    count += is_marked;
+                }
+                marked += usize::from(count);
+            }
+            marked
+        },
+    )
 }
 
 /// Lists each distinct label with the number of times that it occurs.
@@ -285,20 +313,29 @@ mod tests {
 
     #[test]
     fn tossed_sets_have_the_hypergeometric_mean_and_variance() {
-        for ones in [1, 30, 150, 290] {
+        for (units, ones) in [
+            (300, 1),
+            (300, 30),
+            (300, 150),
+            (300, 290),
+            (2400, 7),
+            (2400, 1200),
+            (2400, 2000),
+        ] {
             let draw = |index: usize| {
-                let mut labels = vec![0; 300];
+                let mut labels = vec![0; units];
                 toss(
                     &mut labels,
                     ones,
                     &mut stream(1, Purpose::Permutation, index),
                 );
                 assert_eq!(crate::rows::total(&labels), ones);
-                crate::rows::total(&labels[200..]) as f64
+                crate::rows::total(&labels[units / 3 * 2..]) as f64
             };
             let (mean, sd) =
                 crate::linalg::vector::mean_and_sd(&(0..20_000).map(draw).collect::<Vec<_>>());
-            let expected_sd = (ones as f64 * (2.0 / 9.0) * (300.0 - ones as f64) / 299.0).sqrt();
+            let expected_sd =
+                (ones as f64 * (2.0 / 9.0) * (units - ones) as f64 / (units - 1) as f64).sqrt();
             assert!(
                 (mean - ones as f64 / 3.0).abs() < 0.03 * expected_sd,
                 "{ones}: {mean}"

@@ -5,6 +5,7 @@
 
 use rand::{Rng, RngExt};
 
+use super::generators::Generators;
 use crate::linalg::vector::{LANES, vectorised};
 use crate::random::Stream;
 use crate::rows::Count;
@@ -70,9 +71,7 @@ impl Multinomial {
 
     /// Fills in Poisson counts, and returns their total.
     fn poisson(&self, counts: &mut [Count], stream: &mut Stream) -> usize {
-        let mut generators = Generators(std::array::from_fn(|_| {
-            std::array::from_fn(|_| stream.next_u64())
-        }));
+        let mut generators = Generators::new(stream);
         vectorised(
             #[inline(always)]
             || {
@@ -123,32 +122,6 @@ impl Multinomial {
             left < 0.0
         });
         reached.unwrap_or(0) as Count
-    }
-}
-
-/// One xoshiro256++ (Blackman and Vigna 2021) in each lane.
-struct Generators([[u64; LANES]; 4]);
-
-impl Generators {
-    #[inline(always)]
-    fn fill(&mut self, words: &mut [[u64; LANES]]) {
-        let [mut a, mut b, mut c, mut d] = self.0;
-        for word in words {
-            for lane in 0..LANES {
-                word[lane] = a[lane]
-                    .wrapping_add(d[lane])
-                    .rotate_left(23)
-                    .wrapping_add(a[lane]);
-                let shifted = b[lane] << 17;
-                c[lane] ^= a[lane];
-                d[lane] ^= b[lane];
-                b[lane] ^= c[lane];
-                a[lane] ^= d[lane];
-                c[lane] ^= shifted;
-                d[lane] = d[lane].rotate_left(45);
-            }
-        }
-        self.0 = [a, b, c, d];
     }
 }
 

@@ -4,6 +4,7 @@ mod arrangements;
 mod block_length;
 mod counts;
 mod draws;
+mod generators;
 mod plan;
 mod subsample;
 mod units;

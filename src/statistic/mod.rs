@@ -7,6 +7,7 @@ mod formula;
 mod moments;
 mod order;
 mod studentized;
+mod sums;
 mod weighted;
 
 pub use area::placements;

@@ -9,15 +9,15 @@ use super::columns::StatisticColumns;
 use super::formula::{Statistic, index_or_insert};
 use super::moments::{CANCELLATION_LIMIT, Moment, ShiftScale, TERMS};
 use super::order::{AllButOne, Counted, Positional, quantile_variance};
+use super::sums::add_counted_sums;
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::linalg::vector::vectorised;
-use crate::linalg::wide::counted_sum;
 use crate::parallel;
 use crate::rows::{Count, Rows, Shared, ascending, dense_ranks, distinct, expand, total};
 
 /// This many units are summed at a time, so that their terms stay in cache.
-const RUN: usize = 4096;
+const RUN: usize = 2048;
 
 /// A route says how an aggregate is computed. Its numbers are indices into the arguments and the summed terms.
 enum Route {
@@ -125,9 +125,7 @@ pub(super) fn summed<'a>(terms: &[Vec<f64>], resamples: &[&'a [Count]]) -> Vec<R
         .collect();
     for run in parallel::blocks(terms.first().map_or(0, Vec::len), RUN) {
         for Resample { counts, sums, .. } in &mut summed {
-            for (sum, term) in sums.iter_mut().zip(terms) {
-                *sum += counted_sum(&term[run.clone()], &counts[run.clone()], 0.0);
-            }
+            add_counted_sums(sums, terms, counts, run.clone());
         }
     }
     summed
