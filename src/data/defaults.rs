@@ -11,6 +11,8 @@ use crate::rows::{Factor, NO_LEVEL};
 const COLUMNS_PER_NOTE: usize = 12;
 /// A column with at most this many levels is never taken for free text.
 const FEW_LEVELS: usize = 3;
+const ROW_LABELS: &str = "row labels";
+const DISTINCT_TEXT: &str = "text that is mostly distinct";
 
 /// Splits a name into lower-case words: `PassengerId` and `passenger_id` both give `passenger`, `id`.
 pub fn words(name: &str) -> Vec<String> {
@@ -113,21 +115,16 @@ impl DefaultColumns {
         columns: impl IntoIterator<Item = usize>,
         needed: &[bool],
     ) -> Result<Self> {
+        let needed_rows = needed.iter().filter(|&&needed| needed).count();
+        let sampled: Vec<_> = columns
+            .into_iter()
+            .map(|column| (column, reason_from_sample(frame, column, needed_rows)))
+            .collect();
+        let undecided = sampled.iter().filter(|(_, reason)| reason.is_none());
+        frame.prefetch(&undecided.map(|&(column, _)| column).collect::<Vec<_>>())?;
         let (mut kept, mut left_out) = (Vec::new(), Vec::new());
-        for column in columns {
-            let reason = match frame.peek(column, Reading::Typed) {
-                Ok(_) if frame.missing_count(column, Reading::Typed)? == frame.height() => "empty",
-                Ok(_) if lacks_most(frame, column, needed)? => "mostly missing",
-                _ if is_row_label(frame, column) => "row labels",
-                Ok(Column::Levels(factor)) if frame.holds_dates(&factor) => "dates",
-                Ok(Column::Levels(factor)) if is_mostly_distinct(&factor) => {
-                    "text that is mostly distinct"
-                }
-                Ok(_) => "",
-                // Free text stays unused even if its bytes cannot be decoded.
-                Err(_) if frame.is_free_text(column) => "text that is mostly distinct",
-                Err(error) => return Err(error),
-            };
+        for (column, reason) in sampled {
+            let reason = reason.map_or_else(|| reason_from_cells(frame, column, needed), Ok)?;
             match (reason, frame.name(column)) {
                 ("", _) => kept.push(column),
                 // A trailing separator makes an empty, unnamed column, which the user does not know about.
@@ -142,6 +139,37 @@ impl DefaultColumns {
                 .note(format!("left out {}", listed(descriptions)));
         }
         Ok(Self(kept))
+    }
+}
+
+/// Returns why a column is left out, or an empty text if it is kept.
+fn reason_from_cells(frame: &mut Frame, column: usize, needed: &[bool]) -> Result<&'static str> {
+    Ok(match frame.peek(column, Reading::Typed) {
+        Ok(_) if frame.missing_count(column, Reading::Typed)? == frame.height() => "empty",
+        Ok(_) if lacks_most(frame, column, needed)? => "mostly missing",
+        _ if is_row_label(frame, column) => ROW_LABELS,
+        Ok(Column::Levels(factor)) if frame.holds_dates(&factor) => "dates",
+        Ok(Column::Levels(factor)) if is_mostly_distinct(&factor) => DISTINCT_TEXT,
+        Ok(_) => "",
+        // Free text stays unused even if its bytes cannot be decoded.
+        Err(_) if frame.is_free_text(column) => DISTINCT_TEXT,
+        Err(error) => return Err(error),
+    })
+}
+
+/// Returns what [`reason_from_cells`] would, if that is clear without making levels of the column's text.
+fn reason_from_sample(
+    frame: &mut Frame,
+    column: usize,
+    needed_rows: usize,
+) -> Option<&'static str> {
+    let text = frame.distinct_text(column)?;
+    if needed_rows > 0 && 2.0 * text.most_missing > needed_rows as f64 {
+        None
+    } else if is_label_name(frame.name(column)) {
+        frame.has_unique_text(column).then_some(ROW_LABELS)
+    } else {
+        Some(DISTINCT_TEXT)
     }
 }
 

@@ -174,6 +174,7 @@ fn has_repeated_units(frame: &mut Frame, column: usize) -> bool {
             || level.contains('.') && level.parse::<f64>().is_ok()
     };
     names_a_unit(frame.name(column))
+        && !frame.has_unique_text(column)
         && matches!(frame.peek(column, Reading::Text), Ok(Column::Levels(factor))
             if factor.levels.len() > 1
                 && factor.counts().iter().any(|&count| count > 1)

@@ -76,16 +76,26 @@ impl Labels {
     }
 }
 
+/// Whether a sample shows that a column has too many labels for the rows to fill most of a grid of them.
+fn has_too_many_labels(frame: &mut Frame, column: usize) -> bool {
+    frame
+        .distinct_text(column)
+        .is_some_and(|text| text.fewest_levels as usize * FEWEST_OCCASIONS >= 2 * frame.height())
+}
+
 /// Finds every pair of columns, other than the `responses`, that forms a panel. Most pairs are ruled out by the
 /// first few rows, so ever more rows are looked at for ever fewer pairs.
 pub fn find(frame: &mut Frame, responses: &[usize]) -> Result<Vec<Panel>> {
     let height = frame.height();
     let may_label =
         |column: &usize| frame.source().may_hold_labels(*column) && !responses.contains(column);
-    let columns: Vec<usize> = (0..frame.names().all().len())
+    let mut columns: Vec<usize> = (0..frame.names().all().len())
         .filter(may_label)
         .take(MOST_COLUMNS)
         .collect();
+    if columns.len() >= 2 {
+        columns.retain(|&column| !has_too_many_labels(frame, column));
+    }
     if height < FEWEST_UNITS * FEWEST_OCCASIONS || columns.len() < 2 {
         return Ok(Vec::new());
     }

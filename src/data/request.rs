@@ -76,14 +76,13 @@ pub(super) fn select_rows(
     let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
     uses.categories
         .extend(request.keys.by_columns(&source.names)?);
-    let mut frame = Frame::read(
-        source,
-        &named
-            .iter()
-            .copied()
-            .chain(free.iter().map(|&column| (column, Reading::Typed)))
-            .collect::<Vec<_>>(),
-    )?;
+    // Free text is costly to read, and a sample may show that it is not needed.
+    let likely = free
+        .iter()
+        .filter(|&&column| !source.starts_with_distinct_text(column));
+    let mut wanted = named;
+    wanted.extend(likely.map(|&column| (column, Reading::Typed)));
+    let mut frame = Frame::read(source, &wanted)?;
     on_all_rows(&mut frame)?;
     if let Some(condition) = &condition {
         keep_where(&mut frame, condition, request.missing)?;

@@ -2,6 +2,7 @@
 
 mod convert;
 mod load;
+mod survey;
 mod suspects;
 
 use std::sync::{Arc, OnceLock};
@@ -18,6 +19,7 @@ use super::source::Source;
 use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
 use crate::rows::{Factor, Rows, Shared};
+use survey::DistinctText;
 
 #[derive(Clone)]
 pub enum Column {
@@ -45,6 +47,10 @@ pub struct Frame {
     /// These rows of the file are still in use, or all of them for `None`.
     kept: Option<Vec<u32>>,
     raw_rows: OnceLock<Result<Arc<RawRows>>>,
+    /// This caches what a sample of the rows in use has shown about a column.
+    surveys: HashMap<usize, Option<DistinctText>>,
+    /// This caches whether a column is known to have different text in each row in use.
+    uniqueness: HashMap<usize, bool>,
     pub diagnostics: Diagnostics,
 }
 
@@ -67,6 +73,8 @@ impl Frame {
             file_lines: Vec::new(),
             kept: None,
             raw_rows: OnceLock::new(),
+            surveys: HashMap::default(),
+            uniqueness: HashMap::default(),
             diagnostics: Diagnostics::default(),
         };
         frame.load(wanted)?;
@@ -122,6 +130,8 @@ impl Frame {
     /// Keeps only the rows marked true.
     pub fn filter(&mut self, keep: &[bool]) {
         if keep.contains(&false) {
+            self.surveys.clear();
+            self.uniqueness.clear();
             self.kept = Some(
                 self.file_rows()
                     .iter()

@@ -17,6 +17,8 @@ const NUMERIC_DATE_FORMATS: [&str; 2] = ["%Y", "%s"];
 pub struct Guess {
     pub numeric: bool,
     pub dates: bool,
+    /// The cells are words, and most of them differ.
+    pub distinct_text: bool,
     /// Labels are short, and either repeat or are not fractions.
     pub labels: bool,
     /// Some cell is a number only under this decimal mark.
@@ -42,6 +44,7 @@ impl Guess {
         for cell in present() {
             let Some(spelling) = Spelling::of(cell) else {
                 guess.dates = options.is_date(cell);
+                guess.distinct_text = !guess.dates && !mostly_repeat(present());
                 return guess;
             };
             guess.decimal = spelling.evidence();
@@ -57,7 +60,10 @@ impl Guess {
 fn could_be_labels(cells: &[&str]) -> bool {
     let is_fraction =
         |cell: &&str| fast_float2::parse::<f64, _>(cell).is_ok_and(|value| value.fract() != 0.0);
-    let mostly_repeat = || 2 * cells.iter().collect::<HashSet<_>>().len() <= cells.len();
     cells.iter().all(|cell| cell.len() <= LONGEST_LABEL)
-        && (!cells.iter().any(is_fraction) || mostly_repeat())
+        && (!cells.iter().any(is_fraction) || mostly_repeat(cells.iter()))
+}
+
+fn mostly_repeat<'a>(cells: impl Iterator<Item = &'a &'a str> + Clone) -> bool {
+    2 * cells.clone().collect::<HashSet<_>>().len() <= cells.count()
 }

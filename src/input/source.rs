@@ -116,6 +116,11 @@ impl Source {
         self.guess(column).labels
     }
 
+    /// Tells whether the column of a CSV file begins with words that mostly differ, as free text and identifiers do.
+    pub fn starts_with_distinct_text(&self, column: usize) -> bool {
+        self.csv().is_some() && self.guess(column).distinct_text
+    }
+
     /// Tells how a column of times is read. With a date format, even digits alone are dates.
     pub fn time_reading(&self) -> Reading {
         if self.options.date_format.is_some() {

@@ -11,6 +11,7 @@ mod docs;
 mod errors;
 mod forecasts;
 mod formats;
+mod free_text;
 mod importance;
 mod input;
 mod intervals;

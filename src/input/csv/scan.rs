@@ -8,6 +8,9 @@ use std::borrow::Cow;
 use crate::error::Error;
 use crate::input::cell::trimmed;
 
+/// The end of a field is sought byte by byte for this long, and then by a vector search.
+const SHORT_FIELD: usize = 12;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Field<'a> {
     bytes: &'a [u8],
@@ -138,10 +141,7 @@ impl<'a> Scanner<'a> {
         {
             return Ok((field, self.finish_field(end)));
         }
-        let mut end = first;
-        while !self.ends_field(self.byte(end)) {
-            end += 1;
-        }
+        let end = self.unquoted_end(first);
         Ok((
             Field {
                 bytes: &self.text[start..end],
@@ -149,6 +149,16 @@ impl<'a> Scanner<'a> {
             },
             self.finish_field(end),
         ))
+    }
+
+    /// Returns where the unquoted field that begins at `start` ends.
+    #[inline]
+    fn unquoted_end(&self, start: usize) -> usize {
+        let short = (start..start + SHORT_FIELD).find(|&end| self.ends_field(self.byte(end)));
+        short.unwrap_or_else(|| {
+            memchr::memchr3(self.delimiter, b'\n', b'\r', &self.text[start..])
+                .map_or(self.text.len(), |length| start + length)
+        })
     }
 
     #[inline]
