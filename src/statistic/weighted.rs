@@ -119,12 +119,19 @@ pub(super) fn summed<'a>(terms: &[Vec<f64>], resamples: &[&'a [Count]]) -> Vec<R
         .map(|&counts| Resample {
             counts,
             is_complement: false,
-            units: total(counts) as f64,
+            units: 0.0,
             sums: vec![0.0; terms.len()],
         })
         .collect();
-    for run in parallel::blocks(terms.first().map_or(0, Vec::len), RUN) {
-        for Resample { counts, sums, .. } in &mut summed {
+    for run in parallel::blocks(resamples.first().map_or(0, |counts| counts.len()), RUN) {
+        for Resample {
+            counts,
+            units,
+            sums,
+            ..
+        } in &mut summed
+        {
+            *units += total(&counts[run.clone()]) as f64;
             add_counted_sums(sums, terms, counts, run.clone());
         }
     }
