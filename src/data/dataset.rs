@@ -256,6 +256,20 @@ impl Dataset {
         }
     }
 
+    /// Tells for each row whether it is the only one with its level of some variable.
+    pub fn has_lone_level(&self) -> Vec<bool> {
+        let mut is_lone = vec![false; self.height()];
+        for variable in self.variables.iter() {
+            if let Values::Levels(factor) = &variable.values {
+                let counts = factor.counts();
+                for (is_lone, &code) in is_lone.iter_mut().zip(factor.codes.iter()) {
+                    *is_lone |= counts.get(code as usize) == Some(&1);
+                }
+            }
+        }
+        is_lone
+    }
+
     /// Counts the rows that differ in the target or in `variables`, and stops at `enough`.
     pub fn distinct_rows(&self, variables: &[usize], enough: usize) -> usize {
         let (mut seen, target) = (HashSet::default(), self.target.values());

@@ -11,7 +11,7 @@ mod terms;
 
 pub use coding::Powers;
 pub use encoder::{BLOCK, Encoder, SparseDesign, has_many_levels, is_sparse};
-pub use impute::{imputed_level, imputed_number};
+pub use impute::{imputed_level, imputed_number, imputed_without_each};
 pub use pca::PrincipalComponents;
 pub use scale::{Standardised, scale_factors};
 pub use terms::{Expansion, Monomial, expand};

@@ -15,6 +15,7 @@ mod free_text;
 mod importance;
 mod input;
 mod intervals;
+mod leave_one_out;
 mod misreads;
 mod models;
 mod output;
