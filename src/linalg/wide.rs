@@ -23,6 +23,17 @@ pub fn squared_distances<S: Simd>(simd: S, coordinates: &[Wide], query: &[f64]) 
     sums
 }
 
+/// Returns the entry at `slot` of [`squared_distances`], rounded in just the same way.
+#[inline(always)]
+pub fn squared_distance<S: Simd>(simd: S, coordinates: &[Wide], slot: usize, query: &[f64]) -> f64 {
+    let mut sum = simd.splat_f64s(0.0);
+    for (values, coordinate) in coordinates.iter().zip(query) {
+        let difference = simd.splat_f64s(values[slot] - coordinate);
+        sum = simd.mul_add_e_f64s(difference, difference, sum);
+    }
+    simd.reduce_max_f64s(sum)
+}
+
 /// Returns the squared distance from `query` to each box, given by its least and greatest coordinates. No point in a
 /// box is nearer, even after rounding.
 #[inline(always)]
@@ -72,6 +83,16 @@ pub fn at_most<S: Simd>(simd: S, values: &Wide, bound: f64) -> u32 {
     }
     // Adding 2⁵² puts a whole number into the low bits.
     (simd.reduce_sum_f64s(sum) + 4_503_599_627_370_496.0).to_bits() as u32
+}
+
+/// Yields the positions of the bits that are set.
+#[inline(always)]
+pub fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        (mask != 0)
+            .then(|| mask.trailing_zeros() as usize % WIDE)
+            .inspect(|_| mask &= mask - 1)
+    })
 }
 
 /// Computes Σ (values − origin) · counts.

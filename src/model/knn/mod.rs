@@ -1,6 +1,9 @@
 //! One search gives the k nearest neighbours for every k. Rows tied at the k-th distance share the weight that is left.
 
+mod nearest;
 mod poll;
+mod products;
+mod sieve;
 mod tree;
 
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -19,8 +22,10 @@ use crate::linalg::{self, Matrix};
 use crate::parallel;
 use crate::preprocess::{Monomial, Standardised};
 use crate::rows::Rows;
+use nearest::Nearest;
 use poll::{Poll, TIE};
-use tree::{Nearest, Tree, compact_order};
+use tree::Tree;
+pub(super) use tree::compact_order;
 
 /// Queries are searched in batches of this size.
 const QUERIES: usize = 64;

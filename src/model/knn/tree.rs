@@ -1,8 +1,12 @@
 //! A tree of bounding boxes finds exact nearest neighbours. Each node is as wide as a few vector operations. In many
-//! dimensions boxes prune nothing, so there each leaf is compared with many queries while it is in cache.
+//! dimensions boxes prune nothing, so there a sieve says which points to measure.
 
+use super::nearest::Nearest;
+use super::sieve::Sieve;
 use crate::linalg::vector::extremes;
-use crate::linalg::wide::{WIDE, Wide, at_most, squared_box_distances, squared_distances};
+use crate::linalg::wide::{
+    WIDE, Wide, at_most, set_bits, squared_box_distances, squared_distance, squared_distances,
+};
 use crate::linalg::{Matrix, column};
 
 /// The two sides of a split are ordered in parallel if the first has more points than this.
@@ -27,47 +31,8 @@ pub struct Tree {
     /// For each leaf and dimension, this holds the coordinates of the points. Unused slots hold NaN.
     coordinates: Vec<Wide>,
     points: Vec<[u32; WIDE]>,
-}
-
-/// A search collects here the nearest points so far, each as its squared distance and its index.
-pub struct Nearest {
-    pub neighbors: Vec<(f64, u32)>,
-    wanted: usize,
-    /// Points up to this factor beyond the last wanted one are kept too.
-    radius_factor: f64,
-    bound: f64,
-    capacity: usize,
-}
-
-impl Nearest {
-    pub fn new(wanted: usize, radius_factor: f64) -> Self {
-        Self {
-            neighbors: Vec::with_capacity(2 * wanted + 2 * WIDE),
-            wanted,
-            radius_factor,
-            bound: f64::INFINITY,
-            capacity: wanted,
-        }
-    }
-
-    fn tighten(&mut self) {
-        if self.neighbors.len() >= self.wanted {
-            // Squared distances are not negative, so their bits sort as they do.
-            let bound = self
-                .neighbors
-                .select_nth_unstable_by_key(self.wanted - 1, |neighbor| neighbor.0.to_bits())
-                .1
-                .0
-                * self.radius_factor;
-            let mut kept = self.wanted;
-            for slot in self.wanted..self.neighbors.len() {
-                self.neighbors[kept] = self.neighbors[slot];
-                kept += usize::from(self.neighbors[kept].0 <= bound);
-            }
-            self.neighbors.truncate(kept);
-            (self.bound, self.capacity) = (bound, 2 * kept + 2);
-        }
-    }
+    /// Only a tree without branches may have a sieve.
+    sieve: Option<Sieve>,
 }
 
 /// While the tree is built, each point's index is paired with its coordinate on the axis being split.
@@ -81,8 +46,9 @@ impl Tree {
             root: Child::Leaf(0),
             branches: Vec::new(),
             boxes: Vec::new(),
-            coordinates: Vec::new(),
+            coordinates: Vec::with_capacity(rows.len().div_ceil(WIDE) * design.ncols()),
             points: Vec::new(),
+            sieve: None,
         };
         let coordinate =
             |axis: usize, point: u32| column(design, axis)[rows[point as usize] as usize];
@@ -93,10 +59,24 @@ impl Tree {
             tree.root = tree.grow(&members, &coordinate).0;
         } else {
             for leaf in members.chunks(WIDE) {
-                tree.grow(leaf, &coordinate);
+                tree.add_leaf(leaf, &coordinate);
             }
+            tree.sieve = Sieve::new(&tree.coordinates, tree.dimensions, rows.len());
         }
         tree
+    }
+
+    fn add_leaf(&mut self, members: &Members, coordinate: &impl Fn(usize, u32) -> f64) {
+        self.points.push(std::array::from_fn(|slot| {
+            members.get(slot).map_or(u32::MAX, |member| member.1)
+        }));
+        self.coordinates.extend((0..self.dimensions).map(|axis| {
+            std::array::from_fn(|slot| {
+                members
+                    .get(slot)
+                    .map_or(f64::NAN, |member| coordinate(axis, member.1))
+            })
+        }));
     }
 
     /// Adds a node for points that are in [`order`], and returns it with its box.
@@ -106,16 +86,7 @@ impl Tree {
         coordinate: &impl Fn(usize, u32) -> f64,
     ) -> (Child, Vec<(f64, f64)>) {
         if members.len() <= WIDE {
-            self.points.push(std::array::from_fn(|slot| {
-                members.get(slot).map_or(u32::MAX, |member| member.1)
-            }));
-            self.coordinates.extend((0..self.dimensions).map(|axis| {
-                std::array::from_fn(|slot| {
-                    members
-                        .get(slot)
-                        .map_or(f64::NAN, |member| coordinate(axis, member.1))
-                })
-            }));
+            self.add_leaf(members, coordinate);
             let leaf_coordinates = &self.coordinates[self.coordinates.len() - self.dimensions..];
             return (
                 Child::Leaf(self.points.len() as u32 - 1),
@@ -215,8 +186,33 @@ impl Tree {
                 .neighbors
                 .push((distances[slot], self.points[leaf][slot]));
         }
-        if nearest.neighbors.len() >= nearest.capacity {
-            nearest.tighten();
+        nearest.tighten_if_full();
+    }
+
+    /// Searches a tree without branches. Queries without a short list meet each leaf together, while it is in cache.
+    #[inline(always)]
+    fn scan_leaves(&self, simd: impl pulp::Simd, queries: &Matrix, nearest: &mut [Nearest]) {
+        let lists = match &self.sieve {
+            Some(sieve) => sieve.short_lists(queries, nearest),
+            None => vec![None; nearest.len()],
+        };
+        let mut unlisted = Vec::new();
+        for (query, list) in lists.iter().enumerate() {
+            let Some(points) = list else {
+                unlisted.push(query);
+                continue;
+            };
+            for &point in points {
+                let (leaf, slot) = (point as usize / WIDE, point as usize % WIDE);
+                let coordinates = &self.coordinates[leaf * self.dimensions..];
+                let distance = squared_distance(simd, coordinates, slot, column(queries, query));
+                nearest[query].neighbors.push((distance, point));
+            }
+        }
+        for leaf in 0..self.points.len() {
+            for &query in &unlisted {
+                self.scan(simd, leaf, column(queries, query), &mut nearest[query]);
+            }
         }
     }
 }
@@ -238,28 +234,13 @@ impl pulp::WithSimd for Search<'_> {
             nearest,
         } = self;
         if tree.branches.is_empty() {
-            for leaf in 0..tree.points.len() {
-                for (query, nearest) in nearest.iter_mut().enumerate() {
-                    tree.scan(simd, leaf, column(queries, query), nearest);
-                }
-            }
-            return;
+            return tree.scan_leaves(simd, queries, nearest);
         }
         let mut pending = Vec::new();
         for (query, nearest) in nearest.iter_mut().enumerate() {
             tree.walk(simd, column(queries, query), nearest, &mut pending);
         }
     }
-}
-
-/// Yields the positions of the bits that are set.
-#[inline(always)]
-fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        (mask != 0)
-            .then(|| mask.trailing_zeros() as usize % WIDE)
-            .inspect(|_| mask &= mask - 1)
-    })
 }
 
 /// Returns the power of [`WIDE`] that cuts this many points into at most [`WIDE`] parts.
@@ -316,5 +297,83 @@ fn order(
     } else {
         order(left, dimensions, coordinate);
         order(right, dimensions, coordinate);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::model::knn::poll::TIE;
+    use crate::random::{Purpose, stream};
+
+    const POINTS: usize = 2011;
+    const DIMENSIONS: usize = 21;
+
+    /// Makes a coordinate from a row, an axis and a uniform draw.
+    type Shape = fn(usize, usize, f64) -> f64;
+
+    fn neighbors(
+        tree: &Tree,
+        queries: &Matrix,
+        wanted: usize,
+        factor: f64,
+    ) -> Vec<Vec<(f64, u32)>> {
+        let empty = |_| Nearest::new(wanted, factor);
+        let mut nearest: Vec<Nearest> = (0..queries.ncols()).map(empty).collect();
+        tree.search(queries, &mut nearest);
+        let sorted = |mut found: Nearest| {
+            found.neighbors.sort_by_key(|neighbor| neighbor.1);
+            found.neighbors
+        };
+        nearest.into_iter().map(sorted).collect()
+    }
+
+    #[test]
+    fn the_sieve_loses_no_neighbour() {
+        let shapes: [(&str, Shape); 9] = [
+            ("uniform", |_, _, draw| draw),
+            ("ties", |_, _, draw| draw.round()),
+            ("near ties", |_, _, draw| draw.round() + 1e-5 * draw),
+            ("duplicates", |row, axis, _| {
+                ((row % 400 * (axis + 1)) as f64).sin()
+            }),
+            ("offset", |_, _, draw| 1e9 + draw),
+            (
+                "coarse grid",
+                |row, _, draw| if row == 7 { 700.0 } else { draw },
+            ),
+            ("outlier", |row, _, draw| if row == 7 { 1e12 } else { draw }),
+            ("one long axis", |_, axis, draw| {
+                if axis == 0 {
+                    draw.signum()
+                } else {
+                    1e-3 * draw
+                }
+            }),
+            ("tiny", |_, _, draw| 1e-90 * draw),
+        ];
+        let rows: Vec<u32> = (0..POINTS as u32).collect();
+        for (name, shape) in shapes {
+            let mut random = stream(1, Purpose::Noise, 0);
+            let design = Matrix::from_fn(POINTS + 40, DIMENSIONS, |row, axis| {
+                shape(row, axis, random.random_range(-1.0..1.0))
+            });
+            // The queries are training rows, new rows, and rows up to and beyond the edge of the grid.
+            let mut queries = design.rows(POINTS - 21, 61).transpose();
+            for (query, stretch) in [0.0, 1.5, 1.8, 2.2, 3.0, 1e6].into_iter().enumerate() {
+                queries.column_mut(query).scale_mut(stretch);
+            }
+            let (sifted, mut plain) = (Tree::new(&design, &rows), Tree::new(&design, &rows));
+            assert!(plain.sieve.take().is_some());
+            for (wanted, factor) in [(1, TIE), (5, TIE), (6, 1.2), (30, TIE), (100, TIE)] {
+                assert_eq!(
+                    neighbors(&sifted, &queries, wanted, factor),
+                    neighbors(&plain, &queries, wanted, factor),
+                    "{name}, {wanted} wanted"
+                );
+            }
+        }
     }
 }
