@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use rand::RngExt;
 
-use super::features::{BinnedFeature, Bins};
+use super::features::BinnedFeature;
 use super::histogram::{DenseHistogram, RowBins, SparseHistogram};
+use super::partition::partition;
 use super::split::{Profile, Regularisation, Response, SIZE, SUMS, WEIGHT};
 use super::tree::{Condition, Tree};
 use crate::linalg::vector::vectorised;
@@ -13,8 +14,6 @@ use crate::random::Stream;
 
 /// A node with fewer rows than this is summed sooner feature by feature than in a dense histogram.
 const FEWEST_DENSE_ROWS: usize = 48;
-/// This many rows are read before any is moved, so that no read waits for a write to the same list.
-const PARTITION_BATCH: usize = 64;
 /// A split must gain more than this for each unit of weight, or it only follows rounding errors.
 const LEAST_GAIN: f64 = 1e-24;
 
@@ -400,42 +399,4 @@ impl<'a> Builder<'a> {
         }
         (Condition::Among(levels), start + first_count)
     }
-}
-
-/// Moves the rows for which `is_second` is false to the front, keeping their order, and returns how many they are.
-#[inline(always)]
-fn partition(
-    bins: &Bins,
-    rows: &mut [u32],
-    second_rows: &mut [u32],
-    is_second: impl Fn(u32) -> bool,
-) -> usize {
-    match bins {
-        Bins::Bytes(bins) => partition_by(rows, second_rows, |row| is_second(bins[row].into())),
-        Bins::Words(bins) => partition_by(rows, second_rows, |row| is_second(bins[row])),
-    }
-}
-
-#[inline(always)]
-fn partition_by(
-    rows: &mut [u32],
-    second_rows: &mut [u32],
-    is_second: impl Fn(usize) -> bool,
-) -> usize {
-    let (mut first_count, mut second_count) = (0, 0);
-    let (mut batch, mut sides) = ([0; PARTITION_BATCH], [false; PARTITION_BATCH]);
-    for start in (0..rows.len()).step_by(PARTITION_BATCH) {
-        let size = PARTITION_BATCH.min(rows.len() - start);
-        for ((copy, side), &row) in batch.iter_mut().zip(&mut sides).zip(&rows[start..]) {
-            (*copy, *side) = (row, is_second(row as usize));
-        }
-        for (&row, &goes_second) in batch[..size].iter().zip(&sides) {
-            // Writing to both sides saves a branch that no processor could guess.
-            (rows[first_count], second_rows[second_count]) = (row, row);
-            first_count += usize::from(!goes_second);
-            second_count += usize::from(goes_second);
-        }
-    }
-    rows[first_count..].copy_from_slice(&second_rows[..second_count]);
-    first_count
 }

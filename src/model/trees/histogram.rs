@@ -1,6 +1,7 @@
 //! Two ways to sum a node's responses by bin: one feature at a time, or all at once.
 
 use super::features::{BinnedFeature, Bins};
+use super::instructions::Instructions;
 use super::split::{Profile, Response, SIZE, SUMS, WEIGHT};
 
 /// Sums one feature in time proportional to the node's rows, however many bins there are. It is all zeros between uses.
@@ -110,6 +111,11 @@ impl SparseHistogram {
 const STRIDE: usize = 256 + 36;
 /// The bins of this many features are read together.
 const GROUP: usize = 4;
+/// Rows are asked for this far ahead of the one being summed, since a small node's rows lie far apart in memory.
+const LOOKAHEAD: usize = 24;
+/// The bins of this many rows are read before any cell is written, since a processor may hold back each read until it
+/// knows where all earlier writes go.
+const RUN: usize = 4;
 
 /// The bins of the features that fit in bytes, row by row, so that one fetch of a row serves them all.
 pub struct RowBins {
@@ -173,13 +179,47 @@ impl DenseHistogram {
         for cells in self.0.as_flattened_mut() {
             cells[..bin_count].fill(Cell::default());
         }
-        for &row in rows {
-            let response = responses[row as usize].map(|value| value as f32);
-            let groups = &bins.groups[row as usize * bins.groups_per_row..][..bins.groups_per_row];
-            for (features, &group) in self.0.iter_mut().zip(groups) {
-                for (cells, bin) in features.iter_mut().zip(group) {
+        let (instructions, groups, width) = (
+            Instructions::detect(),
+            &bins.groups[..],
+            bins.groups_per_row,
+        );
+        let (runs, rest) = rows.as_chunks::<RUN>();
+        for (index, &run) in runs.iter().enumerate() {
+            for row in *runs.get(index + LOOKAHEAD / RUN).unwrap_or(&run) {
+                instructions.prefetch(responses, row as usize);
+                instructions.prefetch(groups, (row as usize + 1) * width);
+                instructions.prefetch(groups, row as usize * width);
+            }
+            self.add(groups, run, responses);
+        }
+        for &row in rest {
+            self.add(groups, [row], responses);
+        }
+    }
+
+    #[inline(always)]
+    fn add<const ROWS: usize>(
+        &mut self,
+        groups: &[[u8; GROUP]],
+        rows: [u32; ROWS],
+        responses: &[Response],
+    ) {
+        let width = self.0.len();
+        let (mut of_rows, mut terms) = ([&groups[..width]; ROWS], [[0.0; 4]; ROWS]);
+        for (slot, row) in rows.into_iter().enumerate() {
+            of_rows[slot] = &groups[row as usize * width..][..width];
+            terms[slot] = responses[row as usize].map(|value| value as f32);
+        }
+        for (group, features) in self.0.iter_mut().enumerate() {
+            let mut words = [0; ROWS];
+            for (word, groups) in words.iter_mut().zip(of_rows) {
+                *word = u32::from_le_bytes(groups[group]);
+            }
+            for (word, term) in words.into_iter().zip(terms) {
+                for (cells, bin) in features.iter_mut().zip(word.to_le_bytes()) {
                     let cell = &mut cells[usize::from(bin)];
-                    cell.0 = std::array::from_fn(|lane| cell.0[lane] + response[lane]);
+                    cell.0 = std::array::from_fn(|lane| cell.0[lane] + term[lane]);
                 }
             }
         }
@@ -225,5 +265,48 @@ impl DenseHistogram {
         profile.bins.truncate(count);
         profile.sums.truncate(3 * count);
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::{Purpose, stream};
+
+    #[test]
+    fn runs_give_the_sums_of_one_row_after_another() {
+        const ROWS: usize = 2000;
+        let mut random = stream(1, Purpose::Noise, 0);
+        let columns = [1, 2, 7, 128, 200, 255].map(|count: u8| {
+            (0..ROWS)
+                .map(|_| random.random_range(0..count))
+                .collect::<Vec<u8>>()
+        });
+        let features = columns.clone().map(|bins| BinnedFeature {
+            bins: Bins::Bytes(bins),
+            bin_count: 256,
+            ranges: None,
+        });
+        let responses: Vec<Response> = (0..ROWS)
+            .map(|_| [1.0, random.random(), random.random::<f64>().recip(), 0.0])
+            .collect();
+        let bins = RowBins::new(&features, ROWS);
+        let mut histogram = DenseHistogram::new(&bins);
+        for count in [999, LOOKAHEAD, RUN + 1, 1, 0] {
+            let rows: Vec<u32> = (0..count as u32).map(|index| 2 * index + 1).collect();
+            histogram.fill(&bins, 256, &rows, &responses);
+            for (cells, column) in histogram.0.as_flattened().iter().zip(&columns) {
+                let mut expected = [[0.0; 4]; STRIDE];
+                for &row in &rows {
+                    let sums = &mut expected[usize::from(column[row as usize])];
+                    *sums = std::array::from_fn(|lane| {
+                        sums[lane] + responses[row as usize][lane] as f32
+                    });
+                }
+                assert_eq!(cells.map(|cell| cell.0), expected);
+            }
+        }
     }
 }

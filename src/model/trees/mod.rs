@@ -8,6 +8,8 @@ mod ensemble;
 mod features;
 mod forest;
 mod histogram;
+mod instructions;
+mod partition;
 mod responses;
 mod split;
 mod tree;
