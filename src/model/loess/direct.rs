@@ -7,9 +7,9 @@ use crate::linalg::{self, Basis, Matrix, column, column_mut, view, view_of};
 use crate::rows::nearest_run;
 
 /// A row is at the window's edge if its distance agrees with the width to this relative tolerance.
-const EDGE_TOLERANCE: f64 = 1e-12;
+pub const EDGE_TOLERANCE: f64 = 1e-12;
 /// The normal equations are used below this inflation, and the singular value decomposition otherwise.
-const MAX_INFLATION: f64 = 1e6;
+pub const MAX_INFLATION: f64 = 1e6;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Window {

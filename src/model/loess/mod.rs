@@ -1,6 +1,8 @@
 //! Local regression is fitted as by R's `loess(surface = "direct")`.
 
+mod blocks;
 mod direct;
+mod moments;
 mod sweep;
 
 use std::ops::Range;
@@ -27,6 +29,8 @@ const FULL_WEIGHT_RATIO: f64 = 0.001;
 const ZERO_WEIGHT_RATIO: f64 = 0.999;
 /// Rows count as constant if they cover at most this share of the feature's range.
 const FLAT_SHARE: f64 = 1e-6;
+/// With several features, this many rows repay putting them in blocks.
+const FEWEST_BLOCKED_ROWS: usize = 512;
 
 pub struct Loess {
     pub spans: Vec<f64>,
@@ -177,6 +181,9 @@ impl Surface {
                 sweep::smooth(local, &queries.as_slice()[range], None)
             })
             .concat();
+        }
+        if self.target.len() >= FEWEST_BLOCKED_ROWS {
+            return moments::smooth(local, queries);
         }
         let at = |row: usize| {
             local
