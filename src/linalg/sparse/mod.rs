@@ -1,11 +1,13 @@
 //! Matrices in which most columns are mostly zero, with their cross-products and a solver for those.
 
 mod absorbed;
+mod coarse;
 mod gram;
 
 use std::sync::OnceLock;
 
 pub use absorbed::Absorbed;
+pub use coarse::{Coarse, CoarseVector};
 pub use gram::SparseGram;
 
 use super::vector::{add_scaled, dot, sum_pairs, vectorised};

@@ -21,7 +21,7 @@ use crate::preprocess::Monomial;
 use crate::rows::Rows;
 
 /// The iteration stops at this root mean square of the preconditioned gradient, in units of the scores.
-const TOLERANCE: f64 = 1e-9;
+const TOLERANCE: f64 = 5e-9;
 /// A λ that only leads to a smaller one is solved to this tolerance.
 const ROUGH_TOLERANCE: f64 = 1e-4;
 /// The lasso goes down to a distant λ in steps of this ratio, and takes at most this many.
@@ -72,7 +72,8 @@ struct Path<'a> {
     /// The intercepts come last among all the coefficients.
     all: Vec<Coefficient>,
     values: Vec<f64>,
-    /// These are the rows' derivatives, and the loss's negative gradient, at `values`.
+    /// These are the rows' derivatives, and the loss's negative gradient, at `values`. The gradient is rough
+    /// where it is well within the penalty.
     rows: RowDerivatives,
     gradient: Vec<f64>,
     /// This is the strength that `values` solve. At first it is the least at which all slopes are zero.
@@ -190,21 +191,16 @@ impl<'a> Path<'a> {
         }
         loop {
             let converged = self.minimise(&self.working_set(&is_working, strength), tolerance);
-            let idle: Vec<usize> = (0..self.all.len())
-                .filter(|&position| !is_working[position])
-                .collect();
-            let idle_gradient = self.design.cross(
-                &idle
-                    .iter()
-                    .map(|&position| self.all[position])
-                    .collect::<Vec<_>>(),
-                &self.rows.residuals,
-            );
             let mut is_optimal = true;
-            for (position, gradient) in idle.into_iter().zip(idle_gradient) {
-                self.gradient[position] = gradient;
-                is_working[position] = gradient.abs() > share * strength;
-                is_optimal &= !is_working[position];
+            if is_working.contains(&false) {
+                self.gradient =
+                    self.design
+                        .cross_above(share * strength, &self.all, &self.rows.residuals);
+                for (is_working, gradient) in is_working.iter_mut().zip(&self.gradient) {
+                    let enters = !*is_working && gradient.abs() > share * strength;
+                    *is_working |= enters;
+                    is_optimal &= !enters;
+                }
             }
             if is_optimal {
                 self.history.push(strength, self.values.clone());

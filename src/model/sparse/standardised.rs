@@ -1,7 +1,9 @@
 //! Centres and scales a design implicitly, so that its zeros stay zeros.
 
+use std::sync::OnceLock;
+
 use crate::data::Dataset;
-use crate::linalg::sparse::{SparseGram, SparseMatrix};
+use crate::linalg::sparse::{Coarse, CoarseVector, SparseGram, SparseMatrix};
 use crate::linalg::vector::{sum_of, vectorised};
 use crate::linalg::{self, Matrix, column, column_mut};
 use crate::model::family::{RowDerivatives, relative_weights};
@@ -27,6 +29,7 @@ pub struct Standardised {
     origins: Vec<f64>,
     means: Vec<f64>,
     pub factors: Vec<f64>,
+    coarse: OnceLock<Coarse>,
 }
 
 impl Standardised {
@@ -54,6 +57,7 @@ impl Standardised {
             origins,
             means,
             factors,
+            coarse: OnceLock::new(),
         }
     }
 
@@ -104,6 +108,34 @@ impl Standardised {
                 for &Coefficient { column: j, score } in used {
                     let product = self.matrix.columns[j].dot(column(values, score));
                     products.push((product - self.means[j] * totals[score]) * self.factors[j]);
+                }
+            },
+        );
+        products
+    }
+
+    /// Works like [`Self::cross`], but a product that is surely below `limit` in size is only rough.
+    pub fn cross_above(&self, limit: f64, used: &[Coefficient], values: &Matrix) -> Vec<f64> {
+        let coarse = parallel::once(&self.coarse, || Coarse::new(&self.matrix));
+        let vectors: Vec<CoarseVector> = (0..values.ncols())
+            .map(|score| CoarseVector::new(column(values, score)))
+            .collect();
+        let mut products = vec![0.0; used.len()];
+        vectorised(
+            #[inline(always)]
+            || {
+                let totals = column_sums(values);
+                for (out, &Coefficient { column: j, score }) in products.iter_mut().zip(used) {
+                    let scaled =
+                        |product: f64| (product - self.means[j] * totals[score]) * self.factors[j];
+                    *out = match coarse.product(j, &vectors[score]) {
+                        Some((rough, error))
+                            if scaled(rough).abs() + error * self.factors[j] < limit =>
+                        {
+                            scaled(rough)
+                        }
+                        _ => scaled(self.matrix.columns[j].dot(column(values, score))),
+                    };
                 }
             },
         );
