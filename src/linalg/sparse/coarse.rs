@@ -1,17 +1,19 @@
 //! A copy of a matrix's dense columns in one byte an entry. It shows quickly that most products with a vector are small.
 
-use super::{Column, SparseMatrix};
-use crate::linalg::vector::{dot, extremes, vectorised};
+use super::SparseMatrix;
+use crate::linalg::vector::{dot, extremes, sum_pairs, vectorised};
 
-/// This many entries are multiplied side by side.
-const RUN: usize = 16;
-/// Each addition in single precision may be wrong by this share of its terms.
-const ROUNDING: f64 = 2.0 * f32::EPSILON as f64;
+/// Columns are padded with zeros to a multiple of this, so that vector code needs no remainder.
+const RUN: usize = 32;
+/// A vector is rounded to whole numbers after scaling it to this length.
+const VECTOR_LENGTH: f64 = 16_384.0;
+/// With more rows than this, a product of whole numbers could overflow.
+const MOST_ROWS: usize = 500_000;
+/// The bound allows this share of the greatest possible product for floating-point rounding.
+const ROUNDING: f64 = 1e-12;
 
 pub struct Coarse {
-    /// Each dense column takes `runs` runs here, padded with zeros.
-    entries: Vec<[i8; RUN]>,
-    runs: usize,
+    entries: Vec<i8>,
     columns: Vec<Option<Rounded>>,
 }
 
@@ -20,89 +22,82 @@ struct Rounded {
     start: usize,
     /// The entries are multiples of this.
     step: f64,
-    /// A product with a vector of length 1 is wrong by at most this.
+    length: f64,
+    /// This is the length of the rounding errors.
     error: f64,
 }
 
-/// Holds a vector in single precision, scaled to length 1.
 pub struct CoarseVector {
-    runs: Vec<[f32; RUN]>,
-    length: f64,
+    entries: Vec<i16>,
+    rounded: Rounded,
+}
+
+/// Rounds the values to multiples of `step`, and appends the multiples and their padding to `entries`.
+#[inline(always)]
+fn round<T: Default + Clone>(
+    values: &[f64],
+    step: f64,
+    entries: &mut Vec<T>,
+    whole: impl Fn(f64) -> T,
+) -> Rounded {
+    let (start, per_step) = (entries.len(), step.recip());
+    let multiples: Vec<f64> = values
+        .iter()
+        .map(|value| (value * per_step).round_ties_even())
+        .collect();
+    entries.extend(multiples.iter().map(|&multiple| whole(multiple)));
+    entries.resize(start + values.len().next_multiple_of(RUN), T::default());
+    let squared_error = sum_pairs(values, &multiples, |value, multiple| {
+        (value - step * multiple).powi(2)
+    });
+    Rounded {
+        start,
+        step,
+        length: dot(values, values).sqrt(),
+        error: squared_error.sqrt(),
+    }
 }
 
 impl CoarseVector {
     pub fn new(values: &[f64]) -> Self {
-        let length = dot(values, values).sqrt();
-        let mut runs = vec![[0.0; RUN]; values.len().div_ceil(RUN)];
-        for (out, value) in runs.as_flattened_mut().iter_mut().zip(values) {
-            *out = (value / length) as f32;
-        }
-        Self { runs, length }
+        let (mut entries, step) = (Vec::new(), dot(values, values).sqrt() / VECTOR_LENGTH);
+        let rounded = round(values, step, &mut entries, |multiple| multiple as i16);
+        Self { entries, rounded }
     }
 }
 
 impl Coarse {
     pub fn new(matrix: &SparseMatrix) -> Self {
-        let mut coarse = Self {
-            entries: Vec::new(),
-            runs: matrix.height.div_ceil(RUN),
-            columns: Vec::new(),
-        };
+        let mut entries =
+            Vec::with_capacity(matrix.dense().count() * matrix.height.next_multiple_of(RUN));
+        let mut columns = vec![None; matrix.width()];
         vectorised(
             #[inline(always)]
             || {
-                for column in &matrix.columns {
-                    let rounded = match column {
-                        Column::Dense(values) => Some(coarse.append(values)),
-                        _ => None,
-                    };
-                    coarse.columns.push(rounded);
+                for (index, values) in matrix.dense().filter(|_| matrix.height <= MOST_ROWS) {
+                    let (least, greatest) = extremes(values);
+                    let step = greatest.max(-least) / f64::from(i8::MAX);
+                    columns[index] =
+                        Some(round(values, step, &mut entries, |multiple| multiple as i8));
                 }
             },
         );
-        coarse
+        Self { entries, columns }
     }
 
-    #[inline(always)]
-    fn append(&mut self, values: &[f64]) -> Rounded {
-        let (least, greatest) = extremes(values);
-        let (start, step) = (
-            self.entries.len(),
-            greatest.max(-least) / f64::from(i8::MAX),
-        );
-        self.entries.resize(start + self.runs, [0; RUN]);
-        let (mut errors, per_step) = (values.to_vec(), step.recip());
-        for (entry, error) in self.entries[start..]
-            .as_flattened_mut()
-            .iter_mut()
-            .zip(&mut errors)
-        {
-            *entry = (*error * per_step).round_ties_even() as i8;
-            *error -= step * f64::from(*entry);
-        }
-        let rounding = ROUNDING * (self.runs + RUN) as f64 * dot(values, values).sqrt();
-        Rounded {
-            start,
-            step,
-            error: dot(&errors, &errors).sqrt() + rounding,
-        }
-    }
-
-    /// Returns a dense column's product with a vector roughly, and a bound on its error.
+    /// Returns a dense column's product with a vector roughly, and a bound on its error. Either is NaN for zeros alone.
     #[inline(always)]
     pub fn product(&self, column: usize, vector: &CoarseVector) -> Option<(f64, f64)> {
-        let Rounded { start, step, error } = self.columns[column]?;
-        let mut sums = [0.0; RUN];
-        for (entries, values) in self.entries[start..][..self.runs].iter().zip(&vector.runs) {
-            for lane in 0..RUN {
-                sums[lane] += f32::from(entries[lane]) * values[lane];
-            }
+        let (own, other) = (self.columns[column]?, vector.rounded);
+        let mut sum = 0;
+        for (&entry, &value) in self.entries[own.start..].iter().zip(&vector.entries) {
+            sum += i32::from(entry) * i32::from(value);
         }
-        let quarters: [f32; 4] = std::array::from_fn(|lane| {
-            (sums[lane] + sums[lane + 8]) + (sums[lane + 4] + sums[lane + 12])
-        });
-        let sum = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
-        Some((f64::from(sum) * step * vector.length, error * vector.length))
+        let error = own.error * (other.length + other.error) + own.length * other.error;
+        Some((
+            f64::from(sum) * own.step * other.step,
+            error + ROUNDING * own.length * other.length,
+        ))
     }
 }
 
@@ -111,6 +106,7 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
+    use crate::linalg::sparse::Column;
     use crate::random::{Purpose, stream};
 
     #[test]
