@@ -2,7 +2,7 @@
 
 use super::calendar::DatePart;
 use super::syntax::{Expr, Function, Operator};
-use crate::diagnostics::{Warning, listed, nearest, quoted};
+use crate::diagnostics::{Warning, nearest, quoted};
 use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Names, Reading, folded};
 use crate::rows::Shared;
@@ -33,10 +33,9 @@ pub trait Columns {
 
 fn unknown_function(name: &str) -> Error {
     let functions = Function::NAMED.map(|(name, _)| name);
-    let remedy = match nearest(name, functions) {
-        _ if name == "lag" || name == "diff" => "use it as a feature in -x, with --time".into(),
-        Some(near) => format!("did you mean {near}()?"),
-        None => format!("the per-row functions are {}", listed(functions)),
+    let remedy = match name {
+        "lag" | "diff" => "use it as a feature in -x, with --time".into(),
+        _ => format!("the per-row functions are {}", functions.join(", ")),
     };
     Error::usage(
         format!("{} is not a per-row function", quoted(name)),

@@ -2,6 +2,7 @@
 
 mod calendar;
 mod evaluate;
+mod functions;
 mod parse;
 mod syntax;
 

@@ -1,5 +1,6 @@
 //! Parses an expression by precedence climbing. Its limits keep every later walk of the tree off the end of the stack.
 
+use super::functions::require_known;
 use super::syntax::{Expr, Function, Operator};
 use crate::diagnostics::quoted;
 use crate::error::{Error, Result};
@@ -232,6 +233,7 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, name: &'a str) -> Result<Expr> {
+        require_known(name, self.names)?;
         let mut arguments = Vec::new();
         while !self.eat(")") {
             if !arguments.is_empty() && !self.eat(",") {

@@ -3,9 +3,9 @@
 use super::area::area_of_counts;
 use super::moments::Moment;
 use super::order::{Positional, ranks};
-use crate::diagnostics::{counted, listed, nearest, quoted};
+use crate::diagnostics::{counted, quoted};
 use crate::error::{Error, Result};
-use crate::expr::{Expr, Function};
+use crate::expr::Expr;
 use crate::rows::{Shared, dense_ranks, sorted};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -53,18 +53,11 @@ pub struct Aggregate {
 impl Aggregate {
     pub fn parse(name: &str, arguments: &[Expr]) -> Result<Self> {
         let Some(&(_, columns, kind)) = FUNCTIONS.iter().find(|function| function.0 == name) else {
-            let names = FUNCTIONS.map(|function| function.0);
-            let near = nearest(
-                name,
-                names
-                    .into_iter()
-                    .chain(Function::NAMED.map(|(name, _)| name)),
-            );
             return Err(Error::usage(
-                format!("there is no function {}", quoted(name)),
-                near.map_or_else(
-                    || format!("the statistics are {}", listed(names)),
-                    |near| format!("did you mean {near}()?"),
+                format!("{name}() is not a statistic"),
+                format!(
+                    "the statistics are {}",
+                    FUNCTIONS.map(|function| function.0).join(", ")
                 ),
             ));
         };
