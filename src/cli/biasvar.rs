@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::Run;
 use super::job::Job;
+use super::options::Format;
 use super::options::{Common, ModelOptions, TargetOptions, refuse_unused, values};
 use crate::analysis::biasvar::{DataGenerator, Decomposition, decompose};
 use crate::analysis::population::Population;
@@ -86,10 +87,21 @@ impl Run for Biasvar {
         let best = Decomposition::best(&decompositions);
         let make = |kind: &TableKind| {
             if *kind == TableKind::Summary {
-                summary(&candidates, &decompositions, best)
+                summary(
+                    &candidates,
+                    &decompositions,
+                    best,
+                    job.format.is_for_people(),
+                )
             } else {
                 let lines = self.draw.is_empty().then(|| problem.frame.lines());
-                points(&candidates, &decompositions, &generator, lines.as_deref())
+                points(
+                    &candidates,
+                    &decompositions,
+                    &generator,
+                    lines.as_deref(),
+                    job.format.is_for_people(),
+                )
             }
         };
         let method = match (&self.truth, self.rows) {
@@ -101,12 +113,29 @@ impl Run for Biasvar {
                 counted(rows, "row")
             ),
         };
+        let mut plots = Vec::new();
+        if decompositions.len() > 1 {
+            plots.extend(
+                job.plot(|| figures::trade_off(&candidates.candidates, &decompositions, best)),
+            );
+        }
+        if job.draws() && (plots.is_empty() || job.format == Format::Html) {
+            plots.push(figures::refits(
+                &candidates,
+                best,
+                &generator,
+                &problem,
+                self.replicates,
+            )?);
+        }
+        let mut plots = plots.into_iter();
         Ok(Report {
             method,
             are_points: !self.draw.is_empty(),
             tables: job.tables.iter().map(make).collect(),
             finding: finding(&candidates, &decompositions, best),
-            plot: job.plot(|| figures::trade_off(&candidates.candidates, &decompositions, best)),
+            plot: plots.next(),
+            more_plots: plots.collect(),
             plot_fit,
             ..Report::of(&problem, &example)
         })

@@ -74,8 +74,9 @@ impl Run for Complexity {
                 &candidates.candidates,
                 &results,
                 data.target.outputs() == 2,
+                job.format.is_for_people(),
             )],
-            finding: finding(&candidates.candidates, &results, data.height()),
+            finding: vec![finding(&candidates.candidates, &results, data.height())],
             plot: job.plot(|| figures::degrees_of_freedom(&candidates.candidates, &results)),
             plot_fit,
             ..Report::of(&problem, data)

@@ -12,9 +12,11 @@ use crate::diagnostics::printable;
 use crate::error::{Error, Result};
 use crate::files::{Destination, Staged, write_error};
 use crate::named::Named;
-use crate::present::Report;
+use crate::present::{Report, TableKind};
 use crate::report::plot::render;
-use crate::report::{Table, write_csv, write_json, write_table};
+use crate::report::{
+    Document, Page, Table, write_csv, write_html, write_json, write_markdown, write_text,
+};
 
 /// Merges an array of serialised groups of options, leaving out the options that were not given.
 pub fn given_settings(groups: Value) -> Map<String, Value> {
@@ -35,7 +37,8 @@ pub fn given_settings(groups: Value) -> Map<String, Value> {
 pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()> {
     let warnings = print_diagnostics(&mut job, &report);
     let output = &job.common.output;
-    let report = report?;
+    // The process is about to end, which frees a large result faster than dropping it would.
+    let report = std::mem::ManuallyDrop::new(report?);
     let settings = given_settings(json!([settings]));
     let run = json!({
         "schema": 1, "version": env!("CARGO_PKG_VERSION"), "command": job.name, "settings": settings, "seed": output.seed,
@@ -44,16 +47,47 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
     });
     let mut tables: Vec<&Table> = report.tables.iter().collect();
     tables.sort_by_key(|table| job.tables.iter().position(|kind| kind.name() == table.name));
-    let write = |out: &mut dyn Write, tables: &[&Table]| match (&report.answer, job.format) {
-        (Some(answer), _) => out.write_all(answer),
-        (None, Format::Csv) => write_csv(out, tables[0]),
-        (None, Format::Json) => write_json(out, &run, tables),
-        (None, Format::Table) => write_text(
-            out,
-            &report,
-            tables,
-            job.is_overview() && output.out_dir.is_none(),
-        ),
+    let (mut heading, command) = (report.heading(), command_line());
+    // A document is read away from its command, so it needs a title even if nothing is predicted.
+    if report.target.is_none() && job.format != Format::Table {
+        heading.insert(
+            0,
+            format!(
+                "resamp {} {}",
+                job.name,
+                job.common.file.as_deref().unwrap_or_default()
+            ),
+        );
+    }
+    let page = Page {
+        figures: report
+            .plot
+            .iter()
+            .chain(&report.more_plots)
+            .chain(&report.plot_fit)
+            .collect(),
+        warnings: &warnings,
+        notes: &job.diagnostics.notes,
+        command: &command,
+    };
+    let write = |out: &mut dyn Write, tables: &[&Table]| {
+        let document = Document {
+            heading: &heading,
+            tables: tables
+                .iter()
+                .map(|&table| (TableKind::title_of(&table.name), table))
+                .collect(),
+            finding: &report.finding,
+            is_overview: job.is_overview(),
+        };
+        match (&report.answer, job.format) {
+            (Some(answer), _) => out.write_all(answer),
+            (None, Format::Csv) => write_csv(out, tables[0]),
+            (None, Format::Json) => write_json(out, &run, tables),
+            (None, Format::Table) => write_text(out, &document),
+            (None, Format::Markdown) => write_markdown(out, &document),
+            (None, Format::Html) => write_html(out, &document, &page),
+        }
     };
 
     let mut outputs: Vec<(PathBuf, Content)> = Vec::new();
@@ -91,13 +125,18 @@ pub fn emit(mut job: Job, report: Result<Report>, settings: Value) -> Result<()>
             .map(|path| (path.to_owned(), Box::new(result) as Content)),
     );
     write_all(&job, outputs)?;
+    // Someone who writes a page from a terminal still wants to know the answer.
+    if job.format == Format::Html && output.file().is_some() && !output.quiet {
+        for paragraph in &report.finding {
+            drop(writeln!(io::stderr(), "{}", printable(paragraph)));
+        }
+    }
     if output.file().is_none() && output.out_dir.is_none() {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         unless_reader_left(result(&mut out))
             .map_err(|source| Error::io("write to standard output", &source))?;
     }
-    // The process is about to end, which frees a large result faster than dropping it would.
-    std::mem::forget(report);
+
     Ok(())
 }
 
@@ -177,26 +216,11 @@ fn write_all(job: &Job, outputs: Vec<(PathBuf, Content)>) -> Result<()> {
     Ok(())
 }
 
-fn write_text(
-    out: &mut dyn Write,
-    report: &Report,
-    tables: &[&Table],
-    is_overview: bool,
-) -> io::Result<()> {
-    report
-        .heading()
-        .iter()
-        .try_for_each(|line| writeln!(out, "{}", printable(line)))?;
-    for table in tables
-        .iter()
-        .filter(|table| !is_overview || table.in_overview)
-    {
-        writeln!(out)?;
-        write_table(out, table, is_overview)?;
-    }
-    if report.finding.is_empty() {
-        Ok(())
-    } else {
-        writeln!(out, "\n{}", printable(&report.finding))
-    }
+/// Returns the command line as a shell would take it.
+fn command_line() -> String {
+    let arguments = std::env::args_os()
+        .skip(1)
+        .map(|argument| argument.to_string_lossy().into_owned());
+    let words: Vec<String> = ["resamp".to_owned()].into_iter().chain(arguments).collect();
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
 }

@@ -26,6 +26,11 @@ use crate::rows::distinct;
 /// The progress bar appears only after the work has taken this long.
 const PROGRESS_DELAY: Duration = Duration::from_millis(500);
 
+/// These extensions name formats that `-o` does not write. Any other unknown one gets CSV.
+const UNWRITTEN_EXTENSIONS: &str = "arrow avro bz2 db doc docx dta eps feather gif gz h5 ipynb jpeg jpg jsonl ndjson npy npz \
+    ods odt orc parquet pdf pickle pkl png ppt pptx ps qmd rda rdata rds rmd rst rtf sas7bdat sav sql sqlite svg tar \
+    tex tif tiff toml tsv webp xls xlsb xlsm xlsx xml xz yaml yml zip zst";
+
 pub struct Job<'a> {
     pub name: &'a str,
     pub common: &'a Common,
@@ -47,12 +52,20 @@ impl<'a> Job<'a> {
                 .to_string_lossy()
                 .to_lowercase()
         });
-        let format = output.format.unwrap_or(match extension.as_deref() {
-            Some("json") => Format::Json,
-            Some("txt") => Format::Table,
-            None if output.out_dir.is_none() && std::io::stdout().is_terminal() => Format::Table,
-            _ => Format::Csv,
-        });
+        let named = Format::EXTENSIONS
+            .into_iter()
+            .find(|(known, _)| Some(*known) == extension.as_deref());
+        let is_terminal =
+            extension.is_none() && output.out_dir.is_none() && std::io::stdout().is_terminal();
+        let usual = if is_terminal {
+            Format::Table
+        } else {
+            Format::Csv
+        };
+        let format = output
+            .format
+            .or(named.map(|(_, format)| format))
+            .unwrap_or(usual);
         Self {
             name,
             common,
@@ -111,9 +124,14 @@ impl<'a> Job<'a> {
         self.tables.contains(&table)
     }
 
-    /// Makes the figure for `--plot`, if that option was given.
+    /// Says whether the run draws its main figure, for `--plot` or for a page.
+    pub fn draws(&self) -> bool {
+        self.common.output.plot.is_some() || self.format == Format::Html
+    }
+
+    /// Makes the main figure, if the run draws it.
     pub fn plot(&self, make: impl FnOnce() -> Figure) -> Option<Figure> {
-        self.common.output.plot.is_some().then(make)
+        self.draws().then(make)
     }
 
     /// Makes the figure for `--plot-fit`, if that option was given.
@@ -121,9 +139,10 @@ impl<'a> Job<'a> {
         self.common.output.plot_fit.is_some().then(make).transpose()
     }
 
-    /// Says whether the output is the terminal's overview, rather than tables that were asked for.
+    /// Says whether the output is an overview for people, rather than tables that were asked for.
     pub fn is_overview(&self) -> bool {
-        self.format == Format::Table && self.common.output.table.is_empty()
+        let output = &self.common.output;
+        self.format.is_for_people() && output.table.is_empty() && output.out_dir.is_none()
     }
 
     /// Checks the output paths first, so that a long run does not fail only when it writes.
@@ -177,8 +196,8 @@ impl<'a> Job<'a> {
         }
         let is_unwritten = |path: &&PathBuf| {
             path.extension().is_some_and(|extension| {
-                ["xlsx", "xls", "ods", "tsv", "parquet", "gz", "svg"]
-                    .iter()
+                UNWRITTEN_EXTENSIONS
+                    .split(' ')
                     .any(|other| extension.eq_ignore_ascii_case(other))
             })
         };
@@ -193,7 +212,7 @@ impl<'a> Job<'a> {
                     "-o cannot write the format that {} names",
                     quoted(&other.to_string_lossy())
                 ),
-                "end the name in .csv, .json or .txt",
+                "end the name in .csv, .json, .txt, .md or .html",
             ));
         }
         Ok(())
@@ -201,12 +220,7 @@ impl<'a> Job<'a> {
 
     /// Returns the path of a table's file in `--out-dir`.
     pub fn file_of_table(&self, folder: &Path, table: &str) -> PathBuf {
-        let extension = match self.format {
-            Format::Csv => "csv",
-            Format::Json => "json",
-            Format::Table => "txt",
-        };
-        folder.join(format!("{table}.{extension}"))
+        folder.join(format!("{table}.{}", self.format.extension()))
     }
 
     /// Lists the paths that the run is known to write.

@@ -25,7 +25,7 @@ use crate::present::Report;
 use job::Job;
 use options::Common;
 
-/// Cross-validation, the bootstrap and the bias-variance trade-off on CSV files
+/// Cross-validation, the bootstrap, permutation tests and the bias-variance trade-off on CSV files
 #[derive(Parser)]
 #[command(name = "resamp", version, max_term_width = 110, after_help = include_str!("examples/resamp.txt"))]
 struct Cli {

@@ -42,7 +42,7 @@ pub struct Permute {
     )]
     stat: Vec<String>,
     /// Do these groups differ? Several columns are crossed
-    #[arg(long, value_name = "COLS", conflicts_with_all = ["target", "shuffle"])]
+    #[arg(long, value_name = "COLS", conflicts_with = "shuffle")]
     by: Option<String>,
     /// Test each other group's difference from this one
     #[arg(long, value_name = "LEVEL", requires = "by")]
@@ -237,6 +237,12 @@ impl Permute {
     }
 
     fn test_model(&self, job: &mut Job) -> Result<(Vec<Experiment>, Question<'_>, Report)> {
+        if self.by.is_some() {
+            return Err(Error::usage(
+                "-y tests a model, and --by compares groups by a statistic",
+                "to compare the groups' means, pass --stat 'mean(COL)' in place of -y",
+            ));
+        }
         refuse_unused(
             &[("--alternative", self.alternative.is_some())],
             "with -y, where only a better score counts",

@@ -104,7 +104,7 @@ impl Simulate {
             rows_used: self.rows,
             method: counted(count, "drawn data set"),
             tables: job.tables.iter().map(make).collect(),
-            finding: finding(&results[0], self.rows),
+            finding: vec![finding(&results[0], self.rows)],
             plot: job
                 .plot(|| figures::histograms("The true sampling distribution", "data sets", named)),
             ..Report::default()

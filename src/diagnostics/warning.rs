@@ -9,6 +9,21 @@ fn all_quoted(names: &[String]) -> String {
     listed(names.iter().map(|name| quoted(name)))
 }
 
+/// Names the first few pairs, and counts the rest.
+fn first_pairs(pairs: &[[String; 2]]) -> String {
+    const MOST_NAMED: usize = 3;
+    let named = listed(
+        pairs
+            .iter()
+            .take(MOST_NAMED)
+            .map(|[first, second]| format!("{} with {}", quoted(first), quoted(second))),
+    );
+    match pairs.len().saturating_sub(MOST_NAMED) {
+        0 => named,
+        more => format!("{named} and {}", counted(more, "more pair")),
+    }
+}
+
 /// Something that may change what a result means.
 #[derive(Debug, Clone, PartialEq, Error)]
 pub enum Warning {
@@ -104,7 +119,7 @@ pub enum Warning {
     /// It holds each class with its number of rows.
     #[error("some classes are too rare to be in every fold, or are misspelled: {}", listed(.0.iter().map(|(class, rows)| format!("{} has {}", quoted(class), counted(*rows, "row")))))]
     RareClasses(Vec<(String, usize)>),
-    #[error("strongly correlated features share their importance, so each may look more or less important than it would alone: {}; leave one of a pair out with --exclude to see the other's", listed(.0.iter().map(|[first, second]| format!("{} with {}", quoted(first), quoted(second)))))]
+    #[error("strongly correlated features share their importance, so each may look more or less important than it would alone: {}; leave one of a pair out with --exclude to see the other's", first_pairs(.0))]
     SharedImportance(Vec<[String; 2]>),
     #[error(
         "{metric} cannot score some shuffled rows, so some importances are undefined; put another --metric first"

@@ -44,6 +44,8 @@ pub struct Hyperparameter {
 pub enum Role {
     /// The hyperparameter is a degree or a number of features, so smaller is simpler.
     Shape,
+    /// The hyperparameter is a degree of 1 that nobody asked for. Only tables for programs show it.
+    Implied,
     /// A model declared the hyperparameter. `least` is its least possible value, if it has one.
     Tuning {
         simpler: Simpler,
@@ -116,12 +118,21 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    /// Names the candidate for people.
     pub fn label(&self) -> String {
-        self.settings
-            .iter()
-            .fold(self.model.to_string(), |label, setting| {
-                format!("{label} {setting}")
-            })
+        self.label_with(|setting| setting.role != Role::Implied)
+    }
+
+    /// Names the candidate with all its settings, as programs expect it.
+    pub fn full_label(&self) -> String {
+        self.label_with(|_| true)
+    }
+
+    fn label_with(&self, is_shown: impl Fn(&&Hyperparameter) -> bool) -> String {
+        let shown = self.settings.iter().filter(is_shown);
+        shown.fold(self.model.to_string(), |label, setting| {
+            format!("{label} {setting}")
+        })
     }
 
     pub fn setting(&self, name: &str) -> Option<&HyperparameterValue> {

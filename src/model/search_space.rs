@@ -14,7 +14,7 @@ use crate::data::{Dataset, Sample, Target, Term, Transform};
 use crate::diagnostics::counted;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::preprocess::{Expansion, expand};
+use crate::preprocess::{Expansion, Monomial, expand};
 
 #[derive(Clone, Default)]
 pub struct SearchSpace {
@@ -66,6 +66,28 @@ impl Candidates {
                 ))
             })
             .collect()
+    }
+
+    /// Returns the columns that `--screen` or `--forward` keeps for a candidate in all of `data`, if either was given.
+    pub fn chosen_columns(
+        &self,
+        candidate: usize,
+        data: &Dataset,
+    ) -> Result<Option<Vec<Monomial>>> {
+        let is_selection = |pipeline: &&Pipeline| {
+            matches!(
+                pipeline.order,
+                FeatureSelector::Screen | FeatureSelector::Forward
+            )
+        };
+        let pipeline = self
+            .pipelines
+            .get(self.locate(candidate).0)
+            .filter(is_selection);
+        let chosen = |pipeline: &Pipeline| {
+            Ok(pipeline.leaky(data)?.columns[..self.candidates[candidate].columns].to_vec())
+        };
+        pipeline.map(chosen).transpose()
     }
 
     /// Returns the rank of a candidate's design, intercept included, unless the target helps to choose its columns.
@@ -293,7 +315,14 @@ impl SearchSpace {
         };
         all_columns
             .settings
-            .extend(degree.map(|degree| setting("degree", degree)));
+            .extend(degree.map(|degree| Hyperparameter {
+                role: if self.degrees.is_some() {
+                    Role::Shape
+                } else {
+                    Role::Implied
+                },
+                ..setting("degree", degree)
+            }));
         let Some((selector, sizes)) = &self.subset else {
             return vec![all_columns];
         };

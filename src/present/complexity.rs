@@ -6,12 +6,17 @@ use crate::analysis::complexity::Complexity;
 use crate::model::Candidate;
 use crate::report::{Audience, Table, interval_glyphs};
 
-pub fn summary(candidates: &[Candidate], results: &[Complexity], has_two_classes: bool) -> Table {
-    let identities = Identities::new(candidates);
+pub fn summary(
+    candidates: &[Candidate],
+    results: &[Complexity],
+    has_two_classes: bool,
+    is_for_people: bool,
+) -> Table {
+    let identities = Identities::new(candidates, is_for_people);
     let glyphs = interval_glyphs(
         &results
             .iter()
-            .map(|result| (result.df_simulated, result.df_se))
+            .map(|result| [-1.0, 0.0, 1.0].map(|side| result.df_simulated + side * result.df_se))
             .collect::<Vec<_>>(),
     );
     let rows = results

@@ -18,7 +18,7 @@ mod words;
 pub use replicates::replicates_table;
 pub use report::Report;
 
-use crate::named::named_enum;
+use crate::named::{Named, named_enum};
 
 named_enum! {
     /// The tables that `--table` can name.
@@ -55,5 +55,28 @@ named_enum! {
         Data = "data",
         /// A file's rows, with their folds.
         Rows = "rows",
+    }
+}
+
+impl TableKind {
+    /// Returns the heading that people see above the table of this name.
+    pub fn title_of(name: &str) -> &'static str {
+        match Self::ALL.iter().find(|kind| kind.name() == name) {
+            Some(Self::Summary) | None => "Results",
+            Some(Self::Curve) => "Candidates",
+            Some(Self::Selected) => "The winner",
+            Some(Self::Folds) => "Folds",
+            Some(Self::Confusion) => "Actual and predicted classes",
+            Some(Self::Predictions) => "Held-out predictions",
+            Some(Self::Roc) => "ROC curve",
+            Some(Self::Calibration) => "Calibration",
+            Some(Self::Coefficients) => "Coefficients",
+            Some(Self::Importance) => "Importance",
+            Some(Self::Learning) => "Learning curve",
+            Some(Self::New) => "Predictions",
+            Some(Self::Replicates) => "Replicates",
+            Some(Self::Points) => "Points",
+            Some(Self::Data | Self::Rows) => "Rows",
+        }
     }
 }

@@ -73,7 +73,7 @@ pub fn method(tests: &[Test], are_shifts: bool) -> String {
 
 impl Question<'_> {
     /// Reports the most surprising of the tests.
-    pub fn finding(&self, tests: &[Test]) -> String {
+    pub fn finding(&self, tests: &[Test]) -> Vec<String> {
         let test = tests
             .iter()
             .filter(|test| !test.p_value.is_nan())
@@ -135,7 +135,10 @@ impl Question<'_> {
                 "These data do not show {claim}, nor do they rule one out; resamp bootstrap says how large it may be."
             ),
         };
-        format!("{effect} ({}). {verdict}", p_in_words(test, tests.len()))
+        vec![
+            format!("{effect} ({}).", p_in_words(test, tests.len())),
+            verdict,
+        ]
     }
 }
 

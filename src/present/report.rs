@@ -1,11 +1,14 @@
 //! A report holds everything that a finished run has to show.
 
 use crate::data::{Dataset, Problem};
-use crate::diagnostics::{counted, listed};
+use crate::diagnostics::counted;
 use crate::model::names_of;
 use crate::report::Table;
 use crate::report::plot::Figure;
 use crate::rows::distinct;
+
+/// The heading names every feature if that takes at most this many characters.
+const LONGEST_FEATURE_LIST: usize = 72;
 
 #[derive(Default)]
 pub struct Report {
@@ -21,8 +24,11 @@ pub struct Report {
     pub tables: Vec<Table>,
     /// If another program awaits an answer in a format of its own, this is written in place of the tables.
     pub answer: Option<Vec<u8>>,
-    pub finding: String,
+    /// The finding is one or more short paragraphs.
+    pub finding: Vec<String>,
     pub plot: Option<Figure>,
+    /// A page shows these figures too.
+    pub more_plots: Vec<Figure>,
     pub plot_fit: Option<Figure>,
 }
 
@@ -55,10 +61,15 @@ impl Report {
             .positive
             .as_ref()
             .map_or(String::new(), |class| format!(" (positive class: {class})"));
-        let features = if self.features.is_empty() {
-            "no features".into()
-        } else {
-            listed(&self.features)
+        let features = match self.features.join(", ") {
+            _ if self.features.is_empty() => "no features".into(),
+            all if all.len() <= LONGEST_FEATURE_LIST || self.features.len() < 3 => all,
+            _ => format!(
+                "{} features, {} to {}",
+                self.features.len(),
+                self.features[0],
+                self.features[self.features.len() - 1]
+            ),
         };
         let rows = if self.rows_used < self.rows_read {
             format!("{} of {} rows", self.rows_used, self.rows_read)

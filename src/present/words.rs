@@ -1,5 +1,12 @@
 //! This module formats numbers and intervals for the sentence of a finding.
 
+use crate::analysis::uncertainty::IntervalEstimate;
+
+/// Returns an estimate with its interval.
+pub fn in_words(interval: IntervalEstimate, level: f64) -> String {
+    figure(interval.estimate) + &interval_in_words(level, interval.lower, interval.upper)
+}
+
 /// Rounds a number to four significant digits, or says that it is undefined.
 pub fn figure(value: f64) -> String {
     if value.is_finite() {

@@ -5,24 +5,20 @@ use crate::linalg::vector::extremes;
 
 const WIDTH: usize = 20;
 
-/// Draws each pair of a value and a half-width as a dot with a line to either side, all on one
-/// scale.
-pub fn interval_glyphs(values: &[(f64, f64)]) -> Vec<String> {
-    let centres: Vec<f64> = values.iter().map(|value| value.0).collect();
-    let is_log = needs_log_scale(&centres);
-    let scaled = |value: f64, half_width: f64| {
-        if is_log {
-            value.ln() + (half_width / value).clamp(-1.0, 1.0)
-        } else {
-            value + half_width
-        }
-    };
-    let ends: Vec<[f64; 3]> = values
-        .iter()
-        .map(|&(value, half_width)| {
-            [-1.0, 0.0, 1.0].map(|side| scaled(value, side * half_width.max(0.0)))
+/// Draws each value as a dot, with a line from the lower to the upper end, all on one scale. Each entry holds the lower
+/// end, the value and the upper end.
+pub fn interval_glyphs(intervals: &[[f64; 3]]) -> Vec<String> {
+    let is_log = needs_log_scale(&intervals.iter().map(|ends| ends[1]).collect::<Vec<_>>());
+    let scaled = |ends: &[f64; 3]| {
+        let value = ends[1];
+        ends.map(|end| match (end.is_finite(), is_log) {
+            (true, true) => value.ln() + (end / value).max(0.0).ln().clamp(-1.0, 1.0),
+            (true, false) => end,
+            (false, true) => value.ln(),
+            (false, false) => value,
         })
-        .collect();
+    };
+    let ends: Vec<[f64; 3]> = intervals.iter().map(scaled).collect();
     let (least, greatest) = extremes(ends.as_flattened());
     let draw = |ends: &[f64; 3]| {
         let [low, centre, high] = ends

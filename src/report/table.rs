@@ -126,11 +126,11 @@ impl Cells {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Audience {
     All,
-    /// The column is left out of the terminal's overview.
+    /// The column is left out of the overview.
     Detail,
-    /// The column holds a hyperparameter, and is left out of the terminal's overview.
+    /// The column holds a hyperparameter, and is left out of the overview.
     Setting,
-    /// The column appears only in the terminal's overview.
+    /// The column appears only in the overview.
     Overview,
 }
 
@@ -190,8 +190,10 @@ pub struct Table {
     columns: Vec<(String, Cells, Audience)>,
     /// The terminal marks this row with an arrow.
     pub marked: Option<usize>,
-    /// This is true if the terminal's overview includes the table.
-    pub in_overview: bool,
+    /// This is true if the rows follow a curve, so that an overview shows rows from all along it and not the first.
+    pub is_curve: bool,
+    /// People see this line above the table, unless it is empty.
+    pub caption: String,
 }
 
 impl Table {
@@ -201,7 +203,8 @@ impl Table {
             echo: None,
             columns: Vec::new(),
             marked: None,
-            in_overview: true,
+            is_curve: false,
+            caption: String::new(),
         }
     }
 

@@ -1,135 +1,81 @@
-//! This module writes a table for people to read, aligned and rounded.
+//! This module writes a document as plain text, with aligned tables.
 
 use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::table::{Audience, Cell, Table};
-use crate::diagnostics::{printable, rounded, shortened};
+use super::Document;
+use super::view::{Column, View};
+use crate::diagnostics::printable;
 
-/// An overview shows about this many rows of a table at most.
-const OVERVIEW_ROWS: usize = 40;
-const DIGITS: usize = 4;
+/// Sentences are wrapped to this many columns, and a table that is wider loses its small pictures.
+const WIDTH: usize = 100;
 
-enum Entry {
-    Blank,
-    Number(f64),
-    Right(String),
-    Left(String),
+pub fn write_text(out: &mut dyn Write, document: &Document) -> io::Result<()> {
+    for line in document.heading {
+        write_wrapped(out, line)?;
+    }
+    for (_, table) in &document.tables {
+        writeln!(out)?;
+        write_table(out, View::new(table, document.is_overview, usize::MAX))?;
+    }
+    if !document.finding.is_empty() {
+        writeln!(out)?;
+    }
+    document
+        .finding
+        .iter()
+        .try_for_each(|sentence| write_wrapped(out, sentence))
 }
 
-impl Entry {
-    fn of(cell: Cell) -> Self {
-        match cell {
-            Cell::Null => Self::Blank,
-            Cell::Number(value) => Self::Number(value),
-            Cell::Whole(value) => Self::Right(value.to_string()),
-            Cell::Flag(flag) => Self::Left(if flag { "yes" } else { "no" }.into()),
-            Cell::Text(text) | Cell::Verbatim(text) => {
-                Self::Left(printable(&shortened(text, 60)).into_owned())
+fn write_wrapped(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    let options =
+        textwrap::Options::new(WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    writeln!(out, "{}", textwrap::fill(&printable(text), options))
+}
+
+fn width_of(column: &Column) -> usize {
+    column
+        .cells
+        .iter()
+        .map(|cell| cell.width())
+        .max()
+        .unwrap_or(0)
+}
+
+fn write_table(out: &mut dyn Write, mut view: View) -> io::Result<()> {
+    if view
+        .columns
+        .iter()
+        .map(|column| 2 + width_of(column))
+        .sum::<usize>()
+        > WIDTH
+    {
+        view = view.without_glyphs();
+    }
+    if !view.caption.is_empty() {
+        write_wrapped(out, &view.caption)?;
+    }
+    let widths: Vec<usize> = view.columns.iter().map(width_of).collect();
+    for line in 0..view.lines {
+        let padded = |(Column { cells, is_text }, width): (&Column, &usize)| {
+            let room = " ".repeat(width - cells[line].width());
+            if *is_text {
+                cells[line].clone() + &room
+            } else {
+                room + &cells[line]
             }
-        }
-    }
-}
-
-/// Writes a table as text. An overview leaves out details and empty columns, and thins a long
-/// table.
-pub fn write_table(out: &mut dyn Write, table: &Table, is_overview: bool) -> io::Result<()> {
-    let skipped = if is_overview {
-        Audience::Detail
-    } else {
-        Audience::Overview
-    };
-    let height = table.height();
-    let step = if is_overview && height > OVERVIEW_ROWS {
-        height.div_ceil(OVERVIEW_ROWS * 2 / 3)
-    } else {
-        1
-    };
-    let rows: Vec<usize> = (0..height)
-        .filter(|&row| row % step == 0 || row + 1 == height || table.marked == Some(row))
-        .collect();
-    let mut columns: Vec<Vec<Entry>> = Vec::new();
-    table.each_name(skipped, |name| columns.push(vec![Entry::of(name)]));
-    for &row in &rows {
-        let mut columns = columns.iter_mut();
-        table.each_cell(row, skipped, |cell| {
-            columns
-                .next()
-                .expect("each cell has a name")
-                .push(Entry::of(cell))
-        });
-    }
-    columns.retain(|column| {
-        !is_overview
-            || column[1..]
-                .iter()
-                .any(|entry| !matches!(entry, Entry::Blank))
-    });
-    let columns: Vec<Vec<String>> = columns.into_iter().map(aligned).collect();
-    for line in 0..=rows.len() {
-        let mark = if line > 0 && table.marked == Some(rows[line - 1]) {
+        };
+        let cells: Vec<String> = view.columns.iter().zip(&widths).map(padded).collect();
+        let mark = if view.marked == Some(line) {
             "> "
         } else {
             "  "
         };
-        let cells: Vec<&str> = columns.iter().map(|column| column[line].as_str()).collect();
         writeln!(out, "{mark}{}", cells.join("  ").trim_end())?;
     }
-    if step > 1 {
-        writeln!(
-            out,
-            "  ({} of {height} rows; --table {} shows all)",
-            rows.len(),
-            table.name
-        )?;
+    if !view.omitted.is_empty() {
+        writeln!(out, "  ({})", view.omitted)?;
     }
     Ok(())
-}
-
-/// Pads a column's entries to one width. Numbers of like size get the same decimals, so that they
-/// line up.
-fn aligned(column: Vec<Entry>) -> Vec<String> {
-    let numbers = || {
-        column.iter().filter_map(|entry| {
-            if let Entry::Number(value) = entry {
-                Some(value.abs())
-            } else {
-                None
-            }
-        })
-    };
-    let (least, greatest) = numbers().filter(|&size| size > 0.0).fold(
-        (f64::INFINITY, 0.0),
-        |(least, greatest): (f64, f64), size| (least.min(size), greatest.max(size)),
-    );
-    let decimals = (greatest <= 300.0 * least && least >= 1e-3 && (1e-3..1e9).contains(&greatest))
-        .then(|| {
-            let digits_for = |size: f64, digits: usize| {
-                (digits as f64 - 1.0 - size.log10().floor()).max(0.0) as usize
-            };
-            let most = digits_for(greatest, DIGITS).max(digits_for(least, DIGITS - 1));
-            // Round numbers, such as the spans 0.05 and 0.1, need no more decimals than they have.
-            (0..most)
-                .find(|&fewer| numbers().all(|size| format!("{size:.fewer$}").parse() == Ok(size)))
-                .unwrap_or(most)
-        });
-    let is_text = column[1..]
-        .iter()
-        .any(|entry| matches!(entry, Entry::Left(_)));
-    let text = |entry: Entry| match entry {
-        Entry::Blank => String::new(),
-        Entry::Number(value) => decimals.map_or_else(
-            || rounded(value, DIGITS),
-            |decimals| format!("{value:.decimals$}"),
-        ),
-        Entry::Right(text) | Entry::Left(text) => text,
-    };
-    let texts: Vec<String> = column.into_iter().map(text).collect();
-    let width = texts.iter().map(|text| text.width()).max().unwrap_or(0);
-    let pad = |text: String| {
-        let room = " ".repeat(width - text.width());
-        if is_text { text + &room } else { room + &text }
-    };
-    texts.into_iter().map(pad).collect()
 }

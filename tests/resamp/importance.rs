@@ -240,3 +240,16 @@ fn importance_follows_the_threshold() {
         line,
     );
 }
+
+#[test]
+fn each_lag_is_a_feature() {
+    let rows = table(
+        "cv series.csv -y y -x 'lag(y,1), lag(y,9)' --time date",
+        "importance",
+        "",
+    );
+    assert!(
+        rows[0]["feature"] == "lag(y,1)" && rows[1]["feature"] == "lag(y,9)",
+        "{rows:?}"
+    );
+}

@@ -27,6 +27,7 @@ mod preprocessing;
 mod processes;
 mod programs;
 mod reference;
+mod reports;
 mod robustness;
 mod sparse;
 mod splits;

@@ -140,6 +140,11 @@ impl DataGenerator {
         }
     }
 
+    /// Says whether the evaluation points are themselves a random draw.
+    pub fn draws_points(&self) -> bool {
+        matches!(self.source, Source::Drawn { .. })
+    }
+
     pub fn draws_fresh_rows(&self) -> bool {
         matches!(self.source, Source::Subsets(..) | Source::Drawn { .. })
     }

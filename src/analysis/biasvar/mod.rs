@@ -13,7 +13,7 @@ use crate::diagnostics::{Diagnostics, Warning};
 use crate::engine::{Refitter, predict};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::linalg::vector::mean;
+use crate::linalg::vector::{mean, mean_and_sd};
 use crate::linalg::{Matrix, column};
 use crate::model::{Candidates, Fit};
 use crate::named::named_enum;
@@ -49,7 +49,16 @@ pub struct Decomposition {
     /// The mean prediction at each point. For classes, it is the mean probability of the last class.
     pub prediction: Vec<f64>,
     pub train: f64,
+    pub mc_errors: MonteCarloErrors,
     means: Vec<f64>,
+}
+
+/// These standard errors say how much another seed would change the means.
+#[derive(Clone, Copy)]
+pub struct MonteCarloErrors {
+    pub bias2: f64,
+    pub variance: f64,
+    pub error: f64,
 }
 
 impl Decomposition {
@@ -237,6 +246,24 @@ fn summarise(
         ),
     };
     let error = by_point(&|row| bias2_noise[row] + variance[row]);
+    let mc_error = |squared_influences: f64, by_point: &[f64]| {
+        let of_points = if generator.draws_points() {
+            mean_and_sd(by_point).1 / (rows as f64).sqrt()
+        } else {
+            0.0
+        };
+        let of_fits = if replicates > 2 {
+            squared_influences.sqrt() / replicates as f64
+        } else {
+            f64::NAN
+        };
+        of_fits.hypot(of_points)
+    };
+    let mc_errors = MonteCarloErrors {
+        bias2: mc_error(sums.influences[0], &bias2),
+        variance: mc_error(sums.influences[1], &variance),
+        error: mc_error(sums.influences[2], &error),
+    };
     let mut parts = vec![
         (Part::Bias2, bias2),
         (Part::Variance, variance),
@@ -260,6 +287,7 @@ fn summarise(
     }
     Decomposition {
         parts,
+        mc_errors,
         means: Vec::new(),
         prediction: by_point(&|row| sums.means[(outputs - 1) * rows + row]),
         train: sums.train / replicates as f64,

@@ -7,7 +7,7 @@ use crate::data::Sample;
 use crate::engine::{Collector, TrainingSet, predict, scores_on};
 use crate::error::Result;
 use crate::linalg::Matrix;
-use crate::linalg::vector::{mean, vectorised};
+use crate::linalg::vector::{mean, sum_of, vectorised};
 use crate::linalg::wide::counted_sum;
 use crate::metric::{Measure, likeliest, losses};
 use crate::model::{Fit, Learner};
@@ -32,6 +32,8 @@ pub struct Sums {
     pub squares: Vec<f64>,
     pub wrong: Vec<f64>,
     pub train: f64,
+    /// These sum the squared influences of the fits on the squared bias, on the variance and on the error.
+    pub influences: [f64; 3],
 }
 
 impl Sums {
@@ -48,11 +50,52 @@ impl Sums {
             .collect()
     }
 
+    /// Measures how far one fit moves the squared bias and the variance from those of the fits before it.
+    fn add_influence(&mut self, predicted: &[f64], weights: &[f64], truth: &Matrix) {
+        let rows = self.fits.len();
+        let (mut on_bias, mut on_variance) = (vec![0.0; rows], vec![0.0; rows]);
+        // As in the Brier score, two classes count once and more are summed.
+        let outputs = usize::from(truth.ncols() == 2)..truth.ncols();
+        let [bias, variance] = vectorised(
+            #[inline(always)]
+            || {
+                let (fits, weights) = (&self.fits[..rows], &weights[..rows]);
+                for output in outputs {
+                    let [predicted, means, squares, truth] =
+                        [predicted, &self.means, &self.squares, truth.as_slice()]
+                            .map(|all| &all[output * rows..][..rows]);
+                    for row in 0..rows {
+                        let (step, weight) = (
+                            predicted[row] - means[row],
+                            weights[row] * f64::from(fits[row] > 1.0),
+                        );
+                        on_bias[row] += weight * 2.0 * (means[row] - truth[row]) * step;
+                        on_variance[row] +=
+                            weight * (step * step - squares[row] / (fits[row] + f64::MIN_POSITIVE));
+                    }
+                }
+                let count = sum_of(weights, |weight| weight).max(1.0);
+                [
+                    sum_of(&on_bias, |value| value) / count,
+                    sum_of(&on_variance, |value| value) / count,
+                ]
+            },
+        );
+        for (sum, influence) in self
+            .influences
+            .iter_mut()
+            .zip([bias, variance, bias + variance])
+        {
+            *sum += influence * influence;
+        }
+    }
+
     fn add(&mut self, trial: &Trial, candidate: usize, truth: &Matrix) {
         let rows = self.fits.len();
         let predicted = &trial.predicted.as_slice()[candidate * truth.len()..][..truth.len()];
         let weights = &trial.weights;
         self.train += trial.train[candidate];
+        self.add_influence(predicted, weights, truth);
         vectorised(
             #[inline(always)]
             || {
@@ -113,6 +156,7 @@ impl<'a> PointCollector<'a> {
             squares: by_output,
             wrong: by_point,
             train: 0.0,
+            influences: [0.0; 3],
         };
         Self {
             generator,

@@ -43,7 +43,7 @@ pub trait Simulator: Send + Sync {
 }
 
 /// Says how a group's value is compared with the baseline's.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Contrast {
     Difference,
     Ratio,

@@ -20,6 +20,7 @@ mod target;
 mod unbounded;
 
 pub use coefficients::Coefficients;
+pub use estimator::Contrast;
 pub use exponentiate::exponentiate;
 pub use interval::{Interval, warn_of_intervals};
 pub use job::{Grouping, bootstrap};

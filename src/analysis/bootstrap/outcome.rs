@@ -69,6 +69,9 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn is_intercept(&self) -> bool {
+        self.statistic.ends_with("(intercept)")
+    }
     /// Returns a labelled outcome for a contrast, whose numbers are still to be computed.
     pub(super) fn labelled(&self, baseline: &Self, contrast: Contrast) -> Self {
         Self {

@@ -64,6 +64,8 @@ pub struct Assessment {
     /// The share of all rows that each fit saw.
     pub(super) training_share: f64,
     pub(super) variances: TargetVariances,
+    /// One candidate's held-out predictions may be made afterwards, if the scores kept none.
+    pub(super) recovered: Option<(usize, Vec<Predictions>)>,
 }
 
 /// Holds the variance of the target on each set of rows. The variances are NaN unless `r2` needs them.
@@ -276,6 +278,7 @@ impl Validation {
             scored_rows: scored_rows * data.effective_share(),
             training_share,
             variances: TargetVariances::UNDEFINED,
+            recovered: None,
         };
         if self.metrics.contains(&Metric::R2) {
             assessment.variances = assessment.target_variances(learning.test.as_ref());
@@ -543,14 +546,5 @@ impl Assessment {
     pub fn confusion(&self, candidate: usize) -> &[f64] {
         let size = self.data.target.outputs().pow(2);
         &self.scores.confusion[candidate * size..][..size]
-    }
-
-    /// Returns the held-out predictions of each split, paired with the candidate's columns of their values.
-    pub fn predictions(&self, candidate: usize) -> impl Iterator<Item = (&Predictions, &[f64])> {
-        let (learner, index) = self.lineup.locate(candidate);
-        self.scores.predictions[learner].iter().map(move |split| {
-            let size = split.rows.len() * self.data.target.outputs();
-            (split, &split.values.as_slice()[index * size..][..size])
-        })
     }
 }

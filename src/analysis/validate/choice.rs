@@ -8,9 +8,10 @@ use crate::data::Dataset;
 use crate::diagnostics::Diagnostics;
 use crate::error::{Error, Result};
 use crate::metric::{Measure, Metric};
-use crate::model::{Candidate, Candidates, Fit, Model, Role};
+use crate::model::{Candidate, Candidates, Coefficients, Fit, Model, Role};
 use crate::named::named_enum;
 use crate::parallel;
+use crate::rows::ascending;
 
 named_enum! {
     /// How the winner is picked from the estimates.
@@ -90,12 +91,12 @@ impl Choice {
         data: &Dataset,
     ) -> Result<Option<usize>> {
         let floor = TIE * target_variance(data, data.all_rows()) + f64::MIN_POSITIVE;
-        let loss = |criteria: Criteria| match self.criterion {
-            Criterion::Aic => criteria.aic,
-            Criterion::Bic => criteria.bic,
-            Criterion::Cp => criteria.cp,
-            Criterion::AdjR2 | Criterion::Cv => -criteria.adjusted_r2,
+        let sign = if self.criterion == Criterion::AdjR2 {
+            -1.0
+        } else {
+            1.0
         };
+        let loss = |criteria: Criteria| sign * criteria.by(self.criterion);
         Ok(simplest_within(
             &candidates.candidates,
             &Criteria::of_all(candidates, fits, data, None, floor)?
@@ -149,6 +150,63 @@ impl Assessment {
             criterion: Criterion::Cv,
         })
         .unwrap_or(0)
+    }
+
+    /// Returns each model's candidate with the best estimate, best first. The winner stands for its own model.
+    pub fn best_of_each_model(&self, selection: Option<&Selection>) -> Vec<usize> {
+        let candidates = &self.lineup.candidates;
+        let loss = |candidate: usize| {
+            let estimate = self
+                .scores
+                .mean_estimate(self.series(candidate, 0), 0.5)
+                .mean;
+            self.metrics[0]
+                .measure()
+                .badness(estimate)
+                .min(f64::INFINITY)
+        };
+        let losses: Vec<f64> = (0..candidates.len()).map(loss).collect();
+        let mut leaders = Vec::from_iter(selection.map(|selection| selection.winner));
+        for candidate in ascending(&losses)
+            .into_iter()
+            .map(|candidate| candidate as usize)
+        {
+            if leaders
+                .iter()
+                .all(|&leader| candidates[leader].model != candidates[candidate].model)
+            {
+                leaders.push(candidate);
+            }
+        }
+        leaders.sort_by(|&a, &b| losses[a].total_cmp(&losses[b]));
+        leaders
+    }
+
+    /// Names the columns that a candidate's fit to all learning rows keeps, if it is one that selects.
+    pub fn kept_columns(&self, candidate: usize) -> Result<Option<Vec<String>>> {
+        let (fit, member) = self.fit(candidate);
+        if self.lineup.candidates[candidate].model.coefficients == Coefficients::Sparse {
+            let names = fit.predictor.term_names(member, &self.data.variables);
+            let coefficients = fit.predictor.coefficients(member).unwrap_or_default();
+            let is_kept = |term: usize| {
+                coefficients
+                    .chunks(names.len() + 1)
+                    .any(|of_class| of_class[term + 1].abs() > 0.0)
+            };
+            return Ok(Some(
+                (0..names.len())
+                    .filter(|&term| is_kept(term))
+                    .map(|term| names[term].clone())
+                    .collect(),
+            ));
+        }
+        let chosen = self.lineup.chosen_columns(candidate, &self.data)?;
+        Ok(chosen.map(|columns| {
+            columns
+                .iter()
+                .map(|column| column.name(&self.data.variables))
+                .collect()
+        }))
     }
 
     pub fn choose(&self, choice: Choice) -> Result<usize> {

@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::assessment::{Assessment, target_variance};
+use super::choice::Criterion;
 use crate::data::Dataset;
 use crate::engine::scores_on;
 use crate::error::Result;
@@ -18,6 +19,16 @@ pub struct Criteria {
 }
 
 impl Criteria {
+    /// Returns one criterion's value, or NaN for cross-validation.
+    pub fn by(self, criterion: Criterion) -> f64 {
+        match criterion {
+            Criterion::Aic => self.aic,
+            Criterion::Bic => self.bic,
+            Criterion::Cp => self.cp,
+            Criterion::AdjR2 => self.adjusted_r2,
+            Criterion::Cv => f64::NAN,
+        }
+    }
     /// Computes every candidate's criteria from the learners' fits to all of `data`. `known` holds the training losses,
     /// if they are at hand. A loss below `floor` is raised to `floor`.
     pub(super) fn of_all(

@@ -28,6 +28,25 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// Makes an estimate of which nothing else is known.
+    pub fn bare(metric: Metric, estimate: f64) -> Self {
+        let unknown = f64::NAN;
+        Self {
+            metric,
+            estimator: None,
+            estimate,
+            se: unknown,
+            lower: unknown,
+            upper: unknown,
+            pooled: unknown,
+            train: unknown,
+            out_of_bag: unknown,
+            test: IntervalEstimate::UNDEFINED,
+            baseline: unknown,
+            naive: unknown,
+            leaky: unknown,
+        }
+    }
     /// Returns whether this is the estimate to go by, which among the bootstrap's is .632+.
     pub fn is_deciding(&self) -> bool {
         matches!(self.estimator, None | Some(ErrorEstimator::Point632Plus))
@@ -37,7 +56,12 @@ impl Estimate {
 impl Assessment {
     /// Returns the estimate that a candidate is judged by.
     pub fn headline(&self, candidate: usize) -> Estimate {
-        self.estimates(candidate, 0)
+        self.deciding(candidate, 0)
+    }
+
+    /// Returns a candidate's estimate of a metric, which for the bootstrap is that by .632+.
+    pub fn deciding(&self, candidate: usize, metric_index: usize) -> Estimate {
+        self.estimates(candidate, metric_index)
             .into_iter()
             .find(Estimate::is_deciding)
             .expect("a series has an estimate")

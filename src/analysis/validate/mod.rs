@@ -5,6 +5,7 @@ mod bootstrap_error;
 mod choice;
 mod criteria;
 mod estimate;
+mod held_out_predictions;
 mod importance;
 mod interval;
 mod learning_curve;

@@ -91,6 +91,11 @@ impl Run for Bootstrap {
 
     fn run(&self, job: &mut Job) -> Result<Report> {
         let settings = self.settings()?;
+        if let (Some(target), Some(_), []) =
+            (&self.target.target, &self.by, &self.target.features[..])
+        {
+            job.diagnostics.note(format!("-y compares the groups' regression coefficients; to compare their means, pass --stat 'mean({target})' instead"));
+        }
         job.offer(&[TableKind::Summary], &[TableKind::Replicates])?;
         let Prepared {
             targets,
@@ -129,6 +134,11 @@ impl Run for Bootstrap {
             baseline: self.baseline.as_deref(),
             is_of_coefficients: self.target.target.is_some(),
             is_exponentiated: self.exponentiate,
+            ratio_name: match report.positive {
+                Some(_) => "odds ratio",
+                None if self.models.named().iter().any(|model| model.is_for_counts) => "rate ratio",
+                None => "ratio",
+            },
         };
         let make = |kind: &TableKind| {
             if *kind == TableKind::Summary {
@@ -154,7 +164,13 @@ impl Run for Bootstrap {
             ),
             tables: job.tables.iter().map(make).collect(),
             finding: question.finding(&outcomes, &intervals),
-            plot: job.plot(|| figures::bootstrap_histograms(&outcomes, &intervals, self.level)),
+            plot: job.plot(|| {
+                if self.by.is_some() || question.is_of_coefficients {
+                    figures::bootstrap_forest(&question, &outcomes, &intervals)
+                } else {
+                    figures::bootstrap_histograms(&outcomes, &intervals, self.level)
+                }
+            }),
             ..report
         })
     }

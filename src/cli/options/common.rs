@@ -104,6 +104,31 @@ pub enum Format {
     Table,
     Csv,
     Json,
+    Markdown,
+    Html,
+}
+
+impl Format {
+    pub const EXTENSIONS: [(&str, Self); 7] = [
+        ("txt", Self::Table),
+        ("csv", Self::Csv),
+        ("json", Self::Json),
+        ("md", Self::Markdown),
+        ("markdown", Self::Markdown),
+        ("html", Self::Html),
+        ("htm", Self::Html),
+    ];
+
+    pub fn extension(self) -> &'static str {
+        let mut known = Self::EXTENSIONS.into_iter();
+        known
+            .find(|&(_, format)| format == self)
+            .map_or("", |(extension, _)| extension)
+    }
+
+    pub fn is_for_people(self) -> bool {
+        !matches!(self, Self::Csv | Self::Json)
+    }
 }
 
 #[derive(Args)]

@@ -48,7 +48,7 @@ pub struct SplitOptions {
     /// Take the folds from this column
     #[arg(long, value_name = "COL")]
     fold_column: Option<String>,
-    /// Bootstrap estimates of error: naive, out-of-bag, .632 and .632+
+    /// Bootstrap estimates of error: naive, out-of-bag, .632, .632+ and optimism
     #[arg(long)]
     pub bootstrap: bool,
     /// Resamples for --bootstrap [default: 200]

@@ -63,8 +63,17 @@ pub(super) fn run(
     let context = job.context(level);
     let importance = job
         .wants(TableKind::Importance)
-        .then(|| assessment.importance(candidate, problem, context, &mut job.diagnostics))
-        .transpose()?;
+        .then(|| assessment.importance(candidate, problem, context, &mut job.diagnostics));
+    let importance = match importance.transpose() {
+        // A page adds importance unasked, so it must not fail for want of it.
+        Err(error) if job.is_overview() => {
+            job.diagnostics
+                .note(format!("the page leaves out importance: {error}"));
+            job.tables.retain(|&kind| kind != TableKind::Importance);
+            None
+        }
+        importance => importance?,
+    };
     let learning = job
         .wants(TableKind::Learning)
         .then(|| assessment.learning_curve(candidate, context, &mut job.diagnostics))

@@ -1,6 +1,7 @@
 //! This module defines and runs `cv`, `loocv`, `select` and `select-degree`.
 
 mod checks;
+mod figures;
 mod follow_ups;
 mod metrics;
 mod predictions;
@@ -19,13 +20,14 @@ use crate::analysis::validate::{
     nested,
 };
 use crate::data::{Dataset, Problem, Request};
+use crate::present::figures::Fits;
 
 use crate::error::{Error, Result};
 use crate::input::Frame;
 use crate::limits;
 use crate::metric::Metric;
 use crate::present::validation::{Tables, finding};
-use crate::present::{Report, TableKind, figures};
+use crate::present::{Report, TableKind};
 use crate::resample::CvScheme;
 
 #[derive(Args, Serialize)]
@@ -199,7 +201,7 @@ impl Validate {
         predictions::require_probabilities(job, &problem, scheme)?;
         let (learning, new) = self.read_others(job, &mut problem)?;
         let space = models.space(&problem, problem.data.target.task(), select.is_some(), job)?;
-        let validation = Validation {
+        let mut validation = Validation {
             space: self.threshold.add_to(space, &problem)?,
             design: splits.fitted_to(
                 scheme,
@@ -210,12 +212,16 @@ impl Validate {
             metrics: metrics_for(&self.metric, &problem, models, select.is_some())?,
             interval: self.interval,
             keep_predictions: predictions::are_kept(job, models.command.is_some()),
-            count_confusion: job.wants(TableKind::Confusion),
+            count_confusion: false,
             show_leak: self.show_leak,
         };
         require_suitable_scores(&validation, &problem, &learning, select)?;
         self.refuse_early(job, &validation, &learning.data, select)?;
         follow_ups::refuse_unsuited(job, &validation, &learning.data)?;
+        figures::settle_overview(job, &validation, &learning.data);
+        validation.count_confusion = job.wants(TableKind::Confusion);
+        validation.keep_predictions |=
+            figures::keeps_predictions(job, &validation, &learning.data)?;
         let mut assessment =
             validation.assess(&learning, job.context(self.level), &mut job.diagnostics)?;
         assessment.score_naive(problem.last_known.as_ref())?;
@@ -226,38 +232,50 @@ impl Validate {
         let winner = selection.as_ref().map(|selection| selection.winner);
         let new = predictions::predict_new(job, &problem, &assessment, winner.unwrap_or(0), new)?;
         let follow_ups = follow_ups::run(job, &assessment, winner, &problem, self.level)?;
-        let time = request
-            .keys
-            .time
-            .as_deref()
-            .filter(|_| validation.keep_predictions);
+        let time = request.keys.time.as_deref();
+        let drawing = figures::Drawing {
+            selection: selection.as_ref(),
+            follow_ups: &follow_ups,
+            problem: &problem,
+            time,
+            level: self.level,
+        };
+        let mut plots = drawing.figures(job, &mut assessment)?.into_iter();
+        let times = time
+            .filter(|_| job.wants(TableKind::Predictions))
+            .map(|name| problem.written_cells(name));
         let tables = Tables::new(
             &assessment,
             selection.as_ref(),
             &problem.frame,
             self.show_leak,
+            job.format.is_for_people(),
         )
-        .with_times(time.map(|name| problem.written_cells(name)).transpose()?);
+        .with_times(times.transpose()?);
+        let make = |&kind: &TableKind| match follow_ups.table(kind) {
+            Some(table) => Ok(table),
+            None => tables.make(kind, new.as_ref(), job.is_overview()),
+        };
+        let mut tables: Vec<_> = job.tables.iter().map(make).collect::<Result<_>>()?;
+        tables.retain(|table| !job.is_overview() || table.height() > 0);
+        let test_rows = learning.test.as_ref().map_or(String::new(), |test| {
+            format!("; {} test rows", test.height())
+        });
+        let mut paragraphs = Vec::new();
+        if job.format.is_for_people() {
+            paragraphs = finding(&assessment, selection.as_ref(), self.level)?;
+            paragraphs.extend(follow_ups.sentences(&assessment, self.level));
+        }
         Ok(Report {
             method: splits.describe(validation.design)
                 + &self.target.describe_weights()
-                + &learning.test.as_ref().map_or(String::new(), |test| {
-                    format!("; {} test rows", test.height())
-                }),
-            tables: job
-                .tables
-                .iter()
-                .map(|&kind| match follow_ups.table(kind) {
-                    Some(table) => Ok(table),
-                    None => tables.make(kind, new.as_ref(), job.is_overview()),
-                })
-                .collect::<Result<_>>()?,
-            finding: finding(&assessment, selection.as_ref(), self.level)
-                + &follow_ups.sentences(&assessment, self.level),
-            plot: job.plot(|| figures::error_curve(&assessment, winner, &problem.target.name())),
-            plot_fit: job.plot_fit(|| {
-                figures::Fits::of_assessment(&assessment, winner, &problem).figure()
-            })?,
+                + &test_rows,
+            tables,
+            finding: paragraphs,
+            plot: plots.next(),
+            more_plots: plots.collect(),
+            plot_fit: job
+                .plot_fit(|| Fits::of_assessment(&assessment, winner, &problem).figure())?,
             ..Report::of(&problem, &problem.data)
         })
     }

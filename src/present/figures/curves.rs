@@ -1,10 +1,10 @@
 //! This module plots error and other quantities against the flexibility of the candidates.
 
 use super::sweep::{Sweep, sweeps};
-use super::thinned;
+use super::{forest, thinned};
 use crate::analysis::biasvar::{Decomposition, Part};
 use crate::analysis::complexity::Complexity;
-use crate::analysis::validate::{Assessment, Estimate};
+use crate::analysis::validate::{Assessment, Estimate, Selection};
 use crate::model::Candidate;
 use crate::named::Named;
 use crate::report::plot::{Axis, Colour, Figure, Histogram, Layer, Mark, Panel, needs_log_scale};
@@ -58,7 +58,47 @@ fn figure(title: String, label: &str, sweeps: Vec<Sweep>, leading: &[f64]) -> Fi
     }
 }
 
-pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str) -> Figure {
+/// Draws the error against the settings. Several models are compared on one axis, beside the leading model's curve.
+pub fn error_curve(
+    assessment: &Assessment,
+    selection: Option<&Selection>,
+    target: &str,
+    level: f64,
+) -> Figure {
+    let (winner, leaders) = (
+        selection.map(|selection| selection.winner),
+        assessment.best_of_each_model(selection),
+    );
+    let candidates = &assessment.lineup.candidates;
+    let model = candidates[winner.unwrap_or(leaders[0])].model;
+    let shown: Vec<usize> = (0..candidates.len())
+        .filter(|&candidate| candidates[candidate].model == model)
+        .collect();
+    let mut figure = curve_of(assessment, &shown, winner, target);
+    if leaders.len() > 1 {
+        figure.panels.truncate(usize::from(shown.len() > 1));
+        if let Some(curve) = figure.panels.first_mut() {
+            curve.title = format!("The settings of {model}");
+        }
+        let title = "Each model at its best".into();
+        figure.panels.insert(
+            0,
+            Panel {
+                title,
+                ..forest::models(assessment, &leaders, winner, level)
+            },
+        );
+        figure.shares_y = false;
+    }
+    figure
+}
+
+fn curve_of(
+    assessment: &Assessment,
+    shown: &[usize],
+    winner: Option<usize>,
+    target: &str,
+) -> Figure {
     let candidates = &assessment.lineup.candidates;
     let estimates: Vec<Estimate> = (0..candidates.len())
         .map(|candidate| assessment.headline(candidate))
@@ -74,7 +114,7 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
             format!("Held-out {metric} of {target}: {}", candidates[0].label()),
         );
     }
-    let mut sweeps = sweeps(candidates, winner);
+    let mut sweeps = sweeps(candidates, shown, winner);
     for sweep in &mut sweeps {
         if sweep.lines.len() > 1 {
             sweep.trace_each(|candidate| estimates[candidate].estimate);
@@ -85,12 +125,13 @@ pub fn error_curve(assessment: &Assessment, winner: Option<usize>, target: &str)
             sweep.ring("chosen", winner, estimates[winner].estimate);
         }
     }
-    let leading: Vec<f64> = estimates
+    let leading: Vec<f64> = shown
         .iter()
+        .map(|&candidate| estimates[candidate])
         .flat_map(|estimate| [estimate.estimate, estimate.test.estimate])
         .collect();
     figure(
-        format!("Error in predicting {target}"),
+        format!("How well {target} is predicted"),
         &metric,
         sweeps,
         &leading,
@@ -268,7 +309,7 @@ pub fn trade_off(candidates: &[Candidate], results: &[Decomposition], best: usiz
     } else {
         (Part::Bias2Noise, "bias² + noise")
     };
-    let mut sweeps = sweeps(candidates, Some(best));
+    let mut sweeps = sweeps(candidates, &Vec::from_iter(0..candidates.len()), Some(best));
     for sweep in &mut sweeps {
         if sweep.lines.len() > 1 {
             sweep.trace_each(|candidate| errors[candidate]);
@@ -300,7 +341,7 @@ pub fn trade_off(candidates: &[Candidate], results: &[Decomposition], best: usiz
 }
 
 pub fn degrees_of_freedom(candidates: &[Candidate], results: &[Complexity]) -> Figure {
-    let mut sweeps = sweeps(candidates, None);
+    let mut sweeps = sweeps(candidates, &Vec::from_iter(0..candidates.len()), None);
     for sweep in &mut sweeps {
         if sweep.lines.len() > 1 {
             sweep.trace_each(|candidate| results[candidate].df_simulated);

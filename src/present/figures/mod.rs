@@ -1,12 +1,16 @@
-//! This module builds the figures for `--plot` and `--plot-fit`.
+//! This module builds the figures for `--plot`, `--plot-fit` and pages.
 
 mod curves;
+mod diagnostics;
 mod fits;
+mod forest;
 mod histograms;
 mod sweep;
 
 pub use curves::{degrees_of_freedom, error_curve, fold_map, trade_off};
-pub use fits::{Fits, plot_fits, require_drawable};
+pub use diagnostics::{backtest, classifier, learning, regression};
+pub use fits::{Fits, plot_fits, refits, require_drawable};
+pub use forest::{bootstrap_forest, importance};
 pub use histograms::{bootstrap_histograms, histograms, null_histograms};
 
 /// Returns at most `most` evenly spaced indices below `count`, including the first and the last.

@@ -4,6 +4,7 @@
 use super::thinned;
 use crate::model::{Candidate, Hyperparameter};
 use crate::report::plot::{Axis, Colour, Layer, Mark, Panel, needs_log_scale};
+use crate::rows::distinct;
 
 /// A line is thinned to this many points.
 const MAX_POINTS: usize = 300;
@@ -24,6 +25,8 @@ pub struct Line {
 pub struct Sweep {
     pub panel: Panel,
     pub lines: Vec<Line>,
+    /// Each line has a colour that no other series of the figure has.
+    colours: Vec<Colour>,
 }
 
 fn grouped<K: PartialEq>(
@@ -41,9 +44,11 @@ fn grouped<K: PartialEq>(
     groups
 }
 
-/// Lays out the panels. Long lines are thinned, but the candidate `kept` is never dropped.
-pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
-    let models = grouped(0..candidates.len(), |candidate| candidates[candidate].model);
+/// Lays out the panels of the `shown` candidates. Long lines are thinned, but the candidate `kept` is never dropped.
+pub fn sweeps(candidates: &[Candidate], shown: &[usize], kept: Option<usize>) -> Vec<Sweep> {
+    let models = grouped(shown.iter().copied(), |candidate| {
+        candidates[candidate].model
+    });
     let varied = |members: &[usize]| {
         let number = |member: usize, setting: &Hyperparameter| {
             candidates[member]
@@ -65,10 +70,7 @@ pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
             .max_by_key(|setting| distinct(setting))
     };
     if models.iter().all(|(_, members)| varied(members).is_none()) {
-        return vec![categorical(
-            candidates,
-            &(0..candidates.len()).collect::<Vec<_>>(),
-        )];
+        return vec![categorical(candidates, shown)];
     }
     let sweep = |(model, members): &(_, Vec<usize>)| {
         let mut sweep = varied(members).map_or_else(
@@ -82,7 +84,31 @@ pub fn sweeps(candidates: &[Candidate], kept: Option<usize>) -> Vec<Sweep> {
         };
         sweep
     };
-    models.iter().map(sweep).collect()
+    let mut sweeps: Vec<Sweep> = models.iter().map(sweep).collect();
+    colour_lines(&mut sweeps);
+    sweeps
+}
+
+/// Gives each distinct label one colour across the panels. A panel of one line uses the palette for its quantities, so
+/// the others then take the ramp.
+fn colour_lines(sweeps: &mut [Sweep]) {
+    let several = sweeps.iter().filter(|sweep| sweep.lines.len() > 1);
+    let labels = distinct(
+        several
+            .flat_map(|sweep| &sweep.lines)
+            .map(|line| line.label.clone()),
+    );
+    let is_palette_taken = sweeps.iter().any(|sweep| sweep.lines.len() == 1);
+    let colour = |line: &Line| match labels.iter().position(|label| *label == line.label) {
+        Some(index) if is_palette_taken => {
+            Colour::Ramp(index as f64 / (labels.len() - 1).max(1) as f64)
+        }
+        Some(index) => Colour::among(index, labels.len()),
+        None => Colour::Series(0),
+    };
+    for sweep in sweeps {
+        sweep.colours = sweep.lines.iter().map(colour).collect();
+    }
 }
 
 /// Gives each candidate a category on the axis. Labels that are too long are numbered there, and
@@ -124,6 +150,7 @@ fn categorical(candidates: &[Candidate], members: &[usize]) -> Sweep {
     };
     Sweep {
         panel,
+        colours: Vec::new(),
         lines: vec![Line {
             label: String::new(),
             stops: members
@@ -187,6 +214,7 @@ fn numeric(candidates: &[Candidate], members: &[usize], name: &str, kept: Option
     };
     Sweep {
         panel,
+        colours: Vec::new(),
         lines: thinned_keeping(lines.len(), MAX_LINES, &|index| {
             kept.is_some_and(|kept| lines[index].1.contains(&kept))
         })
@@ -277,13 +305,7 @@ impl Sweep {
     pub fn trace_each(&mut self, value: impl Fn(usize) -> f64) {
         for line in 0..self.lines.len() {
             let label = self.lines[line].label.clone();
-            self.trace(
-                line,
-                &label,
-                Mark::Line,
-                Colour::among(line, self.lines.len()),
-                &value,
-            );
+            self.trace(line, &label, Mark::Line, self.colours[line], &value);
         }
     }
 }

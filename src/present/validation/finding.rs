@@ -1,99 +1,87 @@
-//! This module states the result of a validation in one sentence.
+//! This module states the result of a validation in a few sentences.
 
+use super::rivals::better_rival;
 use crate::analysis::uncertainty::IntervalEstimate;
 use crate::analysis::validate::{Assessment, Criterion, Estimate, Selection, SelectionRule};
-use crate::present::words::{figure, interval_in_words};
+use crate::diagnostics::counted;
+use crate::error::Result;
+use crate::present::words::{figure, in_words};
 
-pub fn finding(assessment: &Assessment, selection: Option<&Selection>, level: f64) -> String {
+/// At most this many kept features are named.
+const MOST_NAMED: usize = 30;
+
+pub fn finding(
+    assessment: &Assessment,
+    selection: Option<&Selection>,
+    level: f64,
+) -> Result<Vec<String>> {
     let candidates = &assessment.lineup.candidates;
     let shown = selection.map_or_else(|| assessment.best(), |selection| selection.winner);
-    let headline = assessment.headline(shown);
+    let (headline, label, count) = (
+        assessment.headline(shown),
+        candidates[shown].label(),
+        candidates.len(),
+    );
     let Estimate {
         metric,
         estimate,
         lower,
         upper,
-        test,
-        baseline,
-        leaky,
-        estimator,
         ..
     } = headline;
-    let label = candidates[shown].label();
-    let with_interval = format!(
-        "{}{}{}",
-        figure(estimate),
-        estimator.map_or(String::new(), |name| format!(" by {name}")),
-        interval_in_words(level, lower, upper)
-    );
-    let naive = format!(
-        "{} for predicting the last value known",
-        figure(headline.naive)
-    );
-    let against = if headline.naive_beats(baseline) {
-        format!("against {naive}")
-    } else {
-        against_baseline(assessment, baseline)
-    };
-    // A choice among forecasts can easily be a choice among losers.
-    let rival = if headline.naive.is_finite() {
-        format!(
-            "; its cross-validated {metric} is {}, {against}",
-            figure(estimate)
-        )
-    } else {
-        String::new()
-    };
-    let beside = if headline.naive.is_finite() {
-        format!(", {against}")
-    } else {
-        String::new()
-    };
-    let on_test = format!(
-        "{}{}",
-        figure(test.estimate),
-        interval_in_words(level, test.lower, test.upper)
-    );
-    let has_test = test.estimate.is_finite();
-    let Some(selection) = selection else {
-        let checks = further_estimates(has_test.then_some(&on_test), leaky);
-        return match candidates.len() {
-            1 => format!("On new data, expect {metric} {with_interval}, {against}{checks}."),
-            count => format!(
-                "The best {metric} of the {count} is {with_interval}, for {label}, {against}{checks}."
-            ),
-        };
-    };
-    let reason = reason_for(selection);
-    match selection.nested.as_ref().map(|nested| nested[0]) {
-        nested if has_test => {
-            let nested = nested.map_or(String::new(), |nested| {
-                format!("; the nested estimate is {}", figure(nested.estimate))
-            });
-            format!(
-                "The test set gives {metric} {on_test} for the winner, {label}{reason}{rival}{nested}."
-            )
-        }
-        Some(IntervalEstimate {
-            estimate: nested,
+    let estimator = headline
+        .estimator
+        .map_or(String::new(), |name| format!(" by {name}"));
+    let own = in_words(
+        IntervalEstimate {
+            estimate,
             lower,
             upper,
-        }) if nested.is_finite() => {
+        },
+        level,
+    ) + &estimator;
+    let nested = selection
+        .and_then(|selection| Some(selection.nested.as_ref()?[0]))
+        .filter(|nested| nested.estimate.is_finite());
+    let against = against_rival(
+        assessment,
+        &headline,
+        nested.map_or(estimate, |nested| nested.estimate),
+    );
+    let has_test = headline.test.estimate.is_finite();
+    let mut paragraphs = vec![match (selection.map(reason_for), nested) {
+        (Some(reason), Some(nested)) => {
             format!(
-                "Choosing and then fitting gives {metric} {}{} on new data{beside}; the winner is {label}{reason}.",
-                figure(nested),
-                interval_in_words(level, lower, upper)
+                "Choose {label}{reason}. Choosing and then fitting gives {metric} {} on new data, {against}",
+                in_words(nested, level)
             )
         }
-        _ if candidates.len() == 1 => {
-            format!("The only candidate, {label}, has {metric} {with_interval}, {against}.")
-        }
-        _ => format!(
-            "Choose {label}{reason}: its {metric} is {}{beside}, but the best of {} is optimistic, and --nested gives an honest figure.",
-            figure(estimate),
-            candidates.len()
-        ),
+        _ if count == 1 => format!("On new data, expect {metric} {own}, {against}"),
+        (Some(reason), None) => format!("Choose {label}{reason}. Its {metric} is {own}, {against}"),
+        (None, _) => format!("The best {metric} of the {count} is {own}, for {label}, {against}"),
+    }];
+    if has_test {
+        paragraphs.push(format!(
+            "The test set gives {metric} {}.",
+            in_words(headline.test, level)
+        ));
+    } else if selection.is_some() && nested.is_none() && count > 1 {
+        paragraphs.push(format!(
+            "The best of {count} scores is optimistic; --nested gives an honest figure."
+        ));
     }
+    if headline.leaky.is_finite() {
+        paragraphs.push(format!(
+            "Choosing features on all rows first would wrongly report {}.",
+            figure(headline.leaky)
+        ));
+    }
+    paragraphs.extend(
+        assessment
+            .kept_columns(shown)?
+            .map(|kept| kept_in_words(&kept)),
+    );
+    Ok(paragraphs)
 }
 
 /// Returns a clause that says how the winner was chosen, unless it simply had the best score.
@@ -107,33 +95,36 @@ fn reason_for(selection: &Selection) -> String {
     }
 }
 
-/// Returns a clause that gives the score of a model with no features.
-fn against_baseline(assessment: &Assessment, baseline: f64) -> String {
-    let guess = if assessment.data.target.classes().is_some() {
-        "the class shares"
-    } else {
-        "the mean"
-    };
-    if baseline.is_nan() {
-        return format!("which is undefined for predicting {guess}");
+/// Ends a sentence with the better rival's score, and says so if `score` does not beat it.
+fn against_rival(assessment: &Assessment, headline: &Estimate, score: f64) -> String {
+    let (rival, rule) = better_rival(assessment, headline);
+    if rival.is_nan() {
+        return format!("which is undefined for {rule}.");
     }
-    format!("against {} for predicting {guess}", figure(baseline))
+    let wins = if headline.metric.is_better_higher() {
+        score > rival
+    } else {
+        score < rival
+    };
+    // A rule that calls every row alike gets a perfect sensitivity or specificity, which proves nothing.
+    let verdict = if wins || rival == 1.0 && headline.metric.is_better_higher() {
+        ""
+    } else {
+        " So the model does no better than that."
+    };
+    format!("against {} for {rule}.{verdict}", figure(rival))
 }
 
-/// Returns clauses for the test set's score and the leaky estimate, where they exist.
-fn further_estimates(on_test: Option<&str>, leaky: f64) -> String {
-    let tested = if let Some(on_test) = on_test {
-        format!("; the test set gives {on_test}")
-    } else {
-        String::new()
-    };
-    let leak = if leaky.is_finite() {
-        format!(
-            "; choosing features on all rows first would wrongly report {}",
-            figure(leaky)
-        )
-    } else {
-        String::new()
-    };
-    tested + &leak
+fn kept_in_words(kept: &[String]) -> String {
+    let named = kept[..kept.len().min(MOST_NAMED)].join(", ");
+    match kept.len() {
+        0 => "Fitted to all rows, it keeps no feature.".into(),
+        count if count > MOST_NAMED => format!(
+            "Fitted to all rows, it keeps {count} features, starting with {named}; --table coefficients has them all."
+        ),
+        count => format!(
+            "Fitted to all rows, it keeps {}: {named}.",
+            counted(count, "feature")
+        ),
+    }
 }

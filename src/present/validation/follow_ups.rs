@@ -4,7 +4,7 @@ use crate::analysis::uncertainty::IntervalEstimate;
 use crate::analysis::validate::{Assessment, Importance, LearningCurve, LearningPoint, Outlook};
 use crate::metric::Metric;
 use crate::present::TableKind;
-use crate::present::words::{figure, interval_in_words};
+use crate::present::words::in_words;
 use crate::report::{Row, Table};
 
 /// Holds the further analyses of one candidate that were asked for.
@@ -30,21 +30,23 @@ impl FollowUps {
         }
     }
 
-    /// Returns the sentences that follow the finding, each with a space before it.
-    pub fn sentences(&self, assessment: &Assessment, level: f64) -> String {
+    /// Returns the sentences that follow the finding.
+    pub fn sentences(&self, assessment: &Assessment, level: f64) -> Vec<String> {
         let (metric, candidates) = (assessment.metrics[0], &assessment.lineup.candidates);
-        let model = match candidates.len() {
-            1 => "the model".into(),
-            _ => candidates[self.candidate].label(),
+        let model = if candidates.len() == 1 {
+            "the model"
+        } else {
+            "the leading model"
         };
-        let mut text = String::new();
-        if let Some(importance) = &self.importance {
-            text += &importance_sentence(importance, &model, metric, level);
-        }
-        if let Some(curve) = &self.learning {
-            text += &learning_sentence(curve, &model, metric, level);
-        }
-        text
+        let importance = self
+            .importance
+            .iter()
+            .map(|importance| importance_sentence(importance, model, metric, level));
+        let learning = self
+            .learning
+            .iter()
+            .map(|curve| learning_sentence(curve, model, metric, level));
+        importance.chain(learning).collect()
     }
 }
 
@@ -64,24 +66,20 @@ fn learning_row(point: &LearningPoint) -> Row {
     with_interval(row, point.held_out).with("train", point.train)
 }
 
-fn in_words(interval: IntervalEstimate, level: f64) -> String {
-    figure(interval.estimate) + &interval_in_words(level, interval.lower, interval.upper)
-}
-
 fn importance_sentence(ranked: &[Importance], model: &str, metric: Metric, level: f64) -> String {
     match ranked.first() {
         Some(first) if ranked.iter().any(|feature| feature.worsening.lower > 0.0) => format!(
-            " Shuffling {} hurts {model} most: it worsens {metric} by {}.",
+            "Shuffling {} hurts {model} most: it worsens {metric} by {}.",
             first.feature,
             in_words(first.worsening, level)
         ),
-        _ => format!(" Shuffling no single feature clearly hurts {model}."),
+        _ => format!("Shuffling no single feature clearly hurts {model}."),
     }
 }
 
 fn learning_sentence(curve: &LearningCurve, model: &str, metric: Metric, level: f64) -> String {
     let Some(gain) = &curve.gain else {
-        return format!(" There are too few rows to tell whether more data would help {model}.");
+        return format!("There are too few rows to tell whether more data would help {model}.");
     };
     let verdict = match gain.outlook {
         Outlook::Improving => "More data would probably help",
@@ -89,7 +87,7 @@ fn learning_sentence(curve: &LearningCurve, model: &str, metric: Metric, level: 
         Outlook::Unclear => "It is unclear whether more data would help",
     };
     format!(
-        " {verdict} {model}: from {} to {} training rows, the gain in {metric} is {}.",
+        "{verdict} {model}: from {} to {} training rows, the gain in {metric} is {}.",
         gain.from_rows,
         gain.to_rows,
         in_words(gain.improvement, level)

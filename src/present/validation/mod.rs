@@ -2,6 +2,7 @@
 
 mod finding;
 mod follow_ups;
+pub(super) mod rivals;
 mod tables;
 
 pub use finding::finding;

@@ -5,7 +5,7 @@ mod scale;
 mod svg;
 
 pub use contour::contour;
-pub use scale::needs_log_scale;
+pub use scale::{ROW_LABEL_WIDTH, needs_log_scale};
 pub use svg::render;
 
 use crate::rows::{finite, sorted};
@@ -19,7 +19,18 @@ pub struct Figure {
     pub shares_y: bool,
 }
 
-#[derive(Default)]
+impl Figure {
+    /// Makes a figure whose panels have scales of their own.
+    pub fn new(title: impl Into<String>, panels: Vec<Panel>) -> Self {
+        Self {
+            title: title.into(),
+            panels,
+            shares_y: false,
+        }
+    }
+}
+
+#[derive(Default, Clone)]
 pub struct Panel {
     pub title: String,
     pub x: Axis,
@@ -33,6 +44,8 @@ pub struct Axis {
     pub is_log: bool,
     /// A categorical axis shows these names at the positions 0, 1, 2 and so on.
     pub categories: Vec<String>,
+    /// If there are any, these positions are marked with these labels in place of round numbers.
+    pub ticks: Vec<(f64, String)>,
     /// The axis shows this range, or the range of the layers if it is `None`.
     pub range: Option<(f64, f64)>,
 }
@@ -87,6 +100,7 @@ pub enum Mark {
     UprightDashed,
 }
 
+#[derive(Clone)]
 pub struct Layer {
     /// The legend shows this label, and leaves the layer out if it is empty.
     pub label: String,

@@ -10,6 +10,9 @@ use crate::linalg::vector::extremes;
 
 /// A scale is logarithmic if its greatest value is more than this many times its least.
 const LOG_SCALE_RATIO: f64 = 20.0;
+/// A vertical axis names at most this many categories, in at most this many characters each.
+pub const MOST_ROWS: usize = 40;
+pub const ROW_LABEL_WIDTH: usize = 32;
 
 /// Says whether the values are positive and so spread out that a linear scale would flatten the
 /// small ones.
@@ -26,6 +29,8 @@ pub struct Scale {
     is_log: bool,
     is_whole: bool,
     categories: Vec<String>,
+    ticks: Vec<(f64, String)>,
+    is_vertical: bool,
 }
 
 impl Scale {
@@ -39,6 +44,8 @@ impl Scale {
             is_log: axis.is_log,
             is_whole: values.iter().all(|value| value.fract() == 0.0),
             categories: axis.categories.clone(),
+            ticks: axis.ticks.clone(),
+            is_vertical: false,
         };
         let (least, greatest) = axis.range.unwrap_or_else(|| extremes(&values));
         if !axis.categories.is_empty() {
@@ -54,6 +61,15 @@ impl Scale {
             (scale.low, scale.high) = (if from_zero { low } else { low - margin }, high + margin);
         }
         scale
+    }
+
+    /// A vertical axis has room for more and longer names of categories.
+    #[must_use]
+    pub fn vertical(self) -> Self {
+        Self {
+            is_vertical: true,
+            ..self
+        }
     }
 
     fn transformed(&self, value: f64) -> f64 {
@@ -82,9 +98,15 @@ impl Ranged for Scale {
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
         let (Range { start, end }, most) = (self.range(), hint.max_num_points().max(1));
         let decades = self.high - self.low;
-        let ticks: Vec<f64> = if !self.categories.is_empty() {
+        let ticks: Vec<f64> = if !self.ticks.is_empty() {
+            self.ticks.iter().map(|tick| tick.0).collect()
+        } else if !self.categories.is_empty() {
             (0..self.categories.len())
-                .step_by(self.categories.len().div_ceil(12))
+                .step_by(self.categories.len().div_ceil(if self.is_vertical {
+                    MOST_ROWS
+                } else {
+                    12
+                }))
                 .map(|position| position as f64)
                 .collect()
         } else if self.is_log && decades > 0.9 {
@@ -131,7 +153,13 @@ impl Ranged for Scale {
 
 impl ValueFormatter<f64> for Scale {
     fn format_ext(&self, value: &f64) -> String {
+        if let Some((_, label)) = self.ticks.iter().find(|tick| tick.0 == *value) {
+            return printable(&shortened(label, 20)).into_owned();
+        }
         match self.categories.get(*value as usize) {
+            Some(name) if self.is_vertical => {
+                printable(&shortened(name, ROW_LABEL_WIDTH)).into_owned()
+            }
             Some(name) => printable(&shortened(
                 name,
                 (50 / self.categories.len().min(12)).max(4),

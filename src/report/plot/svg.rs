@@ -4,8 +4,9 @@
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use unicode_width::UnicodeWidthStr;
 
-use super::scale::Scale;
+use super::scale::{MOST_ROWS, ROW_LABEL_WIDTH, Scale};
 use super::{Colour, Figure, Layer, Mark, Panel};
 use crate::diagnostics::{printable, shortened};
 
@@ -20,15 +21,17 @@ const SERIES: [(u8, u8, u8); 6] = [
     (230, 159, 0),
     (86, 180, 233),
 ];
-/// The ramp interpolates between these colours of the viridis scale.
+/// The ramp interpolates between these colours. They follow viridis, with a lighter start that shows on a dark page.
 const RAMP: [(u8, u8, u8); 5] = [
-    (68, 1, 84),
+    (118, 42, 131),
     (59, 82, 139),
     (33, 145, 140),
     (94, 201, 98),
     (210, 205, 30),
 ];
 const LEGEND_ENTRIES: usize = 16;
+/// A vertical axis of numbers needs this many pixels for its labels.
+const LABEL_ROOM: i32 = 66;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
@@ -41,17 +44,11 @@ pub fn render(figure: &Figure) -> String {
         figure.panels.len().clamp(1, 3)
     };
     let down = figure.panels.len().div_ceil(across).max(1);
-    let (panel_width, panel_height) = if figure.panels.len() > 1 {
-        (380, 310)
-    } else {
-        (580, 400)
-    };
+    let (panel_width, panel_height) = panel_size(figure);
     let legend = legend_layers(figure);
     let margin = legend
         .iter()
-        .map(|layer| {
-            52 + 7 * unicode_width::UnicodeWidthStr::width(&*fitted(&layer.label, 40)) as i32
-        })
+        .map(|layer| 52 + 7 * fitted(&layer.label, 40).width() as i32)
         .max()
         .unwrap_or(10);
     let (width, height) = (
@@ -99,6 +96,40 @@ pub fn render(figure: &Figure) -> String {
     )
 }
 
+/// Returns the pixels that every panel gets. Rows of categories need room for their number and their names.
+fn panel_size(figure: &Figure) -> (i32, i32) {
+    let (width, height) = if figure.panels.len() > 1 {
+        (380, 310)
+    } else {
+        (580, 400)
+    };
+    let height_of = |panel: &Panel| match panel.y.categories.len().min(MOST_ROWS) as i32 {
+        0 => height,
+        rows => 100 + 22 * rows,
+    };
+    let widest = figure
+        .panels
+        .iter()
+        .map(label_room)
+        .max()
+        .unwrap_or(LABEL_ROOM);
+    (
+        width + (widest - LABEL_ROOM) / 2,
+        figure.panels.iter().map(height_of).max().unwrap_or(height),
+    )
+}
+
+/// Returns the pixels to the left of a panel, for the labels of its vertical axis.
+fn label_room(panel: &Panel) -> i32 {
+    let widths = panel
+        .y
+        .categories
+        .iter()
+        .map(|name| fitted(name, ROW_LABEL_WIDTH).width() as i32);
+    let for_title = if panel.y.label.is_empty() { 12 } else { 32 };
+    LABEL_ROOM.max(for_title + 13 * widths.max().unwrap_or(0) / 2)
+}
+
 /// Picks one layer for each distinct label, with the layers that have no points last.
 fn legend_layers(figure: &Figure) -> Vec<&Layer> {
     let mut legend: Vec<&Layer> = Vec::new();
@@ -132,7 +163,12 @@ fn font(pixels: i32) -> TextStyle<'static> {
 
 fn rgb(colour: Colour) -> RGBColor {
     let (red, green, blue) = match colour {
-        Colour::Series(index) => SERIES[index % SERIES.len()],
+        // Each further round of the palette is darker, so that no two series share a colour.
+        Colour::Series(index) => {
+            let (red, green, blue) = SERIES[index % SERIES.len()];
+            let darkened = |value: u8| (usize::from(value) * 2 / (2 + index / SERIES.len())) as u8;
+            (darkened(red), darkened(green), darkened(blue))
+        }
         Colour::Ink => (20, 20, 20),
         Colour::Grey => (130, 130, 130),
         Colour::Ramp(share) => {
@@ -168,12 +204,13 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
         &panel.y,
         heights,
         panel.layers.iter().any(|layer| layer.mark == Mark::Bars),
-    );
-    let room = area.dim_in_pixel().0 as usize / FINE as usize;
+    )
+    .vertical();
+    let room = (area.dim_in_pixel().0 as i32 / FINE + LABEL_ROOM - label_room(panel)) as usize;
     area.draw_text(
         &fitted(&panel.title, (room - 80) / 7),
         &font(13).pos(Pos::new(HPos::Left, VPos::Center)),
-        (72 * FINE, 12 * FINE),
+        ((label_room(panel) + 6) * FINE, 12 * FINE),
     )?;
     let mut builder = ChartBuilder::on(area);
     let top = if panel.title.is_empty() { 6 } else { 26 };
@@ -182,7 +219,7 @@ fn draw_panel(area: &Area, panel: &Panel, peers: &[Panel]) -> Drawn {
         .margin_top(top * FINE)
         .margin_right(18 * FINE)
         .x_label_area_size(42 * FINE)
-        .y_label_area_size(66 * FINE)
+        .y_label_area_size(label_room(panel) * FINE)
         .build_cartesian_2d(x.clone(), y.clone())?;
     chart
         .configure_mesh()

@@ -1,6 +1,6 @@
 //! Finds the features that are shuffled one at a time, and the pairs of them that can stand in for each other.
 
-use crate::data::{Dataset, Problem, Values};
+use crate::data::{Dataset, Definition, Problem, Values};
 use crate::error::Result;
 use crate::linalg::vector::{dot, mean_and_squares};
 use crate::model::{Candidate, names_of};
@@ -33,9 +33,15 @@ impl Feature {
         let names = problem.frame.names();
         let mut features: Vec<Self> = Vec::new();
         for variable in distinct(sets.flatten().flatten().map(|&(variable, _)| variable)) {
-            let sources = problem.definitions[variable].columns(names)?;
-            let sources = sources.iter().map(|&(column, _)| &names.all()[column]);
-            let sources: Vec<String> = sources.cloned().collect();
+            let sources: Vec<String> = match &problem.definitions[variable] {
+                // Each lag comes from another row, so it is a feature of its own.
+                lag @ Definition::Lagged(_) => vec![lag.name()],
+                other => other
+                    .columns(names)?
+                    .iter()
+                    .map(|&(column, _)| names.all()[column].clone())
+                    .collect(),
+            };
             let overlaps =
                 |feature: &mut Self| feature.columns.iter().any(|name| sources.contains(name));
             let (mut columns, mut variables) = (Vec::new(), vec![variable]);

@@ -1,6 +1,9 @@
 //! This module draws fitted curves and decision boundaries over the data.
 
 mod maps;
+mod refits;
+
+pub use refits::refits;
 
 use super::thinned;
 use crate::analysis::biasvar::DataGenerator;

@@ -2,24 +2,16 @@
 
 use super::Tables;
 use crate::analysis::uncertainty::IntervalEstimate;
-use crate::analysis::validate::{Criteria, Criterion, Estimate, Selection};
+use crate::analysis::validate::{Criteria, Estimate, Selection};
 use crate::error::Result;
 use crate::named::Named;
 use crate::parallel;
 use crate::present::TableKind;
-use crate::report::{Audience, Cells, Row, Table, Value, interval_glyphs};
-
-struct EstimateRow {
-    row: Row,
-    /// This is the candidate's index if the row holds its deciding estimate of the first metric.
-    headline_of: Option<usize>,
-    /// The overview draws this estimate and standard error beside the row.
-    glyph: (f64, f64),
-}
+use crate::report::{Row, Table};
 
 impl Tables<'_> {
     /// Builds the `summary`, `curve` or `selected` table.
-    pub(super) fn estimates(&self, kind: TableKind, is_overview: bool) -> Result<Table> {
+    pub(super) fn estimates(&self, kind: TableKind) -> Result<Table> {
         let assessment = self.assessment;
         let winner = self.selection.map(|selection| selection.winner);
         let mut series = self.series();
@@ -51,17 +43,12 @@ impl Tables<'_> {
                         row = with_choice(row, selection, metric);
                     }
                 }
-                EstimateRow {
-                    row: row
-                        .with("test_lower", estimate.test.lower)
+                let is_marked = metric == 0 && is_deciding && winner == Some(candidate);
+                (
+                    row.with("test_lower", estimate.test.lower)
                         .with("test_upper", estimate.test.upper),
-                    headline_of: (metric == 0 && is_deciding).then_some(candidate),
-                    glyph: if metric == 0 {
-                        (estimate.estimate, estimate.se)
-                    } else {
-                        (f64::NAN, 0.0)
-                    },
-                }
+                    is_marked,
+                )
             };
             estimates.iter().map(row).collect::<Vec<_>>()
         };
@@ -73,53 +60,10 @@ impl Tables<'_> {
         .into_iter()
         .flatten()
         .collect();
-        Ok(self.table_of_estimates(kind, rows, is_overview))
-    }
-
-    /// Joins the rows, marks the winner's, and hides the details from the overview.
-    fn table_of_estimates(
-        &self,
-        kind: TableKind,
-        rows: Vec<EstimateRow>,
-        is_overview: bool,
-    ) -> Table {
-        let marked = self.selection.and_then(|selection| {
-            rows.iter()
-                .position(|row| row.headline_of == Some(selection.winner))
-        });
-        let glyphs = interval_glyphs(&rows.iter().map(|row| row.glyph).collect::<Vec<_>>());
-        let mut table = Table::of_rows(kind.name(), rows.into_iter().map(|row| row.row));
+        let marked = rows.iter().position(|&(_, is_marked)| is_marked);
+        let mut table = Table::of_rows(kind.name(), rows.into_iter().map(|(row, _)| row));
         table.marked = marked;
-        if is_overview && self.candidates().len() > 1 {
-            table = table
-                .with(
-                    "",
-                    Cells::Values(glyphs.into_iter().map(Value::from).collect()),
-                )
-                .for_audience(Audience::Overview, &[""]);
-        }
-        let criterion = self
-            .selection
-            .map_or(Criterion::Cv, |selection| selection.choice.criterion)
-            .to_string()
-            .replace('-', "_");
-        let mut details = vec![
-            "pooled",
-            "baseline",
-            "selected",
-            "df",
-            "aic",
-            "bic",
-            "cp",
-            "adj_r2",
-            "diff",
-            "diff_lower",
-            "diff_upper",
-            "test_lower",
-            "test_upper",
-        ];
-        details.retain(|&name| name != criterion);
-        table.for_audience(Audience::Detail, &details)
+        Ok(table)
     }
 
     fn estimate_row(&self, candidate: usize, estimate: &Estimate) -> Row {

@@ -1,6 +1,7 @@
 //! This module builds the tables of a validation.
 
 mod estimates;
+mod overview;
 mod probabilities;
 
 use std::sync::OnceLock;
@@ -12,11 +13,8 @@ use crate::input::Frame;
 use crate::present::TableKind;
 use crate::present::identities::Identities;
 use crate::present::predicted::{new_rows_with_intervals, with_predicted};
-use crate::report::{Audience, Cells, Row, Table};
+use crate::report::{Cells, Row, Table};
 use crate::rows::{Factor, Rows};
-
-/// The overview leaves out a table of folds or a confusion table with more rows than this.
-const MAX_OVERVIEW_ROWS: usize = 40;
 
 pub struct Tables<'a> {
     assessment: &'a Assessment,
@@ -24,6 +22,7 @@ pub struct Tables<'a> {
     frame: &'a Frame,
     identities: Identities<'a>,
     show_leak: bool,
+    is_for_people: bool,
     has_out_of_bag: bool,
     /// The predictions show this time for each of the file's rows.
     times: Option<Factor>,
@@ -38,12 +37,14 @@ impl<'a> Tables<'a> {
         selection: Option<&'a Selection>,
         frame: &'a Frame,
         show_leak: bool,
+        is_for_people: bool,
     ) -> Self {
         Self {
             assessment,
             selection,
             frame,
-            identities: Identities::new(&assessment.lineup.candidates),
+            identities: Identities::new(&assessment.lineup.candidates, is_for_people),
+            is_for_people,
             show_leak,
             has_out_of_bag: assessment.has_out_of_bag_scores(),
             times: None,
@@ -58,6 +59,13 @@ impl<'a> Tables<'a> {
 
     fn candidates(&self) -> std::ops::Range<usize> {
         0..self.assessment.lineup.candidates.len()
+    }
+
+    /// Returns the winner of a selection, or else every candidate.
+    fn winner_or_all(&self) -> std::ops::Range<usize> {
+        self.selection.map_or(self.candidates(), |selection| {
+            selection.winner..selection.winner + 1
+        })
     }
 
     /// Lists every pair of a candidate's index and a metric's index.
@@ -85,14 +93,17 @@ impl<'a> Tables<'a> {
         new: Option<&(Frame, Dataset, NewPredictions)>,
         is_overview: bool,
     ) -> Result<Table> {
-        let mut table = match (kind, new) {
+        let table = match (kind, new) {
             (TableKind::New, Some((frame, rows, predictions))) => {
                 let winner = self.selection.map_or(0, |selection| selection.winner);
                 let threshold = self.assessment.threshold(winner);
                 return new_rows_with_intervals(frame, rows, predictions, threshold);
             }
+            (TableKind::Summary | TableKind::Curve, _) if is_overview => self.overview(kind)?,
+            (TableKind::Confusion, _) if is_overview => self.confusion_matrix(),
+            (TableKind::Coefficients, _) if is_overview => self.coefficients_in_use(),
             (TableKind::Summary | TableKind::Curve | TableKind::Selected, _) => {
-                self.estimates(kind, is_overview)?
+                self.estimates(kind)?
             }
             (TableKind::Folds, _) => self.folds(),
             (TableKind::Predictions, _) => self.predictions(),
@@ -102,16 +113,7 @@ impl<'a> Tables<'a> {
             (TableKind::Coefficients, _) => self.coefficients(),
             _ => unreachable!("a validation offers no other table"),
         };
-        if matches!(
-            kind,
-            TableKind::Folds | TableKind::Confusion | TableKind::Selected
-        ) {
-            table.in_overview = self.candidates().len() == 1
-                && kind != TableKind::Selected
-                && table.height() <= MAX_OVERVIEW_ROWS;
-            table = table.for_audience(Audience::Detail, &["candidate"]);
-        }
-        Ok(self.identities.abridged(table))
+        Ok(table)
     }
 
     fn folds(&self) -> Table {
@@ -152,21 +154,13 @@ impl<'a> Tables<'a> {
         let values = series
             .iter()
             .flat_map(|&(candidate, metric)| assessment.fold_values(candidate, metric, &variances));
-        let table = table
+        table
             .with(
                 "n_train",
                 Cells::Ordinals(each(&|split| sizes[split].training)),
             )
             .with("n_test", Cells::Ordinals(each(&|split| sizes[split].test)))
-            .with("value", Cells::Numbers(values.collect()));
-        table.for_audience(
-            Audience::Detail,
-            if assessment.plan.repeats() == 1 {
-                &["repeat"]
-            } else {
-                &[]
-            },
-        )
+            .with("value", Cells::Numbers(values.collect()))
     }
 
     fn predictions(&self) -> Table {
@@ -230,7 +224,12 @@ impl<'a> Tables<'a> {
                         .with("estimate", estimate)
                 })
         };
-        Table::of_rows("coefficients", self.candidates().flat_map(of_candidate))
+        let shown = if self.is_for_people {
+            self.winner_or_all()
+        } else {
+            self.candidates()
+        };
+        Table::of_rows("coefficients", shown.flat_map(of_candidate))
     }
 
     fn confusion(&self) -> Table {
@@ -254,11 +253,12 @@ impl<'a> Tables<'a> {
         let counts = self
             .candidates()
             .flat_map(|candidate| self.assessment.confusion(candidate));
-        let table = Table::of_runs(
+        let mut table = Table::of_runs(
             "confusion",
             self.candidates().map(|candidate| self.identity(candidate)),
             size * size,
         );
+        table.caption = self.counted_rows();
         table
             .with("actual", side(|cell, size| cell / size))
             .with("predicted", side(|cell, size| cell % size))

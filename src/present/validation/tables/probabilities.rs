@@ -4,13 +4,6 @@ use super::Tables;
 use crate::report::Table;
 
 impl Tables<'_> {
-    /// Returns the winner of a selection, or else every candidate.
-    fn winner_or_all(&self) -> std::ops::Range<usize> {
-        self.selection.map_or(self.candidates(), |selection| {
-            selection.winner..selection.winner + 1
-        })
-    }
-
     pub(super) fn roc(&self) -> Table {
         let of_candidate = |candidate: usize| {
             let identity = self.identities.row(candidate);
