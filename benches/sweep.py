@@ -7,9 +7,9 @@ import argparse
 import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
-import threading
 import time
 from pathlib import Path
 
@@ -135,7 +135,7 @@ CASES: list[tuple[str, int, str]] = [
     ("tall", 100_000, "cv -y yes -x x1,region,many"),
     ("tall", 10_000, "select -y y -x x1,many -m ridge,lasso"),
     ("tall", 10_000, "select -y kind -x x1,many -m lasso"),
-    ("tall", 100_000, "bootstrap --exclude t,cluster,gaps,tied -B 99 --independent"),
+    ("tall", 100_000, "bootstrap --exclude t,cluster,gaps,tied -B 99"),
     ("binary", 2_000, "select -y y>0 -m lasso"),
     ("wide", 50, "select -y (y>1)+(y>0)+(y>-1) --task classification -m lasso"),
 ]
@@ -149,13 +149,13 @@ def write_data(shape: str, rows: int) -> Path:
     x = rng.normal(size=(rows, FEATURES[shape]))
     if shape == "binary":
         x = np.where(x > 1.9, 1.0, 0.0)
-    signal = np.sin(x[:, 0]) + x[:, 1] - 0.5 * x[:, 2] + 0.2 * x[:, 3]
+    truth = np.sin(x[:, 0]) + x[:, 1] - 0.5 * x[:, 2] + 0.2 * x[:, 3]
     columns: dict[str, object] = {f"x{j + 1}": x[:, j] for j in range(x.shape[1])}
-    columns["y"] = signal + rng.normal(size=rows)
+    columns["y"] = truth + rng.normal(size=rows)
     if shape == "tall":
         many = rng.integers(min(rows // 20, 1000), size=rows)
         columns |= {
-            "yes": np.where(rng.logistic(size=rows) < signal, "yes", "no"),
+            "yes": np.where(rng.logistic(size=rows) < truth, "yes", "no"),
             "kind": np.array(list("pqr"))[np.argmax(x[:, :3] + rng.gumbel(size=(rows, 3)), axis=1)],
             "level": rng.choice(list("abcdef"), size=rows),
             "many": np.char.add("m", many.astype(str)),
@@ -164,7 +164,8 @@ def write_data(shape: str, rows: int) -> Path:
             "cluster": rng.integers(rows // 20, size=rows),
             "tied": np.round(x[:, 0] * 3),
             "gaps": np.where(rng.random(rows) < 0.1, np.nan, x[:, 2]),
-            "t": np.arange(rows),
+            # In rising order, this column would make every other case look like a time series.
+            "t": rng.permutation(rows),
         }
     FOLDER.mkdir(exist_ok=True)
     pl.DataFrame(columns).write_csv(path, float_precision=6)
@@ -172,17 +173,21 @@ def write_data(shape: str, rows: int) -> Path:
 
 
 def measure(command: list[str], patience: float) -> tuple[float, float]:
-    """Seconds and peak megabytes; infinite if the run fails or outlasts our patience."""
+    """Seconds and peak megabytes; infinite if the run outlasts our patience. A failed run stops the sweep."""
     start = time.perf_counter()
     # GNU time reports the child's own peak; a direct child would inherit this process's.
     with tempfile.NamedTemporaryFile("r") as peak:
         timed = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *command]
-        child = subprocess.Popen(timed, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
-        timer = threading.Timer(patience, os.killpg, (child.pid, 15))
-        timer.start()
-        failed = child.wait() != 0
-        timer.cancel()
-        return (np.inf, np.inf) if failed else (time.perf_counter() - start, int(peak.read()) / 1000)
+        child = subprocess.Popen(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True)
+        try:
+            _, message = child.communicate(timeout=patience)
+        except subprocess.TimeoutExpired:
+            os.killpg(child.pid, signal.SIGTERM)
+            child.communicate()
+            return np.inf, np.inf
+        if child.returncode != 0:
+            raise SystemExit(f"{shlex.join(command)}\n{message.decode()}")
+        return time.perf_counter() - start, int(peak.read()) / 1000
 
 
 def main() -> None:
