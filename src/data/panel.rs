@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::error::Result;
-use crate::input::{Column, Frame, Reading};
+use crate::input::{Column, Frame, Reading, Source};
 
 /// Pairs of columns are first screened on this many rows.
 const FIRST_SCREEN: usize = 256;
@@ -83,19 +83,25 @@ fn has_too_many_labels(frame: &mut Frame, column: usize) -> bool {
         .is_some_and(|text| text.fewest_levels as usize * FEWEST_OCCASIONS >= 2 * frame.height())
 }
 
+/// Returns the columns, other than the `responses`, whose first cells could label a panel. One alone cannot.
+pub fn label_columns(source: &Source, responses: &[usize]) -> Vec<usize> {
+    let columns: Vec<usize> = (0..source.names.all().len())
+        .filter(|column| source.may_hold_labels(*column) && !responses.contains(column))
+        .take(MOST_COLUMNS)
+        .collect();
+    if columns.len() < 2 {
+        Vec::new()
+    } else {
+        columns
+    }
+}
+
 /// Finds every pair of columns, other than the `responses`, that forms a panel. Most pairs are ruled out by the
 /// first few rows, so ever more rows are looked at for ever fewer pairs.
 pub fn find(frame: &mut Frame, responses: &[usize]) -> Result<Vec<Panel>> {
     let height = frame.height();
-    let may_label =
-        |column: &usize| frame.source().may_hold_labels(*column) && !responses.contains(column);
-    let mut columns: Vec<usize> = (0..frame.names().all().len())
-        .filter(may_label)
-        .take(MOST_COLUMNS)
-        .collect();
-    if columns.len() >= 2 {
-        columns.retain(|&column| !has_too_many_labels(frame, column));
-    }
+    let mut columns = label_columns(frame.source(), responses);
+    columns.retain(|&column| !has_too_many_labels(frame, column));
     if height < FEWEST_UNITS * FEWEST_OCCASIONS || columns.len() < 2 {
         return Ok(Vec::new());
     }

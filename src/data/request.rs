@@ -4,6 +4,7 @@ use super::dependence::{Uses, refuse_dependent_rows};
 use super::formula::items;
 use super::keys::KeyColumns;
 use super::missing::{Missing, drop_incomplete, keep_where};
+use super::panel;
 use super::variables::{Definition, columns_of};
 use crate::error::Result;
 use crate::expr::parse_item;
@@ -76,12 +77,15 @@ pub(super) fn select_rows(
     let named = [named, &request.keys.columns(&source)?, &condition_columns].concat();
     uses.categories
         .extend(request.keys.by_columns(&source.names)?);
+    // The search for a panel needs its columns too, and one pass over the file serves both.
+    let mut likely = free.to_vec();
+    if request.check_dependence {
+        likely.extend(panel::label_columns(&source, &uses.responses));
+    }
     // Free text is costly to read, and a sample may show that it is not needed.
-    let likely = free
-        .iter()
-        .filter(|&&column| !source.starts_with_distinct_text(column));
+    likely.retain(|&column| !source.starts_with_distinct_text(column));
     let mut wanted = named;
-    wanted.extend(likely.map(|&column| (column, Reading::Typed)));
+    wanted.extend(likely.into_iter().map(|column| (column, Reading::Typed)));
     let mut frame = Frame::read(source, &wanted)?;
     on_all_rows(&mut frame)?;
     if let Some(condition) = &condition {

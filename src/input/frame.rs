@@ -51,6 +51,8 @@ pub struct Frame {
     surveys: HashMap<usize, Option<DistinctText>>,
     /// This caches whether a column is known to have different text in each row in use.
     uniqueness: HashMap<usize, bool>,
+    /// This is true once a column has shown a number in every row, so that no row can be a further header.
+    lacks_later_header: bool,
     pub diagnostics: Diagnostics,
 }
 
@@ -75,6 +77,7 @@ impl Frame {
             raw_rows: OnceLock::new(),
             surveys: HashMap::default(),
             uniqueness: HashMap::default(),
+            lacks_later_header: false,
             diagnostics: Diagnostics::default(),
         };
         frame.load(wanted)?;
@@ -166,7 +169,7 @@ impl Frame {
             ));
         }
         if !short_lines.is_empty() {
-            self.source.refuse_second_table()?;
+            self.refuse_second_table()?;
         }
         if let Some(first) = short_lines.first() {
             if self.source.dialect().delimiter == b' ' {
@@ -184,6 +187,14 @@ impl Frame {
         }
         self.file_lines = lines;
         Ok(())
+    }
+
+    /// Searching for a second table takes a slow pass over the file, which is spared where there can be none.
+    fn refuse_second_table(&self) -> Result<()> {
+        if self.lacks_later_header {
+            return Ok(());
+        }
+        self.source.refuse_second_table()
     }
 
     fn entry(&mut self, column: usize, reading: Reading) -> Result<(&pl::Column, &mut Entry)> {

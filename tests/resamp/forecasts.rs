@@ -131,7 +131,11 @@ fn predictions_give_the_time_as_written() {
 
 #[test]
 fn the_finding_names_the_better_rival() {
-    let finding = |line: &str, input: &str| succeeds(&format!("{line} --format table"), input).out.replace('\n', " ");
+    let finding = |line: &str, input: &str| {
+        succeeds(&format!("{line} --format table"), input)
+            .out
+            .replace('\n', " ")
+    };
     let line = "cv -y y -x x --time t -k 3";
     assert!(finding(line, &squares()).contains(LAST_VALUE));
     assert!(finding(&format!("{line} --metric r2"), &squares()).contains(LAST_VALUE));

@@ -69,6 +69,14 @@ fn a_second_table_is_refused_with_its_line() {
             &["second table", &format!("line {line}")],
         );
     }
+    // A header that is a number leaves its column looking clean.
+    let by_year = file("town,2024", 12, |row| format!("t{row},{row}.5"));
+    fails(
+        "bootstrap",
+        by_year.repeat(2),
+        1,
+        &["second table", "line 14"],
+    );
     let wider = file("c,d,e", 30, |row| format!("{row},1,2"));
     fails(
         "bootstrap",

@@ -8,6 +8,7 @@ use crate::diagnostics::Diagnostics;
 use crate::error::Result;
 use crate::input::Reading;
 use crate::input::body::{Cells, Mode};
+use crate::input::cell::Spelling;
 use crate::input::typing::Untyped;
 use crate::parallel;
 use crate::rows::NO_LEVEL;
@@ -23,6 +24,12 @@ enum Typed {
         levels: Vec<String>,
         missing_word: Option<String>,
     },
+}
+
+/// Tells whether a column has a number in every row, and a name that is not one.
+fn rules_out_headers(name: &str, cells: &Cells) -> bool {
+    matches!(cells, Cells::Numbers(values) if !values.iter().any(|value| value.is_nan()))
+        && Spelling::of(name).is_none()
 }
 
 impl Frame {
@@ -45,6 +52,10 @@ impl Frame {
                 .map(|&(column, _, mode)| (column, mode))
                 .collect();
             let body = self.source.read(&modes)?;
+            self.lacks_later_header |= modes
+                .iter()
+                .zip(&body.columns)
+                .any(|(&(column, _), cells)| rules_out_headers(self.name(column), cells));
             if self.file_lines.is_empty() {
                 self.accept_rows(body.lines, &body.short_lines)?;
             }
@@ -115,7 +126,7 @@ impl Frame {
         let untyped = Untyped::new(&self.source, column, codes, distinct, &self.file_lines);
         untyped.require_decoded()?;
         if untyped.repeats_name() {
-            self.source.refuse_second_table()?;
+            self.refuse_second_table()?;
         }
         if reading == Reading::Typed
             && !self.source.is_in_date_format(column)
