@@ -199,7 +199,7 @@ mod tests {
                 gram.view((0, 0), (40, 40)).into_owned(),
                 &column(&gram, 40)[..40],
             );
-            let mut exact = ActiveSet::new(|j| column(&hessian, j).to_vec(), &[0.0; 40]);
+            let mut exact = ActiveSet::new(&hessian, &[0.0; 40]);
             exact.minimise(linear, |_| 0.05);
             let quadratic = Quadratic {
                 times: &|values| {

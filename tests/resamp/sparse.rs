@@ -179,3 +179,27 @@ fn folds_that_share_a_path_equal_plain_refits() {
         );
     }
 }
+
+/// A long list of λ is solved by conjugate gradients, and a short one by the exact active-set solver.
+#[test]
+fn a_wide_elastic_path_equals_its_single_fits() {
+    let (stream, width) = (&mut stream(3), 60);
+    let names: String = (0..width).map(|column| format!(",x{column}")).collect();
+    let data = file(&format!("y{names}"), 40, |_| {
+        let values: Vec<f64> = (0..width).map(|_| normal(stream)).collect();
+        let cells: String = values.iter().map(|value| format!(",{value}")).collect();
+        format!("{}{cells}", values[0] - values[1] + normal(stream))
+    });
+    let at = |lambdas: &str| {
+        estimates(
+            &format!("cv -y y -m lasso --l1-ratio 0.5 --lambda {lambdas}"),
+            &data,
+        )
+    };
+    let (strong, weak) = ("1,0.8,0.6,0.5,0.4,0.3", "0.2,0.15,0.1,0.08,0.06,0.05");
+    let (whole, parts) = (
+        at(&format!("{strong},{weak}")),
+        [at(strong), at(weak)].concat(),
+    );
+    assert_close(&whole, &parts, 1e-8, "elastic net");
+}

@@ -2,15 +2,13 @@
 
 mod moments;
 
-use std::cell::OnceCell;
-
 use super::affine::{Affine, Details, Link, Smoother};
 use super::conditioning::require_room;
 use super::failure::FitFailure;
 use super::family::{Family, Gaussian};
 use super::fit::{Fit, Fitter};
 use super::from_moments::fit_with_shortcut;
-use super::lasso::ActiveSet;
+use super::lasso::{ActiveSet, CrossProducts, Hessian};
 use super::logistic;
 use super::sparse;
 use super::sufficient_stats::TrainingStats;
@@ -19,12 +17,14 @@ use crate::diagnostics::FitWarning;
 use crate::error::Result;
 use crate::limits;
 use crate::linalg::weighted::scale_by_roots;
-use crate::linalg::{self, Matrix, Spectrum, column, view, view_of};
+use crate::linalg::{self, Matrix, Spectrum, view, view_of};
 use crate::preprocess::{Encoder, Monomial, Powers, Standardised, is_sparse};
 use crate::rows::ascending;
 
 /// Up to this many sparse columns, ridge regression uses their spectrum, which also gives its degrees of freedom.
 const MOST_SPECTRAL_COLUMNS: usize = 1000;
+/// For up to this many values of λ, an elastic net is quicker to factorise than to iterate, however wide it is.
+const FEW_LAMBDAS: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Penalty {
@@ -124,13 +124,12 @@ impl Fitter for Penalised {
             factors,
         } = Standardised::new(training, columns, self.scale);
         scale_by_roots(rows.as_mut_slice(), training.weights.as_deref());
-        let cross_products = |values: &[f64]| {
-            Vec::from(linalg::cross(view(&rows), view_of(values, values.len(), 1)).data)
-        };
         let target_mean = training.mean(target);
         let mut centred: Vec<f64> = target.iter().map(|value| value - target_mean).collect();
         scale_by_roots(&mut centred, training.weights.as_deref());
-        let products = cross_products(&centred);
+        let products = linalg::cross(view(&rows), view_of(&centred, centred.len(), 1))
+            .data
+            .into();
         let scaled = Scaled {
             encoder: &encoder,
             count: training.total_weight(),
@@ -141,7 +140,7 @@ impl Fitter for Penalised {
         };
         Ok(match self.penalty {
             Penalty::Ridge => self.ridge(&scaled, Spectrum::of_rows(&rows)),
-            Penalty::Lasso { .. } => self.lasso(&scaled, &|j| cross_products(column(&rows, j))),
+            Penalty::Lasso { .. } => self.lasso(&scaled, &CrossProducts(&rows)),
         })
     }
 }
@@ -150,14 +149,17 @@ impl Penalised {
     /// Fits a design that is too sparse or too wide for dense cross-products to pay, and otherwise returns `None`.
     fn fit_by_columns(&self, training: &Dataset, columns: &[Monomial]) -> Result<Option<Fit>> {
         let is_sparse = is_sparse(training, columns);
-        let family: Box<dyn Family> = match training.target.numbers() {
-            Some(target)
-                if is_sparse
-                    && (self.penalty != Penalty::Ridge
-                        || columns.len() > MOST_SPECTRAL_COLUMNS) =>
-            {
-                Box::new(Gaussian::new(training, target))
+        let suits_numbers = match self.penalty {
+            Penalty::Ridge => is_sparse && columns.len() > MOST_SPECTRAL_COLUMNS,
+            // A wide elastic net keeps many columns, which are costly to factorise for each λ.
+            Penalty::Lasso { l1_ratio } => {
+                let is_wide_path =
+                    columns.len() >= training.height() && self.settings() > FEW_LAMBDAS;
+                is_sparse || l1_ratio < 1.0 && is_wide_path
             }
+        };
+        let family: Box<dyn Family> = match training.target.numbers() {
+            Some(target) if suits_numbers => Box::new(Gaussian::new(training, target)),
             None if is_sparse || !logistic::suits_dense_path(self, training, columns) => {
                 Box::new(logistic::Classes::of(training, true))
             }
@@ -214,11 +216,11 @@ impl Penalised {
         Fit::new(predictor, self.settings())
     }
 
-    fn lasso(&self, scaled: &Scaled, products_with: &dyn Fn(usize) -> Vec<f64>) -> Fit {
+    fn lasso(&self, scaled: &Scaled, gram: &dyn Hessian) -> Fit {
         let width = scaled.factors.len();
-        let mut solver = ActiveSet::new(products_with, &vec![0.0; width]);
+        let mut solver = ActiveSet::new(gram, &vec![0.0; width]);
         let mut weights = linalg::zeros(width, self.settings());
-        let known_products = vec![OnceCell::new(); width];
+
         let mut converged = true;
         for setting in self.strongest_first() {
             let strength = scaled.count * self.lambdas[setting];
@@ -227,12 +229,8 @@ impl Penalised {
                 converged &= solver.minimise(&scaled.products, l1_penalty);
             } else {
                 // The squared penalty adds to the diagonal, so each λ needs a factorisation of its own.
-                let with_ridge = |j: usize| {
-                    let mut products = known_products[j].get_or_init(|| products_with(j)).clone();
-                    products[j] += strength * self.penalty.l2_share();
-                    products
-                };
-                let mut elastic = ActiveSet::new(&with_ridge, &solver.coefficients);
+                let ridge = strength * self.penalty.l2_share();
+                let mut elastic = ActiveSet::with_ridge(gram, ridge, &solver.coefficients);
                 converged &= elastic.minimise(&scaled.products, l1_penalty);
                 solver.coefficients = elastic.coefficients;
             }

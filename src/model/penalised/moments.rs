@@ -34,6 +34,16 @@ impl ScaledMoments<'_> {
         self.column_times(j, self.factors[j])
     }
 
+    /// Returns ZᵀZ.
+    fn gram(&self) -> Matrix {
+        let width = self.factors.len();
+        Matrix::from_vec(
+            width,
+            width,
+            (0..width).flat_map(|j| self.gram_column(j)).collect(),
+        )
+    }
+
     /// Returns Zᵀy.
     fn products(&self) -> Vec<f64> {
         self.column_times(self.factors.len(), 1.0)
@@ -51,9 +61,7 @@ impl Penalised {
 
     /// Returns the spectrum of ZᵀZ.
     fn spectrum(&self, scaled: &ScaledMoments) -> Option<Spectrum> {
-        let width = scaled.factors.len();
-        let entries = (0..width).flat_map(|j| scaled.gram_column(j));
-        let gram = Matrix::from_vec(width, width, entries.collect());
+        let (width, gram) = (scaled.factors.len(), scaled.gram());
         if self.scale {
             return Spectrum::of_gram(&gram);
         }
@@ -79,7 +87,7 @@ impl FromMoments for Penalised {
             products: scaled_moments.products(),
         };
         let fit = match self.penalty {
-            Penalty::Lasso { .. } => self.lasso(&scaled, &|j| scaled_moments.gram_column(j)),
+            Penalty::Lasso { .. } => self.lasso(&scaled, &scaled_moments.gram()),
             Penalty::Ridge => self.ridge(&scaled, self.spectrum(&scaled_moments)),
         };
         (fit, PENALISED_INFLATION)

@@ -1,7 +1,7 @@
 //! Steps to the minimum of a penalised quadratic approximation whose Hessian is dense.
 
 use crate::linalg::vector::dot;
-use crate::linalg::{self, Basis, Matrix, column, view, view_of};
+use crate::linalg::{self, Basis, Matrix, view, view_of};
 use crate::model::conjugate::Quadratic;
 use crate::model::lasso::ActiveSet;
 use crate::model::penalised::Penalty;
@@ -22,12 +22,10 @@ pub struct Curvature {
     basis: Option<Basis>,
 }
 
-type Columns<'a> = Box<dyn Fn(usize) -> Vec<f64> + Send + 'a>;
-
 /// Takes the steps of one fit, and keeps the lasso's factorisation between them.
 pub struct Stepper<'a> {
     curvature: &'a Curvature,
-    active_set: Option<ActiveSet<Columns<'a>>>,
+    active_set: Option<ActiveSet<'a>>,
 }
 
 pub struct Step {
@@ -85,10 +83,11 @@ impl Curvature {
     /// Starts from a solution whose non-zero coefficients are likely to stay so.
     pub fn stepper(&self, start: &[f64]) -> Stepper<'_> {
         let is_small = start.iter().filter(|&&value| value != 0.0).count() <= MOST_FACTORISED;
-        let columns: Columns = Box::new(|index| column(&self.hessian, index).to_vec());
+
         Stepper {
             curvature: self,
-            active_set: (self.basis.is_none() && is_small).then(|| ActiveSet::new(columns, start)),
+            active_set: (self.basis.is_none() && is_small)
+                .then(|| ActiveSet::new(&self.hessian, start)),
         }
     }
 
