@@ -18,7 +18,7 @@ use crate::parallel;
 use crate::preprocess::{Encoder, Monomial};
 
 /// The design is stored in blocks of this many rows, each of which stays in the cache while it is used.
-const BLOCK_ROWS: usize = 512;
+const BLOCK_ROWS: usize = 480;
 /// A thread takes this many blocks at a time.
 const BLOCKS_PER_TASK: usize = 8;
 

@@ -16,8 +16,9 @@ use crate::model::newton::{Objective, ROUNDING_PER_ROW};
 use crate::parallel;
 use crate::rows::{Shared, within};
 
-/// The design is stored in blocks of this many rows.
-pub const ROWS: usize = 512;
+/// The design is stored in blocks of this many rows. With a power of two, all columns would compete for the same cache
+/// sets.
+pub const ROWS: usize = 480;
 
 /// These are the classes in the training rows. The last `free` of them have coefficients. If one is left over, it is
 /// the reference class, whose score is 0.

@@ -134,7 +134,7 @@ fn probabilities_of_two(mut fitted: Matrix, labels: &[i32]) -> Probabilities {
     }
 }
 
-/// Computes Σ ln(1 + x) as logs of products. No x exceeds the limit of 1000 classes, so the 64 factors that a block
+/// Computes Σ ln(1 + x) as logs of products. No x exceeds the limit of 1000 classes, so the 60 factors that a block
 /// gives each lane cannot overflow.
 #[inline(always)]
 fn sum_of_log_totals(values: &[f64]) -> f64 {

@@ -18,8 +18,9 @@ use crate::parallel;
 use crate::rows::{NO_LEVEL, Rows};
 use sparse::Lookups;
 
-/// This many rows are encoded at a time, so that a block stays in cache.
-pub const BLOCK: usize = 1024;
+/// This many rows are encoded at a time, so that a block stays in cache. With a power of two, all its columns would
+/// compete for the same cache sets.
+pub const BLOCK: usize = 1008;
 
 struct Columns {
     monomials: Vec<Monomial>,
