@@ -29,6 +29,10 @@ def groups(*arms: Values) -> Draw:
     return draw
 
 
+def skewed(rows: int, spread: float) -> Values:
+    return lambda rng: spread * (rng.exponential(size=rows) - 1)
+
+
 def pairs(rng: Generator) -> Columns:
     y = 3 * rng.normal(size=25) + rng.normal(size=(2, 25)) * [[1], [3]]
     return {"g": np.tile(np.arange(25), 2), "arm": np.repeat(["a", "b"], 25), "y": y.ravel()}
@@ -71,6 +75,8 @@ DESIGNS: list[tuple[str, str, Draw]] = [
     ("the same, one-sided", f"{MEAN} --alternative greater", groups(normal(80), normal(20, 3))),
     ("the same, medians", f"--stat median(y) {TWO}", groups(normal(80), normal(20, 3))),
     ("lognormal, n=80 and 20", MEAN, groups(lognormal(80), lognormal(20))),
+    ("lognormal, n=400 and 20", MEAN, groups(lognormal(400), lognormal(20))),
+    ("exponential, n=80, and 20 with three times the spread", MEAN, groups(skewed(80, 1), skewed(20, 3))),
     ("shares of 0.05, n=400 and 100", MEAN, groups(events(0.05, 400), events(0.05, 100))),
     ("SDs of normal and exponential data, n=200", f"--stat sd(y) {TWO}", groups(normal(200), exponential(200))),
     ("three groups of unequal spread", "--stat mean(y) --by arm", groups(normal(60), normal(40), normal(20, 3))),

@@ -126,7 +126,7 @@ impl Run for Permute {
         Ok(Report {
             method: method(&tests, self.splits.key_columns().time.is_some()) + &report.method,
             tables: job.tables.iter().map(make).collect(),
-            finding: question.finding(&tests),
+            finding: question.finding(&tests, &self.splits.key_columns()),
             plot: job.plot(|| figures::null_histograms(&tests)),
             ..report
         })

@@ -2,11 +2,17 @@
 
 use super::words::figure;
 use crate::analysis::permute::Test;
+use crate::data::KeyColumns;
 use crate::diagnostics::rounded;
+use crate::linalg::vector::mean_and_sd;
 use crate::report::{Audience, Row, Table, histogram_glyphs};
+use crate::rows::finite;
 
 /// A result is called surprising if its adjusted p-value is at most this.
 const SURPRISING: f64 = 0.05;
+
+/// Shuffles are off centre if their mean lies this many of their SDs from 0.
+const OFF_CENTRE: f64 = 0.25;
 
 /// Says what was tested, in the words that the finding needs.
 pub enum Question<'a> {
@@ -72,74 +78,108 @@ pub fn method(tests: &[Test], are_shifts: bool) -> String {
 }
 
 impl Question<'_> {
-    /// Reports the most surprising of the tests.
-    pub fn finding(&self, tests: &[Test]) -> Vec<String> {
-        let test = tests
-            .iter()
-            .filter(|test| !test.p_value.is_nan())
+    /// Reports the most surprising of the tests. `keys` name the columns that restricted the shuffles.
+    pub fn finding(&self, tests: &[Test], keys: &KeyColumns) -> Vec<String> {
+        let tested = || tests.iter().filter(|test| !test.p_value.is_nan());
+        let test = tested()
             .min_by(|a, b| {
                 a.p_adjusted
                     .total_cmp(&b.p_adjusted)
                     .then(a.p_value.total_cmp(&b.p_value))
             })
             .expect("some hypothesis could be tested");
-        let (statistic, estimate) = (&test.statistic, figure(test.estimate));
-        let by_chance = || {
-            figure(crate::linalg::vector::mean(&crate::rows::finite(
-                &test.null_values,
-            )))
-        };
-        let (effect, claim) = match self {
-            Self::Difference { by, baseline } => {
-                let side = if test.estimate < 0.0 {
-                    "lower"
-                } else {
-                    "higher"
-                };
-                let (size, group) = (
-                    figure(test.estimate.abs()),
-                    test.group.as_deref().unwrap_or_default(),
-                );
-                (
-                    format!(
-                        "{statistic} is {size} {side} for {by}={group} than for {by}={baseline}"
-                    ),
-                    "a real difference",
-                )
-            }
-            Self::AnyDifference { by } => (
-                format!(
-                    "{statistic} varies between the groups of {by} with F = {estimate}, where chance gives about {}",
-                    by_chance()
-                ),
-                "a real difference",
+        let within = within(test, keys);
+        let mut finding = vec![
+            format!(
+                "{} ({}).",
+                self.effect(test, within.as_deref()),
+                p_in_words(test, tested().count())
             ),
-            Self::Association { column } => (
-                format!("{statistic} is {estimate}, and is tested by shuffling {column}"),
-                "a real association",
-            ),
-            Self::Chance { model } => (
-                format!(
-                    "The {statistic} of {model} is {estimate}, against {} with the target shuffled",
-                    by_chance()
-                ),
-                "that the model beats chance",
-            ),
-        };
-        let verdict = match (test.p_adjusted <= SURPRISING, self) {
-            (true, _) => "Chance alone would rarely give that.".into(),
-            (false, Self::Chance { .. }) => {
-                format!("These data do not show {claim}, nor do they rule it out.")
-            }
-            (false, _) => format!(
-                "These data do not show {claim}, nor do they rule one out; resamp bootstrap says how large it may be."
-            ),
-        };
-        vec![
-            format!("{effect} ({}).", p_in_words(test, tests.len())),
-            verdict,
-        ]
+            self.verdict(test, within.as_deref()),
+        ];
+        if matches!(self, Self::Chance { .. }) && test.restriction.within_clusters {
+            finding.push("This test ignores what the model knows about whole clusters; for that, compare it with the baseline in cv --group.".into());
+        }
+        finding
     }
+
+    fn effect(&self, test: &Test, within: Option<&str>) -> String {
+        let (statistic, estimate) = (&test.statistic, figure(test.estimate));
+        let (centre, sd) = mean_and_sd(&finite(&test.null_values));
+        // Strata can give an overall effect by themselves, and even one of the opposite sign to that within them.
+        let confounder = within.filter(|_| centre.abs() > OFF_CENTRE * sd);
+        let (by_chance, group) = (figure(centre), test.group.as_deref().unwrap_or_default());
+        let side = |centre: f64| {
+            if test.estimate < centre {
+                "lower"
+            } else {
+                "higher"
+            }
+        };
+        match (self, confounder) {
+            (Self::Difference { by, baseline }, None) => format!(
+                "{statistic} is {} {} for {by}={group} than for {by}={baseline}",
+                figure(test.estimate.abs()),
+                side(0.0)
+            ),
+            (Self::Difference { by, baseline }, Some(strata)) => format!(
+                "Within each {strata}, {statistic} tends to be {} for {by}={group} than for {by}={baseline}: the overall difference is {estimate}, where {strata} alone would give {by_chance}",
+                side(centre)
+            ),
+            (Self::AnyDifference { by }, _) => format!(
+                "{statistic} varies between the groups of {by} with F = {estimate}, where chance gives about {by_chance}"
+            ),
+            (Self::Association { column }, None) => {
+                format!("{statistic} is {estimate}, and is tested by shuffling {column}")
+            }
+            (Self::Association { column }, Some(strata)) => format!(
+                "{statistic} is {estimate}, which is {} than the {by_chance} that remains when {column} is shuffled within each {strata}",
+                side(centre)
+            ),
+            (Self::Chance { model }, _) => format!(
+                "The {statistic} of {model} is {estimate}, against {by_chance} with the target shuffled{}",
+                scope(within)
+            ),
+        }
+    }
+
+    fn verdict(&self, test: &Test, within: Option<&str>) -> String {
+        let scope = scope(within);
+        let claim = match self {
+            _ if test.p_adjusted <= SURPRISING => {
+                return "Chance alone would rarely give that.".into();
+            }
+            Self::Chance { .. } => {
+                return format!(
+                    "These data do not show that the model beats chance{scope}, nor do they rule it out."
+                );
+            }
+            Self::Association { .. } => "association",
+            Self::Difference { .. } | Self::AnyDifference { .. } => "difference",
+        };
+        format!(
+            "These data do not show a real {claim}{scope}, nor do they rule one out; resamp bootstrap says how large it may be."
+        )
+    }
+}
+
+fn scope(within: Option<&str>) -> String {
+    within.map_or(String::new(), |name| format!(" within each {name}"))
+}
+
+/// Names the columns within whose values the shuffles stayed, if any.
+fn within(test: &Test, keys: &KeyColumns) -> Option<String> {
+    let strata = keys
+        .series
+        .as_deref()
+        .or(keys.strata.as_deref())
+        .filter(|_| test.restriction.within_strata);
+    let clusters = keys
+        .group
+        .as_deref()
+        .filter(|_| test.restriction.within_clusters);
+    let names: Vec<&str> = strata.into_iter().chain(clusters).collect();
+    (!names.is_empty()).then(|| names.join(" and "))
 }
 
 fn p_in_words(test: &Test, tests: usize) -> String {

@@ -27,6 +27,14 @@ pub struct Arrangements {
     pub blocks: Vec<Range<usize>>,
     /// Whether the blocks are series, whose labels are shifted in a circle and not shuffled.
     pub are_shifts: bool,
+    pub restriction: Restriction,
+}
+
+/// Says within what the labels stay, which is what a test holds fixed.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Restriction {
+    pub within_strata: bool,
+    pub within_clusters: bool,
 }
 
 impl Arrangements {
@@ -34,6 +42,10 @@ impl Arrangements {
     pub fn new(labels: &[u32], keys: &Keys) -> Result<Self> {
         let stratum = |row: usize| keys.strata.as_ref().map_or(0, |strata| strata[row]);
         let rows = 0..labels.len();
+        let mut restriction = Restriction {
+            within_strata: keys.strata.is_some(),
+            within_clusters: false,
+        };
         // Each row is given the key of its block, and the key of its unit within that block.
         let places: Vec<(u64, u32)> = match (&keys.groups, &keys.times) {
             (Some(groups), _) => {
@@ -42,6 +54,7 @@ impl Arrangements {
                     let rows = || rows.iter().map(|&row| row as usize);
                     let first = rows().next().unwrap_or(0);
                     let is_pure = rows().all(|row| labels[row] == labels[first]);
+                    restriction.within_clusters |= !is_pure;
                     for row in rows() {
                         places[row] = if is_pure {
                             (stratum(first).into(), cluster)
@@ -59,7 +72,10 @@ impl Arrangements {
                 .collect(),
             (None, None) => rows.map(|row| (stratum(row).into(), row as u32)).collect(),
         };
-        Self::from_places(labels, &places, keys.times.is_some())
+        Ok(Self {
+            restriction,
+            ..Self::from_places(labels, &places, keys.times.is_some())?
+        })
     }
 
     fn from_places(labels: &[u32], places: &[(u64, u32)], are_shifts: bool) -> Result<Self> {
@@ -70,6 +86,7 @@ impl Arrangements {
             unit_of_row: vec![0; labels.len()],
             blocks: Vec::new(),
             are_shifts,
+            restriction: Restriction::default(),
         };
         for block in order.chunk_by(|&a, &b| places[a].0 == places[b].0) {
             let start = arrangements.units();

@@ -9,7 +9,7 @@ mod plan;
 mod subsample;
 mod units;
 
-pub use arrangements::{Arrangements, TwoLabels};
+pub use arrangements::{Arrangements, Restriction, TwoLabels};
 pub use block_length::politis_white;
 pub use draws::{BlockScheme, Resampler};
 pub use plan::{CvScheme, Plan, Split, hold_out, parts};

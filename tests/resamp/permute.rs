@@ -33,12 +33,91 @@ fn unequal_groups_are_enumerated_and_studentized() {
     );
 }
 
-/// The count is from SciPy's `permutation_test` of DiCiccio and Romano's statistic, over all 720 pairings.
+/// The count is from SciPy's `permutation_test` of DiCiccio and Romano's statistic over √(1 − r²), on all 720 pairings.
 #[test]
 fn a_correlation_is_enumerated_and_studentized() {
     let input = "x,y\n1,2\n2,1\n4,6\n5,4\n7,9\n11,8\n";
     let p_value = summary("permute --stat 'cor(x,y)' --shuffle y", "p_value", input);
-    assert_close(&p_value, &[30.0 / 720.0], 1e-12, "p");
+    assert_close(&p_value, &[22.0 / 720.0], 1e-12, "p");
+    // Only the rising and the falling order give a perfect correlation.
+    let line = file("x,y", 6, |row| format!("{row},{}", 2 * row));
+    let p_value = summary("permute --stat 'cor(x,y)' --shuffle y", "p_value", &line);
+    assert_close(&p_value, &[2.0 / 720.0], 1e-12, "perfect");
+}
+
+/// With 4 events in 50 against 10 in 1,000, SciPy's `fisher_exact` gives 0.0032.
+#[test]
+fn rare_events_in_a_small_group_stand_out() {
+    let input = file("arm,y", 1050, |row| {
+        format!(
+            "{},{}",
+            if row < 50 { "b" } else { "a" },
+            u8::from((46..60).contains(&row))
+        )
+    });
+    for line in [
+        DIFFERENCE,
+        "permute --stat 'mean(y)' --by arm",
+        "permute --stat \"cor(arm=='b',y)\" --shuffle y",
+    ] {
+        let p_value = summary(line, "p_value", &input)[0];
+        assert!((p_value - 0.0032).abs() < 0.002, "{line}: {p_value}");
+    }
+}
+
+/// Arm b is lower by 2 at both sites, but has most of its rows at the higher one.
+#[test]
+fn the_finding_gives_the_direction_within_strata() {
+    let input = file("site,arm,x,y", 100, |row| {
+        let (site, is_treated) = (row / 50, (row % 5 == 0) == (row < 50));
+        let y = (10 * site + 2 * usize::from(!is_treated)) as f64 + 0.1 * (row % 7) as f64;
+        format!(
+            "s{site},{},{},{y}",
+            if is_treated { "b" } else { "a" },
+            0.5 * site as f64 + f64::from(is_treated)
+        )
+    });
+    for (line, words) in [
+        (
+            DIFFERENCE,
+            "Within each site, mean(y) tends to be lower for arm=b",
+        ),
+        (
+            "permute --stat 'cor(x,y)' --shuffle y",
+            "which is lower than",
+        ),
+    ] {
+        let out = succeeds(&format!("{line} --strata site --format markdown"), &input).out;
+        assert!(out.contains(words), "{out}");
+    }
+    let out = succeeds(
+        "permute -y y -x x --group site -B 19 --format markdown",
+        &input,
+    )
+    .out;
+    assert!(
+        out.contains("shuffled within each site") && out.contains("whole clusters"),
+        "{out}"
+    );
+}
+
+/// A fit to a shuffled target never calls the rare class, so its precision is 0/0.
+#[test]
+fn a_metric_that_shuffles_leave_undefined_spares_the_others() {
+    let input = file("x,y", 200, |row| {
+        format!(
+            "{},{}",
+            row * 37 % 200,
+            u8::from(row * 37 % 200 > 180 && row % 4 > 0)
+        )
+    });
+    let line = "permute -y y -x x --metric precision,auc -B 19";
+    assert!(
+        succeeds(line, &input)
+            .err
+            .contains("undefined in every shuffle")
+    );
+    assert_eq!(table(line, "summary", &input)[1]["p_value"], 0.05);
 }
 
 /// Clusters of equal size carry no more information than their means.

@@ -75,6 +75,7 @@ pub fn association(
         };
     Ok(Experiment {
         is_exact: sequence.is_exact,
+        restriction: sequence.arrangements.restriction,
         hypotheses: hypotheses.into_iter().zip(series).map(hypothesis).collect(),
     })
 }
@@ -133,13 +134,21 @@ impl Shuffler<'_> {
             blocks.iter().flat_map(repeated).collect()
         };
         let (moving_means, fixed_means) = (block_means(&moving), block_means(&fixed));
+        let centred = |values: &[f64], means: &[f64]| -> Vec<f64> {
+            values
+                .iter()
+                .zip(means)
+                .map(|(value, mean)| value - mean)
+                .collect()
+        };
+        let (within, fixed) = (
+            centred(&moving, &moving_means),
+            centred(&fixed, &fixed_means),
+        );
         Ok(Some(Product {
             of_label: Rows::List(&first_of_each(observed)).gather(&moving),
-            fixed: fixed
-                .iter()
-                .zip(&fixed_means)
-                .map(|(value, mean)| value - mean)
-                .collect(),
+            squares: dot(&within, &within) * dot(&fixed, &fixed),
+            fixed,
             between_blocks: dot(&moving_means, &fixed_means),
             moving_means,
         }))
@@ -183,13 +192,16 @@ impl Measurer for Plain<'_> {
 }
 
 /// The statistic is a sum over the rows of a fixed number times a shuffled one. Its variance is the sum of those
-/// products' squares (DiCiccio and Romano 2017), after centring both within each block.
+/// products' squares (DiCiccio and Romano 2017), after centring both within each block. As in Pearson's t, it is
+/// multiplied by 1 − r², so that a perfect correlation is the most extreme.
 struct Product {
     of_label: Vec<f64>,
     moving_means: Vec<f64>,
     fixed: Vec<f64>,
     /// This part of the sum is the same in every arrangement.
     between_blocks: f64,
+    /// This is the product of the two centred columns' sums of squares.
+    squares: f64,
 }
 
 impl Measurer for Product {
@@ -201,9 +213,11 @@ impl Measurer for Product {
                 for (value, mean) in moving.iter_mut().zip(&self.moving_means) {
                     *value -= mean;
                 }
+                let sum = dot(&moving, &self.fixed);
+                let unexplained = 1.0 - sum * sum / self.squares;
                 Measured {
-                    value: self.between_blocks + dot(&moving, &self.fixed),
-                    variance: sum_pairs(&moving, &self.fixed, |a, b| (a * b).powi(2)),
+                    value: self.between_blocks + sum,
+                    variance: unexplained * sum_pairs(&moving, &self.fixed, |a, b| (a * b).powi(2)),
                 }
             },
         ))

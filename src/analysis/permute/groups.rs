@@ -174,6 +174,7 @@ impl<'a> Comparison<'a> {
         };
         Ok(Experiment {
             is_exact: sequence.is_exact,
+            restriction: sequence.arrangements.restriction,
             hypotheses: self
                 .statistics
                 .iter()
@@ -245,6 +246,7 @@ impl<'a> Comparison<'a> {
             };
         Ok(Experiment {
             is_exact: sequence.is_exact,
+            restriction: sequence.arrangements.restriction,
             hypotheses: self.statistics.iter().enumerate().map(hypothesis).collect(),
         })
     }

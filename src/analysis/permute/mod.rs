@@ -12,6 +12,10 @@ pub use model::against_chance;
 pub use p_values::{Test, conclude};
 
 use crate::named::named_enum;
+use crate::resample::Restriction;
+
+/// Scores that differ by less than this share, or by less than this if they are small, are tied.
+const TIE: f64 = 1e-7;
 
 named_enum! {
     /// Which results count as at least as extreme as the observed one.
@@ -35,6 +39,7 @@ pub struct Settings {
 /// An experiment holds the hypotheses that were tested on the same arrangements.
 pub struct Experiment {
     is_exact: bool,
+    restriction: Restriction,
     hypotheses: Vec<Hypothesis>,
 }
 

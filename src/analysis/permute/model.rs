@@ -67,6 +67,7 @@ pub fn against_chance(
     };
     Ok(Experiment {
         is_exact: sequence.is_exact,
+        restriction: sequence.arrangements.restriction,
         hypotheses: validation
             .metrics
             .iter()

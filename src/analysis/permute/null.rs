@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Alternative, Settings};
+use super::{Alternative, Settings, TIE};
 use crate::analysis::Context;
 use crate::error::{Error, Result};
 use crate::linalg::vector::mean_and_sd;
@@ -20,6 +20,11 @@ const CENTRE_ERRORS: f64 = 4.0;
 const NATURAL_CENTRES: [f64; 2] = [0.0, 0.5];
 /// A statistic is constant if its null SD is below this share of its size.
 const ROUNDING: f64 = 1e-13;
+
+/// A t statistic is lopsided if a value with the first one-sided p-value has a two-sided one above the second.
+const LOPSIDED: (f64, f64) = (0.005, 0.05);
+/// The variance in a lopsided t statistic is kept above this share of its mean. A larger share gives false alarms.
+const LOPSIDED_FLOOR: f64 = 0.5;
 
 /// Numbers the arrangements of a test. The observed one is number 0.
 pub struct Sequence<'a> {
@@ -135,7 +140,19 @@ impl<'a> Sequence<'a> {
                 },
             }
         };
-        series.iter().map(standardise).collect()
+        let mut standardised: Vec<Measured> = series.iter().map(standardise).collect();
+        if is_lopsided(&standardised[usize::from(self.is_exact)..]) {
+            let floor = LOPSIDED_FLOOR * self.mean_variance(&standardised);
+            for measured in &mut standardised {
+                measured.variance = measured.variance.max(floor);
+            }
+        }
+        standardised
+    }
+
+    fn mean_variance(&self, series: &[Measured]) -> f64 {
+        let series = &series[usize::from(self.is_exact)..];
+        series.iter().map(|measured| measured.variance).sum::<f64>() / series.len() as f64
     }
 
     /// Studentizes the values, and turns them so that larger is more extreme. They are rescaled to the same mean size
@@ -147,11 +164,7 @@ impl<'a> Sequence<'a> {
         alternative: Alternative,
     ) -> Vec<f64> {
         let standardised = self.standardised(series, least_variance);
-        let variances: Vec<f64> = standardised[usize::from(self.is_exact)..]
-            .iter()
-            .map(|measured| measured.variance)
-            .collect();
-        let usual = crate::linalg::vector::mean(&variances);
+        let usual = self.mean_variance(&standardised);
         let score = |measured: &Measured| {
             let t = measured.value / (measured.variance / usual).sqrt();
             match alternative {
@@ -162,6 +175,28 @@ impl<'a> Sequence<'a> {
         };
         standardised.iter().map(score).collect()
     }
+}
+
+/// Tells whether one tail of the t statistics is so long that hardly any value on the other side would stand out. That
+/// happens when a small group often gets none of the few large values, and so seems to have no spread.
+fn is_lopsided(standardised: &[Measured]) -> bool {
+    let t = |measured: &Measured| measured.value / measured.variance.sqrt();
+    let mut sorted: Vec<f64> = standardised
+        .iter()
+        .map(t)
+        .filter(|t| t.is_finite())
+        .collect();
+    if sorted.is_empty() {
+        return false;
+    }
+    sorted.sort_unstable_by(f64::total_cmp);
+    let rank = (LOPSIDED.0 * sorted.len() as f64) as usize;
+    let shorter_tail = f64::min(-sorted[rank], sorted[sorted.len() - 1 - rank]);
+    let beyond = sorted
+        .iter()
+        .filter(|t| t.abs() > shorter_tail * (1.0 + TIE))
+        .count();
+    beyond as f64 > LOPSIDED.1 * sorted.len() as f64
 }
 
 pub fn values_of(series: &[Measured]) -> Vec<f64> {

@@ -1,11 +1,10 @@
 //! Turns the scores of the arrangements into p-values, and adjusts them for the number of tests.
 
-use super::{Experiment, Hypothesis};
+use super::{Experiment, Hypothesis, TIE};
 use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
+use crate::resample::Restriction;
 
-/// Scores that differ by less than this share, or by less than this if they are small, are tied.
-const TIE: f64 = 1e-7;
 /// A warning says so if no result could have a p-value as small as this.
 const USUAL_LEVEL: f64 = 0.05;
 
@@ -21,6 +20,7 @@ pub struct Test {
     /// The statistic was defined in this many arrangements.
     pub replicates: usize,
     pub is_exact: bool,
+    pub restriction: Restriction,
     pub null_values: Vec<f64>,
 }
 
@@ -53,6 +53,7 @@ impl Experiment {
             mc_error: variance.sqrt() * f64::from(!self.is_exact),
             replicates,
             is_exact: self.is_exact,
+            restriction: self.restriction,
             null_values: values[1..].to_vec(),
         }
     }
@@ -103,19 +104,28 @@ pub fn conclude(experiments: &[Experiment], diagnostics: &mut Diagnostics) -> Re
 
 fn untestable(test: &Test) -> Error {
     let name = quoted(&test.statistic);
-    if test.estimate.is_finite() {
-        Error::data(
-            format!(
-                "{name} is constant: every shuffle gives the same value, so there is nothing to test"
-            ),
-            "use a statistic that depends on what is shuffled",
-        )
-    } else {
-        Error::data(
+    if !test.estimate.is_finite() {
+        return Error::data(
             format!("{name} is undefined on these data"),
             "check for a constant column, a division by zero or too few rows",
-        )
+        );
     }
+    if test.replicates == 0 {
+        return Error::data(
+            format!("{name} is undefined in every shuffle, so there is nothing to compare it with"),
+            "use one that chance also gives a value, such as auc for a classifier",
+        );
+    }
+    Error::data(
+        format!(
+            "{name} is constant: every shuffle gives the same value, so there is nothing to test"
+        ),
+        if test.restriction.within_clusters {
+            "shuffles stay within each --group, so test one summary row for each instead"
+        } else {
+            "use a statistic that depends on what is shuffled"
+        },
+    )
 }
 
 /// Applies Westfall and Young's step-down max-T. Each hypothesis is compared with the greatest score of itself and

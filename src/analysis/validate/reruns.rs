@@ -93,6 +93,9 @@ impl<'a> Reruns<'a> {
             self.validation.metrics[0],
             &data,
         );
+        // A lone candidate keeps its other metrics where the first is undefined.
+        let best = best
+            .or((candidates.candidates.len() == 1 && scores.failures[0].is_none()).then_some(0));
         let value = |measure: usize| {
             best.map_or(f64::NAN, |best| {
                 scores.mean_estimate(best * stride + measure, 0.5).mean

@@ -98,7 +98,11 @@ pub fn bootstrap_histograms(
 /// Draws the values that the shuffles gave, with the observed one.
 pub fn null_histograms(tests: &[Test]) -> Figure {
     let of_test = |test: &Test| Panel {
-        title: format!("p = {}", rounded(test.p_value, 2)),
+        title: if test.p_value.is_nan() {
+            "cannot be tested".into()
+        } else {
+            format!("p = {}", rounded(test.p_value, 2))
+        },
         ..panel(
             &label(test),
             "shuffles",
