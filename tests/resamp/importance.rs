@@ -253,3 +253,13 @@ fn each_lag_is_a_feature() {
         "{rows:?}"
     );
 }
+
+/// Least squares with an intercept cannot fit its own rows worse than their mean does.
+#[test]
+fn the_training_r2_of_each_size_lies_between_0_and_1() {
+    for seed in 1..6 {
+        let line = format!("cv -y y -x c --metric r2 --seed {seed}");
+        let train = numbers(&table(&line, "learning", straight(200)), "train");
+        assert!(train.iter().all(|r2| (0.0..1.0).contains(r2)), "{train:?}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::assessment::Assessment;
+use super::assessment::{Assessment, target_variance};
 use super::interval::{UnitScores, as_loss};
 use super::scores::{Scores, keys_for};
 use crate::analysis::Context;
@@ -54,6 +54,13 @@ pub struct LearningCurve {
     pub points: Vec<LearningPoint>,
     /// This is `None` if the training sets are too small to compare with a part of them.
     pub gain: Option<Gain>,
+}
+
+/// Holds the first measure on the rows that were learned from, and the variance of their target.
+#[derive(Clone, Copy)]
+struct TrainingScore {
+    measure: f64,
+    variance: f64,
 }
 
 /// Fits one candidate to a share of whatever training set it is given.
@@ -124,13 +131,14 @@ impl Assessment {
         };
         let (splits, series) = (self.plan.repeat(0), self.series(candidate, 0));
         let all_rows = whole.mean_rows(&self.data, &splits);
+        let whole_train = self.mean_training_score(&whole, &splits)?;
         let of_whole = UnitScores {
             estimate: self.scores.mean_estimate(series, self.level).mean,
-            train: self.mean_training_score(&whole, &splits)?,
+            train: whole_train.measure,
             sums: &self.scores.series[series].by_unit,
             support: self.scores.series[series].support,
         };
-        let in_metric = |train: f64| self.metrics[0].of(train, self.variances.learning);
+        let in_metric = |train: TrainingScore| self.metrics[0].of(train.measure, train.variance);
         let mut curve = LearningCurve {
             points: Vec::new(),
             gain: None,
@@ -149,16 +157,17 @@ impl Assessment {
                 failed.push(rows.to_string());
                 continue;
             };
+            let train = self.mean_training_score(&part, &splits)?;
             let of_part = UnitScores {
                 estimate: scores.mean_estimate(0, self.level).mean,
-                train: self.mean_training_score(&part, &splits)?,
+                train: train.measure,
                 sums: &scores.series[0].by_unit,
                 support: scores.series[0].support,
             };
             curve.points.push(LearningPoint {
                 training_rows: rows,
                 held_out: self.interval(&scores, 0, of_part.estimate, of_part.train),
-                train: in_metric(of_part.train),
+                train: in_metric(train),
             });
             if share >= COMPARED_SHARE && curve.gain.is_none() {
                 curve.gain = Some(self.gain((rows, of_part), (all_rows, of_whole)));
@@ -167,7 +176,7 @@ impl Assessment {
         curve.points.push(LearningPoint {
             training_rows: all_rows,
             held_out: self.interval(&self.scores, series, of_whole.estimate, self.train[series]),
-            train: in_metric(of_whole.train),
+            train: in_metric(whole_train),
         });
         if !failed.is_empty() {
             diagnostics.note(format!(
@@ -197,10 +206,13 @@ impl Assessment {
         }
     }
 
-    /// Returns the first measure on the rows that were learned from. It is NaN for a user's program.
-    fn mean_training_score(&self, part: &OnSubsample, splits: &[Split]) -> Result<f64> {
+    /// Averages the training score over a few splits. It is NaN for a user's program.
+    fn mean_training_score(&self, part: &OnSubsample, splits: &[Split]) -> Result<TrainingScore> {
         if part.is_external() {
-            return Ok(f64::NAN);
+            return Ok(TrainingScore {
+                measure: f64::NAN,
+                variance: f64::NAN,
+            });
         }
         let count = splits.len().min(MOST_TRAINING_SCORES);
         let score = |index: usize| {
@@ -209,9 +221,15 @@ impl Assessment {
                 .sample(&splits[index * splits.len() / count].training);
             let subsample = training.take(Rows::List(&part.rows(&training)));
             let fit = part.learner.fit(&subsample)?.only(part.member);
-            Ok(scores_on(&fit, &subsample, &[self.metrics[0].measure()])?[0])
+            let measure = scores_on(&fit, &subsample, &[self.metrics[0].measure()])?[0];
+            Ok((measure, target_variance(&subsample, subsample.all_rows())))
         };
-        Ok(mean(&parallel::try_map(count, score)?))
+        let (measures, variances): (Vec<f64>, Vec<f64>) =
+            parallel::try_map(count, score)?.into_iter().unzip();
+        Ok(TrainingScore {
+            measure: mean(&measures),
+            variance: mean(&variances),
+        })
     }
 
     fn gain(
