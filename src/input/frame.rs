@@ -5,6 +5,7 @@ mod load;
 mod survey;
 mod suspects;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -51,8 +52,8 @@ pub struct Frame {
     surveys: HashMap<usize, Option<DistinctText>>,
     /// This caches whether a column is known to have different text in each row in use.
     uniqueness: HashMap<usize, bool>,
-    /// This is true once a column has shown a number in every row, so that no row can be a further header.
-    lacks_later_header: bool,
+    /// This is set once a column or a search has shown that no row is a further header.
+    lacks_later_header: AtomicBool,
     pub diagnostics: Diagnostics,
 }
 
@@ -77,7 +78,7 @@ impl Frame {
             raw_rows: OnceLock::new(),
             surveys: HashMap::default(),
             uniqueness: HashMap::default(),
-            lacks_later_header: false,
+            lacks_later_header: AtomicBool::new(false),
             diagnostics: Diagnostics::default(),
         };
         frame.load(wanted)?;
@@ -191,10 +192,11 @@ impl Frame {
 
     /// Searching for a second table takes a slow pass over the file, which is spared where there can be none.
     fn refuse_second_table(&self) -> Result<()> {
-        if self.lacks_later_header {
-            return Ok(());
+        if !self.lacks_later_header.load(Relaxed) {
+            self.source.refuse_second_table()?;
+            self.lacks_later_header.store(true, Relaxed);
         }
-        self.source.refuse_second_table()
+        Ok(())
     }
 
     fn entry(&mut self, column: usize, reading: Reading) -> Result<(&pl::Column, &mut Entry)> {

@@ -52,7 +52,7 @@ impl Frame {
                 .map(|&(column, _, mode)| (column, mode))
                 .collect();
             let body = self.source.read(&modes)?;
-            self.lacks_later_header |= modes
+            *self.lacks_later_header.get_mut() |= modes
                 .iter()
                 .zip(&body.columns)
                 .any(|(&(column, _), cells)| rules_out_headers(self.name(column), cells));
@@ -143,7 +143,7 @@ impl Frame {
         })
     }
 
-    /// Makes the numbers of `--na` missing, and refuses a total in the last row.
+    /// Makes the numbers of `--na` missing, and refuses a total in the last row or a repeated header.
     fn checked_numbers(&self, column: usize, mut values: Vec<f64>) -> Result<Typed> {
         let tokens = &self.source.options.missing_tokens;
         for marker in tokens.iter().filter_map(|token| token.parse::<f64>().ok()) {
@@ -152,6 +152,7 @@ impl Frame {
             }
         }
         self.refuse_total(column, &values)?;
+        self.refuse_repeated_name(column, &values)?;
         Ok(Typed::Numbers(values))
     }
 

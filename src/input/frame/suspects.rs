@@ -1,4 +1,4 @@
-//! Refuses numbers that are not data: a total in the last row, and a marker for missing cells.
+//! Refuses numbers that are not data: a total in the last row, a repeated header, and a marker for missing cells.
 
 use super::{Column, Frame};
 use crate::diagnostics::{counted, quoted};
@@ -29,6 +29,18 @@ impl Frame {
             ));
         }
         Ok(())
+    }
+
+    /// A name that is a number, such as a year, would pass as data where the header comes again. A header of numbers
+    /// alone cannot be told from a row.
+    pub(super) fn refuse_repeated_name(&self, column: usize, numbers: &[f64]) -> Result<()> {
+        let is_word = |name: &String| !name.is_empty() && name.parse::<f64>().is_err();
+        match self.name(column).parse() {
+            Ok(name) if numbers.contains(&name) && self.names().all().iter().any(is_word) => {
+                self.refuse_second_table()
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Refuses a number that seems to mark missing cells in one of `columns`, among the rows in use.
