@@ -72,7 +72,8 @@ fn a_second_table_is_refused_with_its_line() {
     // A header that is a number leaves its column looking clean.
     let by_year = file("town,2024", 12, |row| format!("t{row},{row}.5"));
     fails(
-        "bootstrap --skip-rows 0", by_year.repeat(2),
+        "bootstrap --skip-rows 0",
+        by_year.repeat(2),
         1,
         &["second table", "line 14"],
     );

@@ -33,7 +33,7 @@ fn unequal_groups_are_enumerated_and_studentized() {
     );
 }
 
-/// The count is from SciPy's `permutation_test` of DiCiccio and Romano's statistic over √(1 − r²), on all 720 pairings.
+/// The count is from SciPy's `permutation_test` of DiCiccio and Romano's statistic over √(1 − r⁴), on all 720 pairings.
 #[test]
 fn a_correlation_is_enumerated_and_studentized() {
     let input = "x,y\n1,2\n2,1\n4,6\n5,4\n7,9\n11,8\n";

@@ -192,8 +192,8 @@ impl Measurer for Plain<'_> {
 }
 
 /// The statistic is a sum over the rows of a fixed number times a shuffled one. Its variance is the sum of those
-/// products' squares (DiCiccio and Romano 2017), after centring both within each block. As in Pearson's t, it is
-/// multiplied by 1 − r², so that a perfect correlation is the most extreme.
+/// products' squares (DiCiccio and Romano 2017), after centring both within each block. It is multiplied by 1 − r⁴,
+/// which makes a perfect correlation the most extreme and leaves weak ones alone.
 struct Product {
     of_label: Vec<f64>,
     moving_means: Vec<f64>,
@@ -214,10 +214,10 @@ impl Measurer for Product {
                     *value -= mean;
                 }
                 let sum = dot(&moving, &self.fixed);
-                let unexplained = 1.0 - sum * sum / self.squares;
+                let factor = 1.0 - (sum * sum / self.squares).powi(2);
                 Measured {
                     value: self.between_blocks + sum,
-                    variance: unexplained * sum_pairs(&moving, &self.fixed, |a, b| (a * b).powi(2)),
+                    variance: factor * sum_pairs(&moving, &self.fixed, |a, b| (a * b).powi(2)),
                 }
             },
         ))
