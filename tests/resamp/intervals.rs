@@ -255,3 +255,23 @@ fn the_levels_that_block_a_logistic_bootstrap_are_named() {
         "{said}"
     );
 }
+
+#[test]
+fn a_share_may_be_scaled_inside_its_mean() {
+    let data = file("arm,event", 100, |row| {
+        format!("{},{}", row % 2, u8::from(row % 26 == 1))
+    });
+    for options in ["--where arm==0", "--by arm --baseline 0"] {
+        let limits = |statistic: &str| {
+            let summary = table(
+                &format!("bootstrap --stat {statistic} {options}"),
+                "summary",
+                &data,
+            );
+            [numbers(&summary, "lower"), numbers(&summary, "upper")].concat()
+        };
+        for inside in ["mean(100*event)", "mean((event>0)/0.01)"] {
+            assert_close(&limits(inside), &limits("100*mean(event)"), 1e-9, inside);
+        }
+    }
+}

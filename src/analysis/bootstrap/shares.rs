@@ -3,6 +3,7 @@
 use super::area::area_intervals;
 use crate::analysis::uncertainty::{IntervalEstimate, Share, StandardError, UnitOrder, influences};
 use crate::error::Result;
+use crate::expr::{Expr, Operator};
 use crate::linalg::vector::mean;
 use crate::resample::Units;
 use crate::rows::{Rows, Shared};
@@ -17,6 +18,8 @@ const PROBES: [[f64; 2]; 3] = [[0.31, 0.47], [0.83, 0.29], [0.07, 0.61]];
 pub struct EventStatistic {
     statistic: Statistic,
     events: Vec<Shared<f64>>,
+    /// The statistic multiplies each column of events by this, as `mean(100*x)` does.
+    factors: Vec<f64>,
     /// For an area, these are the scores, and the one column of events holds the labels.
     scores: Option<Shared<f64>>,
 }
@@ -65,6 +68,7 @@ impl EventStatistic {
             return Ok(Some(Self {
                 statistic: statistic.clone(),
                 events: vec![data.values(labels)?],
+                factors: vec![1.0],
                 scores: Some(data.values(scores)?),
             }));
         }
@@ -74,6 +78,8 @@ impl EventStatistic {
         else {
             return Ok(None);
         };
+        let (factors, arguments): (Vec<f64>, Vec<&Expr>) =
+            arguments.into_iter().map(without_factor).unzip();
         let events: Vec<Shared<f64>> = arguments
             .iter()
             .map(|argument| data.values(argument))
@@ -84,6 +90,7 @@ impl EventStatistic {
         Ok(are_events.then(|| Self {
             statistic: statistic.clone(),
             events,
+            factors,
             scores: None,
         }))
     }
@@ -106,14 +113,17 @@ impl EventStatistic {
             return area_intervals(&events[0], &rows.gather(scores), units, order, level);
         }
         let (size, groups) = (rows.len() as f64, units.count as f64);
-        let value = |means: &[f64]| self.statistic.at_means(means, size, groups);
+        let at_size = |shares: &[f64], size: f64| {
+            let means: Vec<f64> = shares
+                .iter()
+                .zip(&self.factors)
+                .map(|(share, factor)| share * factor)
+                .collect();
+            self.statistic.at_means(&means, size, groups)
+        };
+        let value = |shares: &[f64]| at_size(shares, size);
         // The total over clusters also depends on how many rows they have, which is no binomial matter.
-        if size > groups
-            && !agree(
-                value(&PROBES[0]),
-                self.statistic.at_means(&PROBES[0], 2.0 * size, groups),
-            )
-        {
+        if size > groups && !agree(value(&PROBES[0]), at_size(&PROBES[0], 2.0 * size)) {
             return None;
         }
         let share = |events: &[f64], counted: Option<&[f64]>| {
@@ -157,6 +167,21 @@ impl EventStatistic {
             share: first,
         })
     }
+}
+
+/// Splits an expression into a constant factor and the rest.
+fn without_factor(expr: &Expr) -> (f64, &Expr) {
+    let Expr::Binary(operator, left, right) = expr else {
+        return (1.0, expr);
+    };
+    let (factor, rest) = match (operator, left.constant(), right.constant()) {
+        (Operator::Multiply, Some(factor), None) => (factor, right),
+        (Operator::Multiply, None, Some(factor)) => (factor, left),
+        (Operator::Divide, None, Some(divisor)) => (divisor.recip(), left),
+        _ => return (1.0, expr),
+    };
+    let (further, rest) = without_factor(rest);
+    (factor * further, rest)
 }
 
 /// Tests on a grid of shares whether a function only rises or only falls.
