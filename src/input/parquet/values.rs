@@ -32,11 +32,35 @@ pub fn number_copier(dtype: &Type) -> Option<NumberCopier> {
         Type::UInt64 => |array, out| copy(array, out, |n: u64| n as f64),
         Type::UInt128 => |array, out| copy(array, out, |n: u128| n as f64),
         Type::Float16 => |array, out| copy::<pf16>(array, out, f64::from),
-        Type::Float32 => |array, out| copy::<f32>(array, out, f64::from),
+        Type::Float32 => |array, out| copy(array, out, as_typed),
         Type::Float64 => |array, out| copy::<f64>(array, out, f64::from),
         Type::Decimal(..) => copy_decimals,
         _ => return None,
     })
+}
+
+/// Widens a number to the short decimal that it stands for, if there is one. Otherwise 0.2 would exceed `0.2` in a
+/// condition. Decimals of up to six digits are all found.
+fn as_typed(value: f32) -> f64 {
+    /// These powers of ten are exact.
+    const POWERS: [f64; 23] = {
+        let (mut powers, mut index) = ([1.0; 23], 1);
+        while index < powers.len() {
+            powers[index] = 10.0 * powers[index - 1];
+            index += 1;
+        }
+        powers
+    };
+    // The scaled value stays below 2²³, where its rounding error is under a half.
+    let bits_below_point = 149 - ((value.to_bits() >> 23) & 0xff) as i32;
+    let places = (f64::from(bits_below_point) * std::f64::consts::LOG10_2) as usize;
+    let scale = POWERS[places.min(POWERS.len() - 1)];
+    let decimal = (f64::from(value) * scale).round() / scale;
+    if decimal as f32 == value {
+        decimal
+    } else {
+        value.into()
+    }
 }
 
 fn downcast<A: Array>(array: &dyn Array) -> &A {
@@ -160,6 +184,17 @@ fn decimal(digits: i128, scale: usize) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn single_precision_gives_back_the_decimal_that_was_typed() {
+        for digits in (1..1_000_000).step_by(997) {
+            for exponent in -15..1 {
+                let text = format!("-{digits}e{exponent}");
+                assert_eq!(Ok(super::as_typed(text.parse().unwrap())), text.parse());
+            }
+        }
+        assert_eq!(super::as_typed(f32::MAX), f64::from(f32::MAX));
+    }
+
     #[test]
     fn decimals_keep_their_sign_and_their_zeros() {
         assert_eq!(super::decimal(-5, 2), "-0.05");
