@@ -157,6 +157,12 @@ pub fn refuse_dependent_rows(frame: &mut Frame, uses: &Uses) -> Result<()> {
         return Ok(());
     };
     let [unit, occasion] = [panel.unit, panel.occasion].map(|column| quoted(frame.name(column)));
+    if is_time(frame, panel.unit) && is_time(frame, panel.occasion) {
+        return refusal(
+            format!("columns {unit} and {occasion} date the rows, so they look like a time series"),
+            "--time with a column that orders them".into(),
+        );
+    }
     refusal(
         format!(
             "each {unit} is seen once for each {occasion}, so the rows look like repeated measures"

@@ -12,6 +12,8 @@ const FIRST_SCREEN: usize = 256;
 const FEWEST_UNITS: usize = 8;
 /// A unit counts as measured repeatedly if it has at least this many rows.
 const FEWEST_OCCASIONS: usize = 3;
+/// One row in this many may repeat a pair of labels, as by a slip in entering the data.
+const ROWS_PER_REPEAT: usize = 50;
 /// Only this many columns of labels are looked at, since their pairs grow with the square.
 const MOST_COLUMNS: usize = 40;
 
@@ -52,15 +54,16 @@ impl Labels {
         })
     }
 
-    /// Whether no pair of labels repeats so far, and all of the file's `rows` would fill most of the grid.
+    /// Whether hardly any pair of labels repeats so far, and all of the file's `rows` would fill most of the grid.
     fn may_form_grid(&self, other: &Self, rows: usize) -> bool {
         let mut seen = HashSet::default();
+        let mut repeats = self
+            .codes
+            .iter()
+            .zip(&other.codes)
+            .filter(|&pair| !seen.insert(pair));
         self.count * other.count < 2 * rows
-            && self
-                .codes
-                .iter()
-                .zip(&other.codes)
-                .all(|pair| seen.insert(pair))
+            && repeats.nth(self.codes.len() / ROWS_PER_REPEAT).is_none()
     }
 
     fn has_repeated_units(&self) -> bool {
