@@ -5,6 +5,7 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashSet};
 
 use super::dataset::{Dataset, Values, hashes};
+use crate::error::{Error, Result};
 use crate::parallel;
 use crate::rows::{Factor, Rows};
 
@@ -80,6 +81,34 @@ pub fn group_copies(data: &Dataset, lines: impl FnOnce() -> Vec<u32>) -> Option<
         codes: codes.into(),
         levels,
     })
+}
+
+/// Refuses a test set that has far more copies of learning rows than those have among themselves.
+pub fn refuse_copied_test_rows(learning: &Dataset, test: &Dataset) -> Result<()> {
+    let by_row = |data: &Dataset| {
+        let target = data.target.values();
+        let features = data.variables.iter().map(|variable| &variable.values);
+        hashes(
+            &features.chain([&target]).collect::<Vec<_>>(),
+            data.all_rows(),
+        )
+    };
+    let learned: HashSet<u64> = by_row(learning).into_iter().collect();
+    let copies = by_row(test)
+        .iter()
+        .filter(|hash| learned.contains(hash))
+        .count();
+    let chance = (learning.height() - learned.len() + 1) as f64 / learning.height() as f64;
+    if copies as f64 <= LEAST_EVIDENCE.max(BEYOND_CHANCE * chance * test.height() as f64) {
+        return Ok(());
+    }
+    Err(Error::data(
+        format!(
+            "{copies} of the --test file's {} rows are in the learning file too, which would flatter the test score",
+            test.height()
+        ),
+        "remove them from one of the files, or pass --independent to go on",
+    ))
 }
 
 /// Whether any two rows agree in a few columns. Copies share their hash, so a sample by hash keeps them together.

@@ -16,6 +16,7 @@ use super::weights::read_weights;
 use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
 use crate::input::{Column, Frame, Reading, Source, folded};
+use crate::linalg::vector::extremes;
 use crate::rows::{Factor, Rows};
 
 impl Problem {
@@ -76,6 +77,10 @@ impl Problem {
             Target::Classes(known) => Target::Classes(self.known_classes(&mut frame, known)?),
         };
         let mut keys = keys.keys(&mut frame)?;
+        let times = keys.times.as_deref().zip(self.data.keys.times.as_deref());
+        if times.is_some_and(|(tested, learned)| extremes(tested).0 < extremes(learned).1) {
+            diagnostics.warn(Warning::TestSetIsNotLater);
+        }
         if is_series {
             keys.times
                 .get_or_insert_with(|| (0..frame.height()).map(|row| row as f64).collect());
@@ -185,7 +190,7 @@ impl Problem {
             extra_columns,
         ]
         .concat();
-        Frame::read(source, &wanted)
+        self.frame.read_alike(source, &wanted)
     }
 
     fn matching(&self, frame: &mut Frame, lags: &Lags, target: Target) -> Result<Dataset> {

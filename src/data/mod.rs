@@ -17,6 +17,7 @@ mod target;
 mod variables;
 mod weights;
 
+pub use copies::refuse_copied_test_rows;
 pub use dataset::{Dataset, Keys, Sample, Target, Values, Variable};
 pub use defaults::{DefaultColumns, is_row_label};
 pub use formula::{Formula, Term, Transform, multiply, require_few};

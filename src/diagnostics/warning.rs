@@ -76,6 +76,10 @@ pub enum Warning {
     TestSetLacksGroups(String),
     #[error("there is no column {}, so the test interval takes the file's order as that of time", quoted(.0))]
     TestSetLacksTimes(String),
+    #[error(
+        "the --test file has times before the learning file's last, so the model has seen their future and its test score is no forecast"
+    )]
+    TestSetIsNotLater,
     #[error("no prediction for {} with a missing feature", counted(*.rows, "row"))]
     UnpredictedRows { rows: usize },
     #[error("no prediction for {} whose lags are unknown; to see further ahead, use longer lags", counted(*.rows, "row"))]

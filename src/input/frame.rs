@@ -33,6 +33,8 @@ struct Entry {
     /// The column stands at this position in the polars frame, unless it has a fault.
     position: Result<usize>,
     levels: Option<Arc<[String]>>,
+    /// A column of numbers is in this unit, which is empty for plain numbers.
+    unit: Option<String>,
     /// This word was taken as a missing cell among the levels.
     missing_word: Option<String>,
     remarks: Diagnostics,
@@ -83,6 +85,18 @@ impl Frame {
         };
         frame.load(wanted)?;
         Ok(frame)
+    }
+
+    /// Reads another file, whose columns keep the units, the centuries and the meaning of `NA` that they have here.
+    pub fn read_alike(&self, mut other: Source, wanted: &[(usize, Reading)]) -> Result<Self> {
+        for (&(column, _), entry) in &self.entries {
+            if let Ok(same) = other.names.find(self.name(column)) {
+                let precedent = other.precedents.entry(same).or_default();
+                precedent.levels = precedent.levels.take().or(entry.levels.clone());
+                precedent.unit = precedent.unit.take().or(entry.unit.clone());
+            }
+        }
+        Self::read(other, wanted)
     }
 
     pub fn source(&self) -> &Source {

@@ -15,6 +15,7 @@ mod guess;
 mod markers;
 mod names;
 mod parquet;
+mod precedent;
 mod raw_rows;
 mod source;
 mod typing;

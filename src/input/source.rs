@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use foldhash::HashMap;
+
 use super::body::{Body, Mode};
 use super::columnar::ColumnarTable;
 use super::csv::{CsvTable, Dialect, Text};
@@ -9,6 +11,7 @@ use super::file::{self, FileFormat};
 use super::guess::Guess;
 use super::names::Names;
 use super::parquet::ParquetFile;
+use super::precedent::Precedent;
 use super::{DecimalMark, ReadOptions, Reading, workbook};
 use crate::diagnostics::{Diagnostics, quoted};
 use crate::error::{Error, Result};
@@ -19,6 +22,8 @@ pub struct Source {
     pub names: Names,
     pub(super) options: ReadOptions,
     pub(super) table: Table,
+    /// These columns are read as those of the same names in a learning file were.
+    pub(super) precedents: HashMap<usize, Precedent>,
 }
 
 pub(super) enum Table {
@@ -57,6 +62,7 @@ impl Source {
                     table: Table::Columnar(ColumnarTable::new(file, names.len())),
                     names: Names::new(names),
                     options: options.clone(),
+                    precedents: HashMap::default(),
                 })
             }
             (FileFormat::Workbook, _) => {
@@ -92,6 +98,7 @@ impl Source {
             table: Table::Columnar(ColumnarTable::new(columns, names.len())),
             names: Names::new(names),
             options: ReadOptions::default(),
+            precedents: HashMap::default(),
         }
     }
 
@@ -101,6 +108,7 @@ impl Source {
         Self {
             names,
             options: table.options.clone(),
+            precedents: HashMap::default(),
             table: Table::Csv(Box::new(table)),
         }
     }
@@ -128,6 +136,10 @@ impl Source {
         } else {
             Reading::Typed
         }
+    }
+
+    pub(super) fn precedent(&self, column: usize) -> Option<&Precedent> {
+        self.precedents.get(&column)
     }
 
     pub(super) fn csv(&self) -> Option<&CsvTable> {

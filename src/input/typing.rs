@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::names::folded;
+use super::precedent::Precedent;
 use super::source::Source;
 use crate::diagnostics::{Diagnostics, Warning, quoted};
 use crate::error::{Error, Result};
@@ -44,7 +45,10 @@ impl<'a> Untyped<'a> {
             && !options
                 .missing_tokens
                 .iter()
-                .any(|token| token.eq_ignore_ascii_case("NA"));
+                .any(|token| token.eq_ignore_ascii_case("NA"))
+            || source
+                .precedent(column)
+                .is_some_and(Precedent::has_level_na);
         Self {
             source,
             column,

@@ -131,3 +131,46 @@ fn the_textbook_data_raise_no_alarm() {
         assert!(!succeeds(line, "").err.contains("warning"), "{line}");
     }
 }
+
+#[test]
+fn a_panel_is_found_despite_a_repeated_row() {
+    let data = panel(20, "country,wave,y") + "u3,2,0.5\n";
+    fails("cv -y y -x wave", &data, 1, &["--group 'country'"]);
+    let monthly = file("year,month,y", 120, |row| {
+        format!(
+            "{},{},{}",
+            2000 + row / 12,
+            row % 12 + 1,
+            (row as f64).sin()
+        )
+    });
+    fails("cv -y y -x month", &monthly, 1, &["--time"]);
+}
+
+#[test]
+fn a_test_file_must_not_repeat_the_learning_rows_or_precede_them_unnoticed() {
+    let rows = |first: usize| {
+        file("when,x,y", 60, |row| {
+            format!(
+                "{},{},{}",
+                first + row,
+                row % 7,
+                ((first + row) as f64).sin()
+            )
+        })
+    };
+    let folder = tempfile::tempdir().unwrap();
+    let learning = folder.path().join("learning.csv");
+    std::fs::write(&learning, rows(100)).unwrap();
+    let line = format!("cv '{}' -y y -x when --test -", learning.display());
+    fails(&line, rows(130), 1, &["30 of", "--independent"]);
+    succeeds(&format!("{line} --independent"), rows(130));
+    for (first, is_earlier) in [(0, true), (160, false)] {
+        let warnings = succeeds(&format!("{line} --time when"), rows(first)).err;
+        assert_eq!(
+            warnings.contains("seen their future"),
+            is_earlier,
+            "{warnings}"
+        );
+    }
+}

@@ -1,6 +1,6 @@
 //! Files that could be read wrongly give the right result, or a message that names the cause.
 
-use crate::support::{fails, file, numbers, succeeds, table};
+use crate::support::{assert_close, fails, file, numbers, succeeds, table};
 
 fn rows(header: &str) -> String {
     file(header, 12, |row| format!("{},{}.5", row * 5 % 12, row))
@@ -193,4 +193,80 @@ fn echoed_cells_keep_their_files_dialect() {
     );
     let row = table("split -k 2", "rows", "a,a,b\n1,2,3\n4,5,6\n").remove(0);
     assert!(row["a"] == "1" && row["a_"] == "2", "{row}");
+}
+
+#[test]
+fn dates_that_would_sort_wrongly_are_refused_until_their_format_is_given() {
+    let monthly = |row: usize| (row % 12 + 1, 2019 + row / 12);
+    let spellings: [(&str, &dyn Fn(usize) -> String); 4] = [
+        ("%m.%Y", &|row| {
+            format!("{:02}.{}", monthly(row).0, monthly(row).1)
+        }),
+        ("%m%Y", &|row| {
+            format!("{:02}{}", monthly(row).0, monthly(row).1)
+        }),
+        ("%d%m%Y", &|row| {
+            format!("01{:02}{}", monthly(row).0, monthly(row).1)
+        }),
+        ("%y/%m/%d", &|row| {
+            format!("20/{:02}/{:02}", row / 3 + 1, row % 3 * 11 + 1)
+        }),
+    ];
+    for (format, spell) in spellings {
+        let data = file("t,x,y", 36, |row| {
+            format!("{},{},{row}", spell(row), row * 5 % 7)
+        });
+        let line = "cv -y y -x x --time t -k 3";
+        fails(line, &data, 1, &["--date-format", format]);
+        // In the right order, the last value is always 1 too low.
+        let summary = table(&format!("{line} --date-format {format}"), "summary", &data);
+        assert_eq!(summary[0]["naive"], 1.0, "{format}");
+    }
+}
+
+#[test]
+fn a_total_in_the_first_row_is_refused() {
+    let data = "name,v\nTotal,29\na,5\nb,6\nc,7\nd,3\ne,8\n";
+    fails("bootstrap --stat mean(v)", data, 1, &["line 2", "'Total'"]);
+    assert_eq!(means("--stat mean(v)", &data.replace("29", "1")), [5.0]);
+}
+
+#[test]
+fn neighbouring_codes_for_missing_answers_are_refused_together() {
+    let ages = file("age", 40, |row| {
+        [999, 998, 20 + row, 30 + row][row % 4].to_string()
+    });
+    fails("bootstrap", &ages, 1, &["--na 999,998"]);
+}
+
+#[test]
+fn a_file_to_predict_is_read_as_the_learning_file_was() {
+    let folder = tempfile::tempdir().unwrap();
+    let learning = folder.path().join("learning.csv");
+    let row = |row: usize| {
+        let land = ["NA", "DE", "FR"][row % 3];
+        format!("15/01/{},{row}%,{row} kg,{land},{row}", 35 + row)
+    };
+    std::fs::write(&learning, file("date,rate,weight,land,y", 39, row)).unwrap();
+    let line = |feature: &str| format!("predict '{}' - -y y -x {feature}", learning.display());
+    // The target is the number of years since 1935, and its mean is 18 where the land is NA.
+    for (feature, cell, expected) in [
+        ("date", "15/01/40", 5.0),
+        ("date", "02/01/40", 4.96),
+        ("weight", "7", 7.0),
+        ("rate", "7%", 7.0),
+        ("land", "NA", 18.0),
+    ] {
+        let predictions = table(&line(feature), "new", format!("{feature},k\n{cell},1\n"));
+        assert_close(&numbers(&predictions, "predicted"), &[expected], 1e-2, cell);
+    }
+    for (feature, cell, unit) in [("weight", "7000 g", "'kg'"), ("rate", "0.07", "'%'")] {
+        let line = line(feature) + " -q";
+        fails(
+            &line,
+            format!("{feature},k\n{cell},1\n"),
+            1,
+            &[unit, "learning file"],
+        );
+    }
 }

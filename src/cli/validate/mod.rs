@@ -19,6 +19,7 @@ use crate::analysis::validate::{
     Assessment, Choice, Criterion, IntervalMethod, Selection, SelectionRule, TrainTest, Validation,
     nested,
 };
+use crate::data::refuse_copied_test_rows;
 use crate::data::{Dataset, Problem, Request};
 use crate::present::figures::Fits;
 
@@ -343,6 +344,9 @@ impl Validate {
                 "--test names the learning file, whose error is the training error",
                 "name another file, or pass --test-share",
             ));
+        }
+        if let Some(test) = test.as_ref().filter(|_| !self.common.input.independent) {
+            refuse_copied_test_rows(&problem.data, test)?;
         }
         let read_new = |file: &String| {
             job.read_other(file, |source, diagnostics| {

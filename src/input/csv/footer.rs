@@ -53,6 +53,8 @@ pub struct Footer {
     pub start: usize,
     /// The last row has this label, which is like `Total sales` or `All`. Only the sums can tell whether such a row is data.
     pub doubtful_total: Option<String>,
+    /// The first row has such a label, since some tables begin with their total.
+    pub leading_total: Option<String>,
 }
 
 impl Footer {
@@ -61,6 +63,7 @@ impl Footer {
         let mut footer = Self {
             start: text.len(),
             doubtful_total: None,
+            leading_total: leading_total(text, layout),
         };
         for _ in 0..MOST_FOOTER_LINES {
             let Some((start, cells)) = last_row(text, layout, footer.start) else {
@@ -135,6 +138,14 @@ fn occurs_above(text: &[u8], layout: &Layout, end: usize, column: usize, label: 
     memchr::memmem::find_iter(&text[body..end], label.as_bytes())
         .take(MOST_OCCURRENCES)
         .any(is_in_column)
+}
+
+fn leading_total(text: &[u8], layout: &Layout) -> Option<String> {
+    let mut cells = fields_at(text, layout, layout.body.position)?
+        .into_iter()
+        .map(Field::text);
+    let label = cells.find(|cell| !cell.is_empty() && Spelling::of(cell).is_none())?;
+    is_like_total(&folded(&label)).then(|| label.into_owned())
 }
 
 fn is_like_total(label: &str) -> bool {

@@ -38,7 +38,7 @@ const SECONDS_PER_DAY: f64 = 86_400.0;
 
 pub struct Format {
     pub pattern: String,
-    /// This is true if the format counts only for a column that no earlier format fits.
+    /// This is true if the format is too rare to rival an earlier one that fits as well.
     pub is_last_resort: bool,
     is_users: bool,
 }

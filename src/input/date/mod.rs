@@ -6,6 +6,7 @@ mod spelling;
 use jiff::fmt::strtime::BrokenDownTime;
 
 use crate::diagnostics::quoted;
+use crate::linalg::vector::extremes;
 use crate::parallel;
 use crate::rows::ascending;
 use format::{Format, KNOWN};
@@ -13,6 +14,10 @@ use format::{Format, KNOWN};
 /// A span of two-digit years is put in the centuries that make it end by this year.
 const LATEST_YEAR: i16 = 2049;
 const DAYS_PER_MONTH: f64 = 30.44;
+/// A rare format rivals a usual one that spreads the same cells over this many times the span.
+const SPAN_RATIO: f64 = 4.0;
+/// Only these count as years at the end of a number.
+const RECENT_YEARS: std::ops::Range<f64> = 1900.0..2100.0;
 /// Normalising a cell costs about this many operations.
 const NORMALISING_COST: usize = 100;
 /// Each thread parses cells in blocks of this many.
@@ -32,7 +37,10 @@ pub struct Dates {
     pub short_years: Option<(i16, i16)>,
     /// This is true if the cells have a day and a month, but no year.
     pub lacks_year: bool,
+    /// This is true if the cells have a time of day, but no date.
+    pub is_clock: bool,
     is_month_and_year: bool,
+    is_rare: bool,
 }
 
 /// Tells whether all of a cell matches the user's format, or a known one.
@@ -94,17 +102,16 @@ fn known_readings(cells: &[String]) -> Result<Vec<Dates>, usize> {
     let first = cells.first().and_then(Option::as_deref).ok_or(0_usize)?;
     for format in KNOWN.iter().filter(|format| format.parse(first).is_some()) {
         match read(format, cells.len(), |cell| cells[cell].as_deref()) {
-            Ok(_) if format.is_last_resort && !readings.is_empty() => {}
+            Ok(dates) if dates.is_rare && !readings.iter().all(|usual| rivals(&dates, usual)) => {}
             Ok(dates) if readings.iter().any(|other| other.days == dates.days) => {}
             Ok(dates) => readings.push(dates),
             Err(cell) => furthest = furthest.max(cell),
         }
     }
     // `Jan-20, Feb-20, Mar-20` could be three twentieths of a month, but even steps show them to be months of 2020.
-    if let Some(monthly) = readings
-        .iter()
-        .position(|dates| dates.is_month_and_year && are_evenly_monthly(&dates.days))
-    {
+    if let Some(monthly) = readings.iter().position(|dates| {
+        dates.is_month_and_year && months_apart(&dates.days).is_some_and(|months| months < 12.0)
+    }) {
         return Ok(vec![readings.swap_remove(monthly)]);
     }
     if readings.is_empty() {
@@ -114,13 +121,51 @@ fn known_readings(cells: &[String]) -> Result<Vec<Dates>, usize> {
     }
 }
 
-fn are_evenly_monthly(days: &[f64]) -> bool {
+/// `20/01/12` and `20/01/23` could be eleven years apart, but are likelier to be eleven days apart.
+fn rivals(rare: &Dates, usual: &Dates) -> bool {
+    let span = |dates: &Dates| {
+        let (first, last) = extremes(&dates.days);
+        last - first
+    };
+    !usual.lacks_year
+        && SPAN_RATIO * span(rare) < span(usual)
+        && months_apart(&usual.days).is_none()
+}
+
+/// Returns the number of months between neighbouring dates, if that is always the same.
+fn months_apart(days: &[f64]) -> Option<f64> {
     let sorted = crate::rows::sorted(days);
     let steps: Vec<f64> = sorted
         .windows(2)
         .map(|two| ((two[1] - two[0]) / DAYS_PER_MONTH).round())
         .collect();
-    steps.len() > 1 && steps.iter().all(|&step| step == steps[0] && step < 12.0)
+    (steps.len() > 1 && steps.iter().all(|&step| step == steps[0])).then(|| steps[0])
+}
+
+/// Returns a format for dates that pass as numbers but do not sort as dates do, such as `11.2019` and `01112019`.
+pub fn format_of_numbers(values: &[f64]) -> Option<&'static str> {
+    let forms = [
+        ("%d%m%Y", 1.0, 101.0..=3112.0),
+        ("%m%Y", 1.0, 1.0..=12.0),
+        ("%m.%Y", 1e4, 1.0..=12.0),
+    ];
+    forms.into_iter().find_map(|(format, scale, heads)| {
+        let split = |value: &f64| {
+            let digits = (value * scale).round();
+            let (head, year) = ((digits / 1e4).floor(), digits % 1e4);
+            (digits / scale == *value && heads.contains(&head) && RECENT_YEARS.contains(&year))
+                .then_some((head, year))
+        };
+        let dates: Vec<_> = values
+            .iter()
+            .filter(|value| !value.is_nan())
+            .map(split)
+            .collect::<Option<_>>()?;
+        let &(first_head, first_year) = dates.first()?;
+        // The months of one year sort as they should, and so do the years of one day.
+        let has_years = first_head > 12.0 || dates.iter().any(|date| date.1 != first_year);
+        (has_years && dates.iter().any(|date| date.0 != first_head)).then_some(format)
+    })
 }
 
 /// Reads `count` cells in one format. The error is the first cell that does not match it.
@@ -153,7 +198,9 @@ fn read<'a>(
         days: blocks.into_iter().collect::<Result<Vec<_>, _>>()?.concat(),
         short_years,
         lacks_year: format::year_of(&first).is_none() && first.month().is_some(),
+        is_clock: format.pattern.is_empty(),
         is_month_and_year: format.pattern.starts_with("%b") && first.day().is_none(),
+        is_rare: format.is_last_resort,
     })
 }
 
@@ -198,8 +245,15 @@ pub fn settled(
                 .zip(&other.days)
                 .position(|(a, b)| a != b)
                 .unwrap_or(0),
-            problem: "could be day-first or month-first, and no other cell settles which".into(),
-            remedy: "pass --date-format '%d/%m/%Y' or '%m/%d/%Y', spelled as the cells are",
+            problem: format!(
+                "could be day-first or {}-first, and no other cell settles which",
+                if other.is_rare { "year" } else { "month" }
+            ),
+            remedy: if other.is_rare {
+                "pass --date-format '%d/%m/%y', '%m/%d/%y' or '%y/%m/%d', spelled as the cells are"
+            } else {
+                "pass --date-format '%d/%m/%Y' or '%m/%d/%Y', spelled as the cells are"
+            },
         }),
     }
 }

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::input::Reading;
 use crate::input::body::{Cells, Mode};
 use crate::input::cell::{Spelling, truth_value};
-use crate::input::date::{self, CellFault};
+use crate::input::date::{self, CellFault, Dates};
 use crate::rows::{Factor, Shared};
 
 /// About this many levels, evenly spaced, tell whether a column holds dates.
@@ -62,7 +62,16 @@ impl Frame {
     /// Returns numbers that put the rows in order of time.
     pub fn times(&mut self, column: usize) -> Result<Shared<f64>> {
         match self.column(column, self.source.time_reading())? {
-            Column::Numbers(values) => Ok(values),
+            Column::Numbers(values) => match date::format_of_numbers(&values) {
+                Some(format) => Err(Error::data(
+                    format!(
+                        "column {} seems to hold dates that end with the year, which as numbers are out of order",
+                        quoted(self.name(column))
+                    ),
+                    format!("give their format, such as --date-format '{format}'"),
+                )),
+                None => Ok(values),
+            },
             Column::Levels(factor) => self.as_dates(column, &factor, true),
         }
     }
@@ -76,11 +85,7 @@ impl Frame {
         if factor.levels.is_empty() {
             return self.by_level(column, factor, Ok(Vec::new()));
         }
-        let dates = date::settled(
-            &factor.levels,
-            self.source.options.date_format.as_deref(),
-            order_only,
-        );
+        let dates = self.settled_dates(column, &factor.levels, order_only);
         let name = quoted(self.name(column));
         if let Some((first, last)) = dates.as_ref().ok().and_then(|dates| dates.short_years) {
             self.diagnostics.note(format!(
@@ -92,7 +97,42 @@ impl Frame {
                 "the dates in column {name} have no year, and are taken to lie in one calendar year"
             ));
         }
+        if !order_only && dates.as_ref().is_ok_and(|dates| dates.is_clock) {
+            self.diagnostics.note(format!(
+                "the times in column {name} are read as shares of a day, so 12:00 is 0.5"
+            ));
+        }
         self.by_level(column, factor, dates.map(|dates| dates.days))
+    }
+
+    /// Reads cells as dates. The learning file's cells settle the centuries, and a format that these leave open.
+    fn settled_dates(
+        &self,
+        column: usize,
+        cells: &[String],
+        order_only: bool,
+    ) -> std::result::Result<Dates, CellFault> {
+        let settle = |cells: &[String]| {
+            date::settled(
+                cells,
+                self.source.options.date_format.as_deref(),
+                order_only,
+            )
+        };
+        let own = settle(cells);
+        let is_settled = !order_only && own.as_ref().is_ok_and(|dates| dates.short_years.is_none());
+        let learned = self
+            .source
+            .precedent(column)
+            .and_then(|precedent| precedent.levels.as_deref());
+        let Some(Ok(mut both)) = learned
+            .filter(|_| !is_settled)
+            .map(|learned| settle(&[cells, learned].concat()))
+        else {
+            return own;
+        };
+        both.days.truncate(cells.len());
+        Ok(both)
     }
 
     /// Tells whether most of the column's cells differ and none is a number, whatever their encoding.

@@ -18,7 +18,10 @@ const BLOCK_ROWS: usize = 1 << 17;
 
 /// A typed column has one value for each of the file's rows, in use or not.
 enum Typed {
-    Numbers(Vec<f64>),
+    Numbers {
+        values: Vec<f64>,
+        unit: String,
+    },
     Levels {
         codes: Vec<u32>,
         levels: Vec<String>,
@@ -88,11 +91,13 @@ impl Frame {
         let mut entry = Entry {
             position: Ok(position),
             levels: None,
+            unit: None,
             missing_word: None,
             remarks: Diagnostics::default(),
         };
         match self.typed(column, reading, cells, &mut entry.remarks) {
-            Ok(Typed::Numbers(values)) => {
+            Ok(Typed::Numbers { values, unit }) => {
+                entry.unit = Some(unit);
                 columns.push(self.series::<pl::Float64Type>(position, values, f64::is_nan));
             }
             Ok(Typed::Levels {
@@ -118,7 +123,7 @@ impl Frame {
         remarks: &mut Diagnostics,
     ) -> Result<Typed> {
         let (codes, distinct) = match cells {
-            Cells::Numbers(values) => return self.checked_numbers(column, values),
+            Cells::Numbers(values) => return self.checked_numbers(column, values, ""),
             Cells::Text { codes, distinct } => (codes, distinct),
             Cells::Unreadable(fault) => return Err(fault),
             Cells::Irregular => unreachable!("such a column is read again as text"),
@@ -130,9 +135,9 @@ impl Frame {
         }
         if reading == Reading::Typed
             && !self.source.is_in_date_format(column)
-            && let Some(values) = untyped.numbers(remarks)?
+            && let Some((values, unit)) = untyped.numbers(remarks)?
         {
-            return self.checked_numbers(column, values);
+            return self.checked_numbers(column, values, unit);
         }
         let missing_word = untyped.missing_word();
         let (codes, levels) = untyped.levels(reading == Reading::Typed, remarks);
@@ -143,8 +148,8 @@ impl Frame {
         })
     }
 
-    /// Makes the numbers of `--na` missing, and refuses a total in the last row or a repeated header.
-    fn checked_numbers(&self, column: usize, mut values: Vec<f64>) -> Result<Typed> {
+    /// Makes the numbers of `--na` missing, and refuses numbers that are not what they seem.
+    fn checked_numbers(&self, column: usize, mut values: Vec<f64>, unit: &str) -> Result<Typed> {
         let tokens = &self.source.options.missing_tokens;
         for marker in tokens.iter().filter_map(|token| token.parse::<f64>().ok()) {
             for value in values.iter_mut().filter(|value| **value == marker) {
@@ -153,7 +158,11 @@ impl Frame {
         }
         self.refuse_total(column, &values)?;
         self.refuse_repeated_name(column, &values)?;
-        Ok(Typed::Numbers(values))
+        self.refuse_other_unit(column, &values, unit)?;
+        Ok(Typed::Numbers {
+            values,
+            unit: unit.into(),
+        })
     }
 
     /// Makes a polars column of the rows in use, named by its position.

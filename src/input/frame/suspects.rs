@@ -1,4 +1,4 @@
-//! Refuses numbers that are not data: a total in the last row, a repeated header, and a marker for missing cells.
+//! Refuses numbers that are not data: a total, a repeated header, another unit, and a marker for missing cells.
 
 use super::{Column, Frame};
 use crate::diagnostics::{counted, quoted};
@@ -9,26 +9,73 @@ use crate::input::{Reading, markers};
 const TOTAL_TOLERANCE: f64 = 1e-3;
 
 impl Frame {
-    /// Refuses a last row that is labelled like a total, if it holds the sum of this column.
+    /// Refuses a first or last row that is labelled like a total, if it holds the sum of this column.
     pub(super) fn refuse_total(&self, column: usize, numbers: &[f64]) -> Result<()> {
-        if let Some(table) = self.source.csv()
-            && let Some(label) = &table.footer.doubtful_total
-            && let [rest @ .., last] = numbers
-            && rest.len() > 1
-            && (rest.iter().filter(|value| !value.is_nan()).sum::<f64>() - last).abs()
-                < TOTAL_TOLERANCE * last.abs()
-        {
-            return Err(Error::data(
-                format!(
-                    "line {} is labelled {} and holds the total of column {}",
-                    self.file_lines[rest.len()],
-                    quoted(label),
-                    quoted(self.name(column))
-                ),
+        let Some(table) = self.source.csv().filter(|_| numbers.len() > 2) else {
+            return Ok(());
+        };
+        let last = numbers.len() - 1;
+        for (label, row, others, remedy) in [
+            (
+                &table.footer.doubtful_total,
+                last,
+                &numbers[..last],
                 "delete the row, or label it 'Total' to have it left out",
-            ));
+            ),
+            (
+                &table.footer.leading_total,
+                0,
+                &numbers[1..],
+                "delete the row",
+            ),
+        ] {
+            let sum = || others.iter().filter(|value| !value.is_nan()).sum::<f64>();
+            if let Some(label) = label
+                && (sum() - numbers[row]).abs() < TOTAL_TOLERANCE * numbers[row].abs()
+            {
+                return Err(Error::data(
+                    format!(
+                        "line {} is labelled {} and holds the total of column {}",
+                        self.file_lines[row],
+                        quoted(label),
+                        quoted(self.name(column))
+                    ),
+                    remedy,
+                ));
+            }
         }
         Ok(())
+    }
+
+    /// Refuses numbers whose unit conflicts with that in the learning file. Zeros and missing cells suit any unit.
+    pub(super) fn refuse_other_unit(
+        &self,
+        column: usize,
+        numbers: &[f64],
+        unit: &str,
+    ) -> Result<()> {
+        let learned = self
+            .source
+            .precedent(column)
+            .and_then(|precedent| precedent.conflicting_unit(unit));
+        let Some(learned) = learned.filter(|_| numbers.iter().any(|value| value.abs() > 0.0))
+        else {
+            return Ok(());
+        };
+        let [unit, learned] = [unit, learned].map(|unit| {
+            if unit.is_empty() {
+                "no unit".into()
+            } else {
+                format!("the unit {}", quoted(unit))
+            }
+        });
+        Err(Error::data(
+            format!(
+                "column {} has {unit}, but {learned} in the learning file",
+                quoted(self.name(column))
+            ),
+            "write it alike in both files",
+        ))
     }
 
     /// A name that is a number, such as a year, would pass as data where the header comes again. A header of numbers
@@ -62,10 +109,16 @@ impl Frame {
                 .iter()
                 .any(|token| token.parse() == Ok(*marker))
         };
-        for ((column, values), marker) in numeric.iter().zip(suspects) {
-            let Some(marker) = marker.filter(|marker| !is_kept(marker)) else {
+        for ((column, values), mut markers) in numeric.iter().zip(suspects) {
+            markers.retain(|marker| !is_kept(marker));
+            let Some(&marker) = markers.first() else {
                 continue;
             };
+            let all = markers
+                .iter()
+                .map(f64::to_string)
+                .collect::<Vec<_>>()
+                .join(",");
             let rows: Vec<usize> = (0..values.len())
                 .filter(|&row| values[row] == marker)
                 .collect();
@@ -77,7 +130,7 @@ impl Frame {
                     counted(rows.len(), "row")
                 ),
                 format!(
-                    "pass --na {marker} if it means missing, or --not-na {marker} if it is a real value"
+                    "pass --na {all} if it means missing, or --not-na {all} if it is a real value"
                 ),
             ));
         }

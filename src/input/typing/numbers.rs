@@ -11,8 +11,8 @@ use crate::input::cell::{DecimalMark, Spelling, is_botched_number};
 const CELLS_PER_TASK: usize = 4096;
 
 impl Untyped<'_> {
-    /// Returns the column's numbers, or `None` if it is text.
-    pub fn numbers(&self, diagnostics: &mut Diagnostics) -> Result<Option<Vec<f64>>> {
+    /// Returns the column's numbers and their unit, or `None` if it is text.
+    pub fn numbers(&self, diagnostics: &mut Diagnostics) -> Result<Option<(Vec<f64>, &str)>> {
         let (mut numbers, mut words) = (Vec::new(), Vec::new());
         for (code, spelling) in self.spellings() {
             match spelling {
@@ -32,7 +32,7 @@ impl Untyped<'_> {
             return Err(self.word_among_numbers(&words, &numbers));
         }
         let mark = self.decimal_mark(&numbers)?;
-        self.check_units(&numbers, mark, diagnostics)?;
+        let unit = self.common_unit(&numbers, mark, diagnostics)?;
         if let Some(&(code, spelling)) =
             numbers.iter().find(|(_, spelling)| spelling.is_abbreviated)
         {
@@ -47,12 +47,8 @@ impl Untyped<'_> {
         for &(code, spelling) in &numbers {
             values[code] = self.finite_value(code, spelling, mark)?;
         }
-        Ok(Some(
-            self.codes
-                .iter()
-                .map(|&code| values[code as usize])
-                .collect(),
-        ))
+        let values = self.codes.iter().map(|&code| values[code as usize]);
+        Ok(Some((values.collect(), unit)))
     }
 
     /// Returns the code of each distinct cell that is not missing, in order, with its spelling if it is a number.
@@ -178,17 +174,18 @@ impl Untyped<'_> {
         }
     }
 
-    fn check_units(
+    /// Returns the unit of the numbers, which is empty if they have none.
+    fn common_unit<'c>(
         &self,
-        numbers: &[(usize, Spelling)],
+        numbers: &[(usize, Spelling<'c>)],
         mark: DecimalMark,
         diagnostics: &mut Diagnostics,
-    ) -> Result<()> {
+    ) -> Result<&'c str> {
         let Some(&(example, first)) = numbers
             .iter()
             .find(|(_, spelling)| !spelling.unit.is_empty())
         else {
-            return Ok(());
+            return Ok("");
         };
         // A bare 5 among dollars is $5, but among percentages it could be 5% or 500%.
         let agrees = |other: Spelling| {
@@ -209,6 +206,6 @@ impl Untyped<'_> {
             first.unit,
             quoted(&self.distinct[example])
         ));
-        Ok(())
+        Ok(first.unit)
     }
 }
